@@ -1,0 +1,90 @@
+# SPDX-License-Identifier: GPL-2.0-only
+#
+# The targets that people type. The kernel's build system reads Kbuild instead.
+
+MAKEFLAGS += --no-print-directory
+CFLAGS ?= -O2 -g
+export GPU_PMU_DATA ?= $(abspath ../shared/data)
+
+ifeq ($(V),1)
+Q :=
+msg := @:
+else
+Q := @
+msg := @printf '  %-7s %s\n'
+endif
+
+cli_objs := $(patsubst %.c,build/obj/%.o, \
+	$(wildcard tools/gpupmu/*.c tools/gpupmu/*/*.c))
+cli_flags := -std=gnu11 -D_GNU_SOURCE -pthread -Iinclude/uapi -Itools/gpupmu \
+	-Wall -Wextra $(if $(filter 1,$(WERROR)),-Werror)
+cli_cc := $(CC) $(cli_flags) $(CPPFLAGS) $(CFLAGS)
+
+all: modules tools
+
+modules:
+	$(Q)tools/scripts/build-modules
+
+tools: $(if $(cli_objs),build/bin/gpupmu)
+
+build/bin/gpupmu: $(cli_objs) build/obj/command
+	$(msg) LD $@
+	@mkdir -p $(@D)
+	$(Q)$(cli_cc) $(LDFLAGS) -o $@ $(cli_objs) $(LDLIBS)
+
+build/obj/%.o: %.c build/obj/command
+	$(msg) CC $<
+	@mkdir -p $(@D)
+	$(Q)$(cli_cc) -MMD -MP -c -o $@ $<
+
+# Changes with the flags or the list of files, which timestamps do not show.
+build/obj/command: export command := $(cli_cc) $(LDFLAGS) $(LDLIBS) $(cli_objs)
+build/obj/command: FORCE
+	@mkdir -p $(@D)
+	@echo "$$command" | cmp -s - $@ || echo "$$command" >$@
+
+-include $(cli_objs:.o=.d)
+
+selftests:
+	$(Q)$(MAKE) -C tools/selftests
+
+demo: vm-deps
+	$(Q)tools/vm/run --add tools/demo.sh -- sh demo.sh
+
+shell: vm-deps
+	$(Q)tools/vm/run --interactive --add tools/vm/shell -- sh shell
+
+test: vm-deps
+	$(Q)tools/scripts/test
+
+lint:
+	$(Q)tools/scripts/install-deps lint
+	$(Q)CLI_FLAGS='$(cli_flags)' tools/scripts/lint
+
+vm-deps:
+	$(Q)tools/scripts/install-deps vm
+
+clean:
+	$(Q)rm -rf build
+
+help:
+	@echo 'all        modules and tools (the default)'
+	@echo 'modules    the kernel modules, in build/<kernel release>/'
+	@echo 'tools      build/bin/gpupmu; needs no kernel'
+	@echo 'selftests  the test programs, in build/selftests/'
+	@echo 'demo       perf stat on two simulated GPUs, in a VM'
+	@echo 'shell      a shell in that VM'
+	@echo 'test       the tests, in a VM for each test kernel'
+	@echo 'lint       the static checks'
+	@echo 'clean      remove build/'
+	@echo
+	@echo 'KDIR=DIR         kernel headers that "make modules" builds against'
+	@echo 'KERNEL=NAME      6.1, 6.12, a build tree or an installed release'
+	@echo 'TESTS="A B"      only these test programs'
+	@echo 'PERF=FILE        the perf binary for the VM'
+	@echo 'WERROR=1, V=1    make warnings errors; show commands'
+	@echo
+	@echo 'Documentation/testing.rst has the rest.'
+
+.PHONY: all modules tools selftests demo shell test lint vm-deps clean help FORCE
+.DELETE_ON_ERROR:
