@@ -3,6 +3,8 @@
 # The targets that people type. The kernel's build system reads Kbuild instead.
 
 MAKEFLAGS += --no-print-directory
+# Through the environment only: as an override, CFLAGS would undo lib.mk's.
+MAKEOVERRIDES :=
 CFLAGS ?= -O2 -g
 export GPU_PMU_DATA ?= $(abspath ../shared/data)
 

@@ -53,9 +53,11 @@ cached()
 		cd "$entry.new" || exit
 		"${@:2}" "$entry"
 		# A network failure must not be remembered as a missing package.
-		$complete || [ -n "$(ls -A)" ] ||
-			die "cannot find $1: the package lists failed to download"
-		mv "$entry.new" "$entry"
+		if $complete || [ -n "$(ls -A)" ]; then
+			mv "$entry.new" "$entry"
+		else
+			say "$1 not found, but some package lists failed to download"
+		fi
 	) >&2
 	echo "$entry"
 }

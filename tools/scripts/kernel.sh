@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-# shellcheck shell=bash disable=SC2034
+# shellcheck shell=bash disable=SC2034,SC2154
 #
 # Turns a value of KERNEL into the files to build against and to boot.
 
@@ -25,7 +25,7 @@ unpack_kernel()
 
 	image=$(series_package image "$series")
 	headers=$(series_package headers "$series")
-	[ -n "$image" ] && [ -n "$headers" ] || return 0
+	[[ $image && $headers ]] || return 0
 	mapfile -t support < <(depends "$headers" 'linux-(headers|kbuild)-.*')
 	unpack "$image" "$headers" "${support[@]}"
 

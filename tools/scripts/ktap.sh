@@ -1,0 +1,32 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=bash
+#
+# KTAP for the tests that run on the host.
+
+cases=0 failures=0
+tmp=$(mktemp -d)
+trap 'rm -rf "$tmp"' EXIT
+echo "KTAP version 1"
+
+# expect NAME STATUS REGEX COMMAND...: it exits so, and a line of its output matches.
+expect()
+{
+	local status=0
+
+	"${@:4}" >"$tmp/output" 2>&1 || status=$?
+	cases=$((cases + 1))
+	if [ "$status" = "$2" ] && grep -aqE "$3" "$tmp/output"; then
+		echo "ok $cases $1"
+		return
+	fi
+	echo "# wanted status $2 and /$3/, got status $status and:"
+	sed 's/^/#   /' "$tmp/output"
+	echo "not ok $cases $1"
+	failures=$((failures + 1))
+}
+
+finish()
+{
+	echo "1..$cases"
+	exit $((failures > 0))
+}

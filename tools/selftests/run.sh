@@ -1,0 +1,48 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0-only
+#
+# Usage: run.sh [--raw] [PROGRAM...]
+#
+# Run the selftests, as root, with gpu_pmu and gpu_pmu_sim loaded.
+# --raw prints their KTAP, framed for count-ktap, in place of the report.
+
+run_programs()
+{
+	for program; do
+		echo "# program: $program"
+		start=$(date +%s)
+		timeout -k 5 "$limit" "./$program" </dev/null 2>&1
+		status=$?
+		# Busybox's timeout has no status of its own.
+		[ $(($(date +%s) - start)) -lt "$limit" ] || status=timeout
+		printf '\n# program exit: %s\n' "$status"
+	done
+	echo "# programs done"
+}
+
+cd "$(dirname "$0")" || exit
+if [ -f Makefile ]; then
+	cd ../../build/selftests 2>/dev/null || {
+		echo 'run.sh: run "make tools selftests" first' >&2
+		exit 1
+	}
+fi
+PATH=$PWD/../bin:$PATH
+limit=$(sed -n 's/^timeout=//p' settings)
+
+raw=false
+if [ "${1:-}" = --raw ]; then
+	raw=true
+	shift
+fi
+if [ $# -eq 0 ]; then
+	for program in *_test *_test.sh; do
+		[ ! -e "$program" ] || set -- "$@" "$program"
+	done
+fi
+
+if $raw; then
+	run_programs "$@"
+else
+	run_programs "$@" | ./count-ktap
+fi
