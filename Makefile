@@ -27,7 +27,7 @@ all: modules tools
 modules:
 	$(Q)tools/scripts/build-modules
 
-tools: $(if $(cli_objs),build/bin/gpupmu)
+tools: build/bin/gpupmu
 
 build/bin/gpupmu: $(cli_objs) build/obj/command
 	$(msg) LD $@
