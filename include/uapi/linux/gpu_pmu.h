@@ -1,0 +1,244 @@
+/* SPDX-License-Identifier: GPL-2.0-only WITH Linux-syscall-note */
+/*
+ * User ABI of the "gpu" perf PMU and of /dev/gpu_pmu_feed.
+ *
+ * Numbers and layouts here never change; new ones are only added.
+ */
+#ifndef _UAPI_LINUX_GPU_PMU_H
+#define _UAPI_LINUX_GPU_PMU_H
+
+#include <linux/types.h>
+
+/* perf_event_attr.type is in /sys/bus/event_source/devices/gpu/type. */
+#define GPU_PMU_NAME			"gpu"
+
+#define GPU_PMU_MAX_DEVICES		64
+#define GPU_PMU_MAX_TILES		16	/* of one device */
+#define GPU_PMU_MAX_INSTANCES		64	/* links or cores of one tile */
+
+/*
+ * perf_event_attr.config holds the fields below, and its other bits must be
+ * zero. config1 is the device mask and config2 the instance mask. A mask of
+ * zero selects everything.
+ */
+#define GPU_PMU_CONFIG_EVENT		0x000000000000ffffULL
+#define GPU_PMU_CONFIG_UNIT		0x0000000000ff0000ULL
+#define GPU_PMU_CONFIG_RAW		0x0000000001000000ULL
+#define GPU_PMU_CONFIG_SET		0x0000ffff00000000ULL
+#define GPU_PMU_CONFIG_TILE_MASK	0xffff000000000000ULL
+
+#define GPU_PMU_CONFIG(unit, event)	((__u64)(unit) << 16 | (__u64)(event))
+#define GPU_PMU_CONFIG_TILES(mask)	((__u64)(mask) << 48)
+
+/**
+ * enum gpu_pmu_unit_id - the unit field of an event
+ * @GPU_PMU_UNIT_DEVICE: what any GPU may have; &enum gpu_pmu_device_event
+ * @GPU_PMU_UNIT_XGMI: AMD's GPU-to-GPU links; &enum gpu_pmu_xgmi_event
+ * @GPU_PMU_UNIT_DYNAMIC: the first number given at run time to a unit that a
+ *	provider brings. Look such events up by name in sysfs.
+ */
+enum gpu_pmu_unit_id {
+	GPU_PMU_UNIT_DEVICE		= 1,
+	GPU_PMU_UNIT_XGMI		= 2,
+	GPU_PMU_UNIT_DYNAMIC		= 0x80,
+};
+
+/**
+ * enum gpu_pmu_device_event - events of %GPU_PMU_UNIT_DEVICE
+ * @GPU_PMU_UNAVAILABLE: ns during which the device was not being counted
+ * @GPU_PMU_BUSY: ns during which the GPU had work
+ * @GPU_PMU_ENERGY: uJ used by the GPU alone
+ * @GPU_PMU_PACKAGE_ENERGY: uJ used by a package that holds both CPU and GPU
+ * @GPU_PMU_LINK_BYTES_TX: payload bytes sent to other GPUs, per link
+ * @GPU_PMU_LINK_BYTES_RX: payload bytes received from other GPUs, per link
+ * @GPU_PMU_PCIE_BYTES_TX: bytes that the GPU sent over PCIe
+ * @GPU_PMU_PCIE_BYTES_RX: bytes that the GPU received over PCIe
+ * @GPU_PMU_PCIE_REPLAYS: PCIe packets sent again
+ * @GPU_PMU_THROTTLED: ns during which a limit held the clocks down
+ */
+enum gpu_pmu_device_event {
+	GPU_PMU_UNAVAILABLE		= 0,
+	GPU_PMU_BUSY			= 1,
+	GPU_PMU_ENERGY			= 2,
+	GPU_PMU_PACKAGE_ENERGY		= 3,
+	GPU_PMU_LINK_BYTES_TX		= 4,
+	GPU_PMU_LINK_BYTES_RX		= 5,
+	GPU_PMU_PCIE_BYTES_TX		= 6,
+	GPU_PMU_PCIE_BYTES_RX		= 7,
+	GPU_PMU_PCIE_REPLAYS		= 8,
+	GPU_PMU_THROTTLED		= 9,
+};
+
+/**
+ * enum gpu_pmu_xgmi_event - events of %GPU_PMU_UNIT_XGMI, each per link
+ * @GPU_PMU_XGMI_BEATS_TX: data beats sent
+ * @GPU_PMU_XGMI_BEATS_RX: data beats received
+ * @GPU_PMU_XGMI_NOPS_TX: NOPs sent
+ * @GPU_PMU_XGMI_REQUESTS_TX: requests sent
+ * @GPU_PMU_XGMI_RESPONSES_TX: responses sent
+ */
+enum gpu_pmu_xgmi_event {
+	GPU_PMU_XGMI_BEATS_TX		= 0,
+	GPU_PMU_XGMI_BEATS_RX		= 1,
+	GPU_PMU_XGMI_NOPS_TX		= 2,
+	GPU_PMU_XGMI_REQUESTS_TX	= 3,
+	GPU_PMU_XGMI_RESPONSES_TX	= 4,
+};
+
+#define GPU_PMU_XGMI_BEAT_BYTES		32
+
+/* In place of a tile number: the counter belongs to the device as a whole. */
+#define GPU_PMU_TILE_COMMON		0xff
+
+/* Device flag: the numbers do not come from hardware. */
+#define GPU_PMU_DEVICE_SIMULATED	0x1
+
+/* Event flag: an estimate, integrated from a gauge or rotated by its source. */
+#define GPU_PMU_EVENT_SAMPLED		0x1
+
+/* Update flag: the device could not be read at all. */
+#define GPU_PMU_UPDATE_FAILED		0x1
+
+/* Request flag: an event is open, so updates are due. */
+#define GPU_PMU_REQUEST_ACTIVE		0x1
+
+/* Sizes of the strings that describe a device, with their NUL. */
+#define GPU_PMU_ID_SIZE			64
+#define GPU_PMU_SOURCE_SIZE		128
+
+#define GPU_PMU_MAX_INTERVAL_MS		60000
+#define GPU_PMU_MAX_INCREMENT		0x00ffffffffffffffULL
+
+/*
+ * The feed: see Documentation/feed.rst. Each write() or read() moves one whole
+ * message. Reserved fields and unknown flags must be zero when written.
+ */
+#define GPU_PMU_FEED_PATH		"/dev/gpu_pmu_feed"
+#define GPU_PMU_FEED_MAX_COUNTERS	1024	/* instances of all channels */
+#define GPU_PMU_FEED_MAX_MESSAGE	32768	/* bytes */
+
+/**
+ * enum gpu_pmu_feed_type - message types
+ * @GPU_PMU_FEED_DESCRIBE: written once; &struct gpu_pmu_feed_describe
+ * @GPU_PMU_FEED_UPDATE: written at each poll; &struct gpu_pmu_feed_update
+ * @GPU_PMU_FEED_REQUEST: read; &struct gpu_pmu_feed_request
+ */
+enum gpu_pmu_feed_type {
+	GPU_PMU_FEED_DESCRIBE		= 1,
+	GPU_PMU_FEED_UPDATE		= 2,
+	GPU_PMU_FEED_REQUEST		= 3,
+};
+
+/**
+ * struct gpu_pmu_feed_header - the start of every message
+ * @type: an &enum gpu_pmu_feed_type
+ * @size: of the whole message, in bytes
+ */
+struct gpu_pmu_feed_header {
+	__u32 type;
+	__u32 size;
+};
+
+/**
+ * struct gpu_pmu_feed_channel - one event on one tile
+ * @instances: mask of the links or cores that have it; zero for an event that
+ *	is not per instance
+ * @event: event number within @unit
+ * @unit: an &enum gpu_pmu_unit_id below %GPU_PMU_UNIT_DYNAMIC
+ * @tile: tile number, or %GPU_PMU_TILE_COMMON
+ * @flags: %GPU_PMU_EVENT_SAMPLED or zero
+ */
+struct gpu_pmu_feed_channel {
+	__aligned_u64 instances;
+	__u16 event;
+	__u8 unit;
+	__u8 tile;
+	__u32 flags;
+};
+
+/**
+ * struct gpu_pmu_feed_describe - adds the device that this file stands for
+ * @header: type %GPU_PMU_FEED_DESCRIBE
+ * @flags: %GPU_PMU_DEVICE_SIMULATED or zero
+ * @nr_tiles: 1 to %GPU_PMU_MAX_TILES
+ * @interval_ms: time between updates, 1 to %GPU_PMU_MAX_INTERVAL_MS
+ * @refresh_ms: how old the source's own data may be, up to the same limit
+ * @name: the model
+ * @bus_id: where the device sits, such as "0000:03:00.0"
+ * @uuid: serial number; may be empty
+ * @source: where the numbers come from
+ * @reserved: zero
+ * @nr_channels: length of @channels, at least 1
+ * @channels: later messages name a channel by its index here
+ *
+ * Strings are printable ASCII and end with a NUL.
+ */
+struct gpu_pmu_feed_describe {
+	struct gpu_pmu_feed_header header;
+	__u32 flags;
+	__u32 nr_tiles;
+	__u32 interval_ms;
+	__u32 refresh_ms;
+	char name[GPU_PMU_ID_SIZE];
+	char bus_id[GPU_PMU_ID_SIZE];
+	char uuid[GPU_PMU_ID_SIZE];
+	char source[GPU_PMU_SOURCE_SIZE];
+	__u32 reserved[9];
+	__u32 nr_channels;
+	struct gpu_pmu_feed_channel channels[];
+};
+
+/**
+ * struct gpu_pmu_increment - says that a counter was read just now
+ * @amount: its rise since it was last listed, up to %GPU_PMU_MAX_INCREMENT
+ * @channel: index of the channel
+ * @instance: link or core; zero for a channel without instances
+ * @reserved: zero
+ */
+struct gpu_pmu_increment {
+	__aligned_u64 amount;
+	__u16 channel;
+	__u16 instance;
+	__u32 reserved;
+};
+
+/**
+ * struct gpu_pmu_feed_update - the result of one poll of the device
+ * @header: type %GPU_PMU_FEED_UPDATE
+ * @serial: of the last request that was read before the device was
+ * @flags: %GPU_PMU_UPDATE_FAILED or zero
+ * @nr_increments: length of @increments, up to %GPU_PMU_FEED_MAX_COUNTERS
+ * @increments: every counter that was read, even if it did not rise. A running
+ *	counter that is left out makes the device unavailable.
+ */
+struct gpu_pmu_feed_update {
+	struct gpu_pmu_feed_header header;
+	__aligned_u64 serial;
+	__u32 flags;
+	__u32 nr_increments;
+	struct gpu_pmu_increment increments[];
+};
+
+/**
+ * struct gpu_pmu_feed_request - what the kernel wants; replaces the last one
+ * @header: type %GPU_PMU_FEED_REQUEST
+ * @serial: grows with each request
+ * @flags: with %GPU_PMU_REQUEST_ACTIVE, update now and then at each interval;
+ *	without it, leave the device alone
+ * @index: the N of devN
+ * @reserved: zero
+ * @nr_channels: length of @wanted
+ * @wanted: for each channel, the mask of instances that events are open on.
+ *	A channel without instances uses bit 0.
+ */
+struct gpu_pmu_feed_request {
+	struct gpu_pmu_feed_header header;
+	__aligned_u64 serial;
+	__u32 flags;
+	__u32 index;
+	__u32 reserved;
+	__u32 nr_channels;
+	__aligned_u64 wanted[];
+};
+
+#endif /* _UAPI_LINUX_GPU_PMU_H */
