@@ -1,0 +1,10 @@
+# SPDX-License-Identifier: GPL-2.0-only
+
+include $(src)/driver/compat/Kbuild.include
+
+ccflags-y += -I$(src)/include
+
+obj-m += gpu_pmu.o
+gpu_pmu-y := $(addprefix driver/core/, catalog.o counter.o cpu.o device.o event.o format.o \
+	       gap.o main.o node.o pmu.o push.o sysfs.o)
+gpu_pmu-y += driver/feed/feed.o

@@ -1,0 +1,439 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * What the files of the core share. Documentation/architecture.rst has the
+ * picture.
+ *
+ * Lock order: perf's ctx->mutex, gpu_pmu_mutex, perf's ctx->lock, the count
+ * lock, and last whatever a unit takes for its registers.
+ */
+#ifndef _GPU_PMU_CORE_H
+#define _GPU_PMU_CORE_H
+
+#include <linux/bitfield.h>
+#include <linux/device.h>
+#include <linux/gpu_pmu.h>
+#include <linux/hrtimer.h>
+#include <linux/irq_work.h>
+#include <linux/list.h>
+#include <linux/mutex.h>
+#include <linux/percpu.h>
+#include <linux/rbtree.h>
+#include <linux/spinlock.h>
+
+#include "log.h"
+
+struct perf_event;
+struct pmu;
+
+/**
+ * struct gpu_pmu_entry - a named event of the catalog; lives as long as the module
+ * @name: as in events/
+ * @unit: contents of its .unit file, or NULL
+ * @scale: contents of its .scale file, or NULL
+ * @config: its unit and event number, as in perf_event_attr.config
+ * @per_instance: it is counted for each link or core
+ */
+struct gpu_pmu_entry {
+	const char *name;
+	const char *unit;
+	const char *scale;
+	u32 config;
+	bool per_instance;
+};
+
+/**
+ * struct gpu_pmu_unit - one unit on one tile of a device
+ * @entry: in &gpu_pmu_device.units
+ * @id: unit number
+ * @tile: tile number or %GPU_PMU_TILE_COMMON
+ * @instances: mask of its links or cores
+ * @ops: NULL for a pushed unit; not to be used once the device is gone
+ * @priv: passed to @ops
+ * @chip: see &gpu_pmu_unit_info.chip
+ * @start_failing: the last start failed and was logged (count lock)
+ * @tally: serial of the last fit check to come by (gpu_pmu_mutex)
+ * @demand: counters that this check needs here (gpu_pmu_mutex)
+ * @nr_slots: size of the pool, or zero
+ * @nr_free: empty entries of @slots (count lock)
+ * @slots: who holds each hardware counter (count lock)
+ */
+struct gpu_pmu_unit {
+	struct list_head entry;
+	u8 id;
+	u8 tile;
+	u64 instances;
+	const struct gpu_pmu_unit_ops *ops;
+	void *priv;
+	char chip[GPU_PMU_NAME_SIZE];
+	bool start_failing;
+	u64 tally;
+	unsigned int demand;
+	unsigned int nr_slots;
+	unsigned int nr_free;
+	struct gpu_pmu_counter *slots[];
+};
+
+enum gpu_pmu_kind {
+	GPU_PMU_KIND_READ,	/* through the unit's ops */
+	GPU_PMU_KIND_PUSHED,	/* by the provider */
+	GPU_PMU_KIND_GAP,	/* gpu/unavailable/, kept by the core */
+};
+
+/**
+ * struct gpu_pmu_signal - one event that a device offers on one tile
+ * @entry: in &gpu_pmu_device.signals
+ * @event: its name, or NULL for the signal that stands for all raw ids of @unit
+ * @unit: where it is counted; NULL for %GPU_PMU_KIND_GAP
+ * @kind: how it is counted
+ * @config: as in &struct gpu_pmu_entry, or the unit and %GPU_PMU_CONFIG_RAW
+ * @code: the hardware's id
+ * @tile: tile number or %GPU_PMU_TILE_COMMON
+ * @sampled: it is an estimate
+ * @instances: mask of the links or cores that have it, or zero
+ * @wanted: instances that events want (count lock)
+ * @listed: instances in the provider's last update (count lock)
+ */
+struct gpu_pmu_signal {
+	struct list_head entry;
+	const struct gpu_pmu_entry *event;
+	struct gpu_pmu_unit *unit;
+	enum gpu_pmu_kind kind;
+	u32 config;
+	u16 code;
+	u8 tile;
+	bool sampled;
+	u64 instances;
+	u64 wanted;
+	u64 listed;
+};
+
+/* A signal without instances is counted as instance 0. */
+static inline u64 gpu_pmu_signal_instances(const struct gpu_pmu_signal *signal)
+{
+	return signal->instances ?: 1;
+}
+
+/**
+ * struct gpu_pmu_device - one registration by a provider
+ * @dev: /sys/class/gpu_pmu/devN; its release frees all of this
+ * @node: its number; NULL until registered
+ * @name: see &struct gpu_pmu_device_info, as for the fields down to @priv
+ * @bus_id: bus address
+ * @uuid: serial number
+ * @source: origin of the numbers
+ * @parent: target of the "device" link
+ * @flags: device flags
+ * @nr_tiles: number of tiles
+ * @interval_ms: time between pushes
+ * @refresh_ms: age of the source's data
+ * @notify: the provider's callback
+ * @priv: its argument
+ * @poll_ms: period of the node's timer
+ * @units: list of &struct gpu_pmu_unit
+ * @signals: list of &struct gpu_pmu_signal
+ * @nr_events: named signals that the provider added
+ * @channels: the pushed signals, in the order added
+ * @nr_channels: length of @channels
+ * @sysfs: the files that are made at run time
+ * @state: as the provider last said (count lock)
+ *
+ * The description does not change after registration. It outlives the provider,
+ * so that events are scheduled in the same way while the device is away.
+ */
+struct gpu_pmu_device {
+	struct device dev;
+	struct gpu_pmu_node *node;
+	char name[GPU_PMU_ID_SIZE];
+	char bus_id[GPU_PMU_ID_SIZE];
+	char uuid[GPU_PMU_ID_SIZE];
+	char source[GPU_PMU_SOURCE_SIZE];
+	struct device *parent;
+	u32 flags;
+	u32 nr_tiles;
+	u32 interval_ms;
+	u32 refresh_ms;
+	void (*notify)(void *priv);
+	void *priv;
+	unsigned int poll_ms;
+	struct list_head units;
+	struct list_head signals;
+	unsigned int nr_events;
+	struct gpu_pmu_signal **channels;
+	unsigned int nr_channels;
+	struct gpu_pmu_sysfs *sysfs;
+	enum gpu_pmu_state state;
+};
+
+/* Why a device is unavailable, and other things that its log reports. */
+enum gpu_pmu_news {
+	GPU_PMU_NEWS_REMOVED,
+	GPU_PMU_NEWS_RESET,
+	GPU_PMU_NEWS_STALLED,
+	GPU_PMU_NEWS_FAILED,
+	GPU_PMU_NEWS_BROKEN,
+	GPU_PMU_NEWS_BACK,
+	GPU_PMU_NEWS_START_FAILED,
+	GPU_PMU_NEWS_REQUEST,		/* for the provider, not the log */
+};
+
+/**
+ * struct gpu_pmu_gap - the clock behind gpu/unavailable/ (count lock)
+ * @total: ns charged so far
+ * @end: time up to which the gap has been charged
+ * @good: when every running counter was last known to be right
+ * @causes: mask of &enum gpu_pmu_news that hold now
+ * @told: those of them that were logged since the device was last whole
+ * @nr_broken: active counters that are not counting
+ */
+struct gpu_pmu_gap {
+	u64 total;
+	u64 end;
+	u64 good;
+	unsigned long causes;
+	unsigned long told;
+	unsigned int nr_broken;
+};
+
+/**
+ * struct gpu_pmu_push - the talk with a pushing provider (count lock)
+ * @serial: of the latest request
+ * @answered: highest serial that an update has named
+ * @oldest: updates for requests before this one are out of date
+ * @asked: when the first unanswered request was made
+ * @due: when the next update is overdue; U64_MAX if none is expected
+ */
+struct gpu_pmu_push {
+	u64 serial;
+	u64 answered;
+	u64 oldest;
+	u64 asked;
+	u64 due;
+};
+
+/**
+ * struct gpu_pmu_node - a device number, and what lasts while its device is away
+ * @index: the N of devN
+ * @dev: the latest device (written under both locks); NULL before the first
+ * @present: @dev is registered (written under both locks)
+ * @counters: tree of &struct gpu_pmu_counter (written under both locks)
+ * @active: the counters that are counting (count lock)
+ * @nr_wanted: counters that an event wants (count lock)
+ * @gap: time unavailable
+ * @push: requests and their answers
+ * @timer: polls @active; runs only while there is something in it
+ * @news: mask of &enum gpu_pmu_news for @work to deliver (atomic)
+ * @work: does what cannot be done under perf's locks
+ * @log_limit: keeps a device that flaps from filling the log, or silencing others
+ */
+struct gpu_pmu_node {
+	unsigned int index;
+	struct gpu_pmu_device *dev;
+	bool present;
+	struct rb_root counters;
+	struct list_head active;
+	unsigned int nr_wanted;
+	struct gpu_pmu_gap gap;
+	struct gpu_pmu_push push;
+	struct hrtimer timer;
+	unsigned long news;
+	struct irq_work work;
+	struct ratelimit_state log_limit;
+};
+
+/* What a counter counts. Unlike a signal, it means the same after a return. */
+#define GPU_PMU_KEY_INSTANCE	GENMASK_ULL(7, 0)
+#define GPU_PMU_KEY_TILE	GENMASK_ULL(15, 8)
+#define GPU_PMU_KEY_CONFIG	GENMASK_ULL(47, 16)
+
+static inline u64 gpu_pmu_key(u32 config, u8 tile, u8 instance)
+{
+	return FIELD_PREP(GPU_PMU_KEY_CONFIG, config) | FIELD_PREP(GPU_PMU_KEY_TILE, tile) |
+	       FIELD_PREP(GPU_PMU_KEY_INSTANCE, instance);
+}
+
+/**
+ * struct gpu_pmu_counter - the 64-bit total of one signal on one instance
+ * @total: never falls
+ * @polled: @total moves only when it is latched
+ * @latched: serial of the last latch
+ * @rb: in &gpu_pmu_node.counters
+ * @key: see gpu_pmu_key()
+ * @node: its device number
+ * @signal: NULL if the device returned without it (written under both locks)
+ * @next: its signal on a device that is about to return (gpu_pmu_mutex)
+ * @refs: events that select it (gpu_pmu_mutex)
+ * @tally: serial of the last fit check to come by (gpu_pmu_mutex)
+ * @wanters: events that want it
+ * @users: events that are running on it
+ * @active: in &gpu_pmu_node.active, from the first user until it is released
+ * @idle: in the list of active counters that have no user left
+ * @hw: what the unit sees
+ * @has_slot: it holds a hardware counter of the pool
+ * @started: the unit has programmed it
+ * @primed: a pushed counter has had its baseline
+ * @broken: it is active and cannot count
+ *
+ * Events that select the same thing share one. The count lock guards the fields
+ * that name no lock.
+ */
+struct gpu_pmu_counter {
+	u64 total;
+	bool polled;
+	u64 latched;
+	struct rb_node rb;
+	u64 key;
+	struct gpu_pmu_node *node;
+	struct gpu_pmu_signal *signal;
+	struct gpu_pmu_signal *next;
+	unsigned int refs;
+	u64 tally;
+	unsigned int wanters;
+	unsigned int users;
+	struct list_head active;
+	struct list_head idle;
+	struct gpu_pmu_hw_counter hw;
+	bool has_slot;
+	bool started;
+	bool primed;
+	bool broken;
+};
+
+/**
+ * struct gpu_pmu_event - the core's side of a perf event
+ * @entry: in gpu_pmu_events (gpu_pmu_mutex)
+ * @perf: the perf event
+ * @devices: mask of the devices that it counts on
+ * @parked: it is disabled and being moved to another CPU (gpu_pmu_mutex)
+ * @leader_parked: the same, for a leader of another PMU (gpu_pmu_mutex)
+ * @wanting: it is among the wanters of @counters (count lock)
+ * @fresh: @sum is not a baseline yet (count lock)
+ * @left: the scheduling pass in which it was last taken off (count lock)
+ * @sum: of @counters, when the count was last brought up to date (count lock)
+ * @nr_counters: length of @counters
+ * @counters: everything that it selects
+ */
+struct gpu_pmu_event {
+	struct list_head entry;
+	struct perf_event *perf;
+	u64 devices;
+	bool parked;
+	bool leader_parked;
+	bool wanting;
+	bool fresh;
+	u64 left;
+	u64 sum;
+	unsigned int nr_counters;
+	struct gpu_pmu_counter *counters[];
+};
+
+/*
+ * Guards the table of nodes, the shape of their counter trees and the list of
+ * events. It is taken inside perf's ctx->mutex, so nothing waits under it.
+ */
+extern struct mutex gpu_pmu_mutex;
+extern struct gpu_pmu_node *gpu_pmu_nodes[GPU_PMU_MAX_DEVICES];
+extern struct list_head gpu_pmu_events;
+extern struct pmu gpu_pmu;
+
+/*
+ * The count lock guards register access, totals and all that perf's atomic
+ * callbacks touch. One serves for all devices, since perf already runs this
+ * PMU's callbacks one at a time.
+ */
+extern raw_spinlock_t gpu_pmu_count_lock;
+
+/* Set around the count lock, as a BPF program may read an event from within. */
+DECLARE_PER_CPU(bool, gpu_pmu_locking);
+
+static inline unsigned long gpu_pmu_lock(void)
+	__acquires(&gpu_pmu_count_lock)
+{
+	unsigned long flags;
+
+	local_irq_save(flags);
+	__this_cpu_write(gpu_pmu_locking, true);
+	raw_spin_lock(&gpu_pmu_count_lock);
+	return flags;
+}
+
+static inline void gpu_pmu_unlock(unsigned long flags)
+	__releases(&gpu_pmu_count_lock)
+{
+	raw_spin_unlock(&gpu_pmu_count_lock);
+	__this_cpu_write(gpu_pmu_locking, false);
+	local_irq_restore(flags);
+}
+
+/* catalog.c */
+const struct gpu_pmu_entry *gpu_pmu_catalog_find(u32 config);
+const char *gpu_pmu_catalog_unit_name(unsigned int id);
+int gpu_pmu_catalog_resolve(const struct gpu_pmu_unit_info *info);
+void gpu_pmu_catalog_exit(void);
+
+/* counter.c */
+struct gpu_pmu_counter *gpu_pmu_counter_find(struct gpu_pmu_node *node, u64 key);
+struct gpu_pmu_counter *gpu_pmu_counter_get(struct gpu_pmu_node *node,
+					    struct gpu_pmu_signal *signal, u64 key);
+void gpu_pmu_counter_put(struct gpu_pmu_counter *counter);
+int gpu_pmu_counter_acquire(struct gpu_pmu_counter *counter);
+void gpu_pmu_counter_release(struct gpu_pmu_counter *counter);
+void gpu_pmu_counters_sweep(void);
+void gpu_pmu_counter_connect(struct gpu_pmu_counter *counter);
+void gpu_pmu_counter_disconnect(struct gpu_pmu_counter *counter);
+void gpu_pmu_counter_rebind(struct gpu_pmu_counter *counter);
+void gpu_pmu_latch_begin(void);
+void gpu_pmu_counter_latch(struct gpu_pmu_counter *counter);
+void gpu_pmu_counters_poll(struct gpu_pmu_node *node);
+
+/* cpu.c */
+extern const struct attribute_group gpu_pmu_cpumask_group;
+int gpu_pmu_cpu(void);
+int gpu_pmu_cpu_init(void);
+void gpu_pmu_cpu_exit(void);
+
+/* device.c */
+struct gpu_pmu_signal *gpu_pmu_device_signal(struct gpu_pmu_device *dev, u32 config, u8 tile);
+
+/* event.c */
+int gpu_pmu_event_init(struct perf_event *event);
+
+/* format.c */
+extern const struct attribute_group gpu_pmu_events_group;
+extern const struct attribute_group gpu_pmu_format_group;
+void gpu_pmu_format_init(void);
+int gpu_pmu_alias_get(const struct gpu_pmu_entry *event);
+void gpu_pmu_alias_put(const struct gpu_pmu_entry *event);
+
+/* gap.c */
+void gpu_pmu_gap_settle(struct gpu_pmu_node *node, u64 now);
+void gpu_pmu_gap_set(struct gpu_pmu_node *node, enum gpu_pmu_news cause, bool holds);
+void gpu_pmu_gap_mark(struct gpu_pmu_counter *counter, bool broken);
+void gpu_pmu_gap_lose(struct gpu_pmu_node *node, enum gpu_pmu_news cause);
+void gpu_pmu_gap_review(struct gpu_pmu_node *node);
+void gpu_pmu_tell(struct gpu_pmu_node *node, enum gpu_pmu_news news);
+void gpu_pmu_deliver_news(struct irq_work *work);
+
+/* node.c */
+struct gpu_pmu_node *gpu_pmu_node_reserve(struct gpu_pmu_device *dev);
+void gpu_pmu_node_unreserve(struct gpu_pmu_node *node);
+void gpu_pmu_node_attach(struct gpu_pmu_device *dev);
+void gpu_pmu_node_detach(struct gpu_pmu_device *dev);
+void gpu_pmu_node_start_timer(struct gpu_pmu_node *node);
+void gpu_pmu_nodes_exit(void);
+
+/* pmu.c */
+void gpu_pmu_hold_pass(bool hold);
+
+/* push.c */
+void gpu_pmu_event_want(struct gpu_pmu_event *ev);
+void gpu_pmu_event_unwant(struct gpu_pmu_event *ev);
+void gpu_pmu_push_restart(struct gpu_pmu_node *node);
+void gpu_pmu_push_wake(void);
+int gpu_pmu_push_flush(u64 devices);
+
+/* sysfs.c */
+extern struct class gpu_pmu_class;
+int gpu_pmu_sysfs_add(struct gpu_pmu_device *dev);
+void gpu_pmu_sysfs_del(struct gpu_pmu_device *dev);
+
+#endif /* _GPU_PMU_CORE_H */

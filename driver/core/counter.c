@@ -1,0 +1,356 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Counters: sharing them, giving them hardware, and keeping their totals.
+ *
+ * A counter exists while an event selects it, and is active while one runs on
+ * it. An active counter holds a slot of its unit's pool whether or not the
+ * device can be reached, and is connected to the hardware whenever it can.
+ */
+#include <linux/ktime.h>
+#include <linux/slab.h>
+
+#include "core.h"
+
+DEFINE_RAW_SPINLOCK(gpu_pmu_count_lock);
+DEFINE_PER_CPU(bool, gpu_pmu_locking);
+
+/* Active counters whose last user has left (count lock). */
+static LIST_HEAD(idle_counters);
+
+/* A counter is read once for each value of this (count lock). */
+static u64 latch_serial;
+
+static struct gpu_pmu_unit *counter_unit(const struct gpu_pmu_counter *counter)
+{
+	return counter->signal ? counter->signal->unit : NULL;
+}
+
+static void bind_signal(struct gpu_pmu_counter *counter, struct gpu_pmu_signal *signal)
+{
+	u32 config = FIELD_GET(GPU_PMU_KEY_CONFIG, counter->key);
+
+	counter->signal = signal;
+	if (signal)
+		counter->hw.code = signal->event ? signal->code : config & GPU_PMU_CONFIG_EVENT;
+}
+
+static void free_slot(struct gpu_pmu_counter *counter)
+{
+	struct gpu_pmu_unit *unit = counter_unit(counter);
+
+	if (!counter->has_slot)
+		return;
+
+	unit->slots[counter->hw.slot] = NULL;
+	WRITE_ONCE(unit->nr_free, unit->nr_free + 1);
+	counter->has_slot = false;
+	counter->hw.slot = 0;
+}
+
+/* Leaves the hardware alone from now on. Counts since the last latch are dropped. */
+void gpu_pmu_counter_disconnect(struct gpu_pmu_counter *counter)
+{
+	struct gpu_pmu_unit *unit = counter_unit(counter);
+
+	lockdep_assert_held(&gpu_pmu_count_lock);
+
+	if (counter->started && unit->ops->stop)
+		unit->ops->stop(unit->priv, &counter->hw);
+	counter->started = false;
+	counter->polled = false;
+	gpu_pmu_gap_mark(counter, false);
+}
+
+static void deactivate(struct gpu_pmu_counter *counter)
+{
+	struct gpu_pmu_node *node = counter->node;
+
+	gpu_pmu_counter_disconnect(counter);
+	free_slot(counter);
+	list_del_init(&counter->idle);
+	list_del_init(&counter->active);
+
+	/* A callback that is already running sees the empty list and ends there. */
+	if (list_empty(&node->active))
+		hrtimer_try_to_cancel(&node->timer);
+}
+
+static int take_slot(struct gpu_pmu_counter *counter)
+{
+	struct gpu_pmu_unit *unit = counter_unit(counter);
+	unsigned int slot;
+
+	if (!unit || !unit->nr_slots || counter->has_slot)
+		return 0;
+
+	/* Idle counters may yet be wanted again, so they give way only when needed. */
+	for (slot = 0; slot < unit->nr_slots; slot++) {
+		if (!unit->nr_free && !unit->slots[slot]->users)
+			deactivate(unit->slots[slot]);
+		if (!unit->slots[slot])
+			break;
+	}
+	if (slot == unit->nr_slots)
+		return -EAGAIN;
+
+	unit->slots[slot] = counter;
+	WRITE_ONCE(unit->nr_free, unit->nr_free - 1);
+	counter->has_slot = true;
+	counter->hw.slot = slot;
+	return 0;
+}
+
+static int start_hw(struct gpu_pmu_counter *counter)
+{
+	struct gpu_pmu_unit *unit = counter_unit(counter);
+	int err;
+
+	/* The device returned with a smaller pool. */
+	if (unit->nr_slots && !counter->has_slot)
+		return -EAGAIN;
+
+	err = unit->ops->start(unit->priv, &counter->hw);
+	if (err && !unit->start_failing)
+		gpu_pmu_tell(counter->node, GPU_PMU_NEWS_START_FAILED);
+	unit->start_failing = err;
+	counter->started = !err;
+	return err;
+}
+
+static int try_connect(struct gpu_pmu_counter *counter)
+{
+	struct gpu_pmu_signal *signal = counter->signal;
+	struct gpu_pmu_node *node = counter->node;
+
+	if (!signal) {
+		gpu_pmu_gap_mark(counter, true);
+		return 0;
+	}
+
+	switch (signal->kind) {
+	case GPU_PMU_KIND_GAP:
+		counter->polled = true;
+		break;
+	case GPU_PMU_KIND_PUSHED:
+		gpu_pmu_gap_mark(counter, !(signal->listed & BIT_ULL(counter->hw.instance)));
+		break;
+	case GPU_PMU_KIND_READ:
+		counter->polled = node->present && node->dev->state == GPU_PMU_RUNNING;
+		if (counter->polled && !counter->started)
+			return start_hw(counter);
+		break;
+	}
+	return 0;
+}
+
+/* Resumes an active counter. If it does not start, each latch tries again. */
+void gpu_pmu_counter_connect(struct gpu_pmu_counter *counter)
+{
+	lockdep_assert_held(&gpu_pmu_count_lock);
+
+	if (try_connect(counter)) {
+		gpu_pmu_gap_mark(counter, true);
+		gpu_pmu_gap_lose(counter->node, GPU_PMU_NEWS_BROKEN);
+	}
+}
+
+/* Moves a disconnected counter over to the device that has returned. */
+void gpu_pmu_counter_rebind(struct gpu_pmu_counter *counter)
+{
+	lockdep_assert_held(&gpu_pmu_count_lock);
+
+	if (!counter->users && !list_empty(&counter->active))
+		deactivate(counter);
+
+	free_slot(counter);
+	bind_signal(counter, counter->next);
+	if (counter->users)
+		take_slot(counter);
+}
+
+/* Adds a user. Fails if the pool is full or the hardware does not start. */
+int gpu_pmu_counter_acquire(struct gpu_pmu_counter *counter)
+{
+	struct gpu_pmu_node *node = counter->node;
+	int err;
+
+	lockdep_assert_held(&gpu_pmu_count_lock);
+
+	if (list_empty(&counter->active)) {
+		err = take_slot(counter) ?: try_connect(counter);
+		if (err) {
+			deactivate(counter);
+			return err;
+		}
+		if (list_empty(&node->active))
+			gpu_pmu_node_start_timer(node);
+		list_add_tail(&counter->active, &node->active);
+	}
+
+	list_del_init(&counter->idle);
+	counter->users++;
+	return 0;
+}
+
+/* Drops a user. The hardware counts on until gpu_pmu_counters_sweep(). */
+void gpu_pmu_counter_release(struct gpu_pmu_counter *counter)
+{
+	lockdep_assert_held(&gpu_pmu_count_lock);
+
+	if (!--counter->users)
+		list_add_tail(&counter->idle, &idle_counters);
+}
+
+void gpu_pmu_counters_sweep(void)
+{
+	struct gpu_pmu_counter *counter, *next;
+
+	lockdep_assert_held(&gpu_pmu_count_lock);
+
+	list_for_each_entry_safe(counter, next, &idle_counters, idle)
+		deactivate(counter);
+}
+
+static void read_hw(struct gpu_pmu_counter *counter)
+{
+	struct gpu_pmu_unit *unit = counter_unit(counter);
+	u64 delta;
+	int err;
+
+	if (likely(counter->started)) {
+		err = unit->ops->read(unit->priv, &counter->hw, &delta);
+		if (likely(!err)) {
+			counter->total += delta;
+			if (unlikely(counter->broken))
+				gpu_pmu_gap_mark(counter, false);
+			return;
+		}
+
+		gpu_pmu_gap_lose(counter->node, GPU_PMU_NEWS_BROKEN);
+		if (err != -ESTALE) {
+			gpu_pmu_gap_mark(counter, true);
+			return;
+		}
+	}
+	gpu_pmu_gap_mark(counter, start_hw(counter));
+}
+
+/* Opens a latch: until the next one, no counter is read a second time. */
+void gpu_pmu_latch_begin(void)
+{
+	lockdep_assert_held(&gpu_pmu_count_lock);
+
+	latch_serial++;
+}
+
+static bool latch_once(struct gpu_pmu_counter *counter)
+{
+	if (counter->latched == latch_serial)
+		return false;
+
+	counter->latched = latch_serial;
+	return true;
+}
+
+/* Latches every register counter of a node, which finds any fault they have. */
+void gpu_pmu_counters_poll(struct gpu_pmu_node *node)
+{
+	struct gpu_pmu_counter *counter;
+	u64 now = ktime_get_ns();
+
+	lockdep_assert_held(&gpu_pmu_count_lock);
+
+	list_for_each_entry(counter, &node->active, active)
+		if (counter->polled && counter->signal->kind == GPU_PMU_KIND_READ &&
+		    latch_once(counter))
+			read_hw(counter);
+
+	/* Pushed counters are only as good as the last update. */
+	if (!node->dev->nr_channels)
+		node->gap.good = now;
+	gpu_pmu_gap_settle(node, now);
+	gpu_pmu_gap_review(node);
+}
+
+/* Brings the total of a polled counter up to date. */
+void gpu_pmu_counter_latch(struct gpu_pmu_counter *counter)
+{
+	if (!latch_once(counter))
+		return;
+
+	if (likely(counter->signal->kind == GPU_PMU_KIND_READ)) {
+		read_hw(counter);
+	} else {
+		gpu_pmu_counters_poll(counter->node);
+		counter->total = counter->node->gap.total;
+	}
+}
+
+static int compare_key(const void *key, const struct rb_node *rb)
+{
+	u64 a = *(const u64 *)key, b = rb_entry(rb, struct gpu_pmu_counter, rb)->key;
+
+	return a < b ? -1 : a > b;
+}
+
+static bool key_less(struct rb_node *a, const struct rb_node *b)
+{
+	return compare_key(&rb_entry(a, struct gpu_pmu_counter, rb)->key, b) < 0;
+}
+
+/* Needs either lock. */
+struct gpu_pmu_counter *gpu_pmu_counter_find(struct gpu_pmu_node *node, u64 key)
+{
+	struct rb_node *rb = rb_find(&key, &node->counters, compare_key);
+
+	return rb ? rb_entry(rb, struct gpu_pmu_counter, rb) : NULL;
+}
+
+/* Finds or makes a counter. This touches no hardware and tells nobody. */
+struct gpu_pmu_counter *gpu_pmu_counter_get(struct gpu_pmu_node *node,
+					    struct gpu_pmu_signal *signal, u64 key)
+{
+	struct gpu_pmu_counter *counter = gpu_pmu_counter_find(node, key);
+	unsigned long flags;
+
+	lockdep_assert_held(&gpu_pmu_mutex);
+
+	if (!counter) {
+		counter = kzalloc(sizeof(*counter), GFP_KERNEL_ACCOUNT);
+		if (!counter)
+			return NULL;
+
+		counter->key = key;
+		counter->node = node;
+		counter->hw.instance = FIELD_GET(GPU_PMU_KEY_INSTANCE, key);
+		INIT_LIST_HEAD(&counter->active);
+		INIT_LIST_HEAD(&counter->idle);
+		bind_signal(counter, signal);
+
+		flags = gpu_pmu_lock();
+		rb_add(&counter->rb, &node->counters, key_less);
+		gpu_pmu_unlock(flags);
+	}
+
+	counter->refs++;
+	return counter;
+}
+
+void gpu_pmu_counter_put(struct gpu_pmu_counter *counter)
+{
+	unsigned long flags;
+
+	lockdep_assert_held(&gpu_pmu_mutex);
+
+	if (--counter->refs)
+		return;
+
+	flags = gpu_pmu_lock();
+	/* Sweeps are put off while events move between CPUs. */
+	if (!list_empty(&counter->active))
+		deactivate(counter);
+	rb_erase(&counter->rb, &counter->node->counters);
+	gpu_pmu_unlock(flags);
+
+	kfree(counter);
+}

@@ -1,0 +1,275 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * perf's atomic callbacks: scheduling events and keeping their counts.
+ *
+ * Whenever one event is enabled, perf takes all the others off and puts them
+ * back. Stopping the hardware for that would lose whatever happened meanwhile,
+ * and a pushed update is a whole interval's worth. So counters are let go only
+ * at the end of a pass, from pmu_disable to pmu_enable, and an event that
+ * returns within the pass carries on from its old baseline.
+ */
+#include <linux/hardirq.h>
+#include <linux/module.h>
+#include <linux/perf_event.h>
+
+#include "core.h"
+
+/**
+ * struct cpu_state - what one CPU is in the middle of; interrupts are off
+ * @txn: flags of the open transaction, or zero
+ * @starting: a member of the group being added that needs a baseline
+ * @updated: leader of the group that this read or removal has latched
+ * @removed: this pass has released counters
+ */
+struct cpu_state {
+	unsigned int txn;
+	struct perf_event *starting;
+	struct perf_event *updated;
+	bool removed;
+};
+
+static DEFINE_PER_CPU(struct cpu_state, cpu_state);
+
+/* Number of the current pass, and whether it is being kept open (count lock). */
+static u64 pass = 1;
+static bool pass_held;
+
+/* Folds what the event's counters have gained into its count. */
+static void update_count(struct perf_event *event)
+{
+	struct gpu_pmu_event *ev = event->pmu_private;
+	struct gpu_pmu_counter *counter;
+	unsigned int i;
+	u64 sum = 0;
+
+	if (event->hw.state & PERF_HES_STOPPED)
+		return;
+
+	for (i = 0; i < ev->nr_counters; i++) {
+		counter = ev->counters[i];
+		if (counter->polled)
+			gpu_pmu_counter_latch(counter);
+		sum += counter->total;
+	}
+
+	/* Only ever add: PERF_EVENT_IOC_RESET zeroes the count without telling us. */
+	if (!ev->fresh)
+		local64_add(sum - ev->sum, &event->count);
+	ev->fresh = false;
+	ev->sum = sum;
+}
+
+static void update_event(struct perf_event *event)
+{
+	unsigned long flags = gpu_pmu_lock();
+
+	gpu_pmu_latch_begin();
+	update_count(event);
+	gpu_pmu_unlock(flags);
+}
+
+/* One latch for all members, so that they add up. Needs perf's ctx->lock. */
+static void update_group(struct perf_event *leader)
+{
+	unsigned long flags = gpu_pmu_lock();
+	struct perf_event *sibling;
+
+	gpu_pmu_latch_begin();
+	if (leader->pmu == &gpu_pmu)
+		update_count(leader);
+	for_each_sibling_event(sibling, leader)
+		if (sibling->pmu == &gpu_pmu)
+			update_count(sibling);
+	gpu_pmu_unlock(flags);
+}
+
+/* perf reads or removes a group member by member. The first does it for all. */
+static void update_group_once(struct cpu_state *cpu, struct perf_event *event)
+{
+	if (cpu->updated != event->group_leader) {
+		cpu->updated = event->group_leader;
+		update_group(event->group_leader);
+	}
+}
+
+static void gpu_pmu_read(struct perf_event *event)
+{
+	struct cpu_state *cpu = this_cpu_ptr(&cpu_state);
+
+	/* The lock may be held beneath us; the last count has to do. */
+	if (in_nmi() || __this_cpu_read(gpu_pmu_locking))
+		return;
+
+	if (cpu->txn & PERF_PMU_TXN_READ)
+		update_group_once(cpu, event);
+	else
+		update_event(event);
+}
+
+static void gpu_pmu_start(struct perf_event *event, int mode)
+{
+	struct gpu_pmu_event *ev = event->pmu_private;
+	unsigned long flags = gpu_pmu_lock();
+
+	ev->fresh = true;
+	event->hw.state = 0;
+	gpu_pmu_latch_begin();
+	update_count(event);
+	gpu_pmu_unlock(flags);
+}
+
+static void gpu_pmu_stop(struct perf_event *event, int mode)
+{
+	unsigned long flags = gpu_pmu_lock();
+
+	gpu_pmu_latch_begin();
+	update_count(event);
+	event->hw.state = PERF_HES_STOPPED;
+	gpu_pmu_unlock(flags);
+}
+
+static void release_counters(struct gpu_pmu_event *ev, unsigned int nr)
+{
+	while (nr--)
+		gpu_pmu_counter_release(ev->counters[nr]);
+	__this_cpu_write(cpu_state.removed, true);
+}
+
+/* All of an event's counters or none: part of a sum would pass for the whole. */
+static int acquire_counters(struct gpu_pmu_event *ev)
+{
+	unsigned int i;
+	int err;
+
+	for (i = 0; i < ev->nr_counters; i++) {
+		err = gpu_pmu_counter_acquire(ev->counters[i]);
+		if (err) {
+			release_counters(ev, i);
+			return err;
+		}
+	}
+	return 0;
+}
+
+/* On failure perf tries again at each rotation, and time_running stands still. */
+static int gpu_pmu_add(struct perf_event *event, int mode)
+{
+	struct gpu_pmu_event *ev = event->pmu_private;
+	unsigned long flags = gpu_pmu_lock();
+	int err;
+
+	gpu_pmu_event_want(ev);
+	err = acquire_counters(ev);
+	if (!err && mode & PERF_EF_START) {
+		event->hw.state = 0;
+		if (ev->left != pass) {
+			ev->fresh = true;
+			__this_cpu_write(cpu_state.starting, event);
+		}
+	}
+	gpu_pmu_unlock(flags);
+
+	return err;
+}
+
+static void gpu_pmu_del(struct perf_event *event, int mode)
+{
+	struct gpu_pmu_event *ev = event->pmu_private;
+	unsigned long flags;
+
+	update_group_once(this_cpu_ptr(&cpu_state), event);
+
+	flags = gpu_pmu_lock();
+	if (!(event->hw.state & PERF_HES_STOPPED))
+		ev->left = pass;
+	event->hw.state = PERF_HES_STOPPED;
+	release_counters(ev, ev->nr_counters);
+	gpu_pmu_unlock(flags);
+}
+
+static void gpu_pmu_start_txn(struct pmu *pmu, unsigned int txn)
+{
+	struct cpu_state *cpu = this_cpu_ptr(&cpu_state);
+
+	cpu->txn = txn;
+	cpu->starting = NULL;
+	cpu->updated = NULL;
+}
+
+static void gpu_pmu_cancel_txn(struct pmu *pmu)
+{
+	gpu_pmu_start_txn(pmu, 0);
+}
+
+static int gpu_pmu_commit_txn(struct pmu *pmu)
+{
+	struct perf_event *starting = __this_cpu_read(cpu_state.starting);
+
+	if (starting)
+		update_group(starting->group_leader);
+	gpu_pmu_start_txn(pmu, 0);
+	return 0;
+}
+
+static void end_pass(void)
+{
+	if (!pass_held) {
+		gpu_pmu_counters_sweep();
+		pass++;
+	}
+}
+
+/* perf wants this beside pmu_enable, though a pass needs no beginning. */
+static void gpu_pmu_disable(struct pmu *pmu)
+{
+}
+
+static void gpu_pmu_enable(struct pmu *pmu)
+{
+	struct cpu_state *cpu = this_cpu_ptr(&cpu_state);
+	unsigned long flags;
+
+	if (!cpu->removed)
+		return;
+
+	cpu->removed = false;
+	cpu->updated = NULL;
+	flags = gpu_pmu_lock();
+	end_pass();
+	gpu_pmu_unlock(flags);
+}
+
+/* Makes one pass of a move to another CPU, so that events count right through it. */
+void gpu_pmu_hold_pass(bool hold)
+{
+	unsigned long flags = gpu_pmu_lock();
+
+	pass_held = hold;
+	end_pass();
+	gpu_pmu_unlock(flags);
+}
+
+static const struct attribute_group *gpu_pmu_groups[] = {
+	&gpu_pmu_cpumask_group,
+	&gpu_pmu_events_group,
+	&gpu_pmu_format_group,
+	NULL
+};
+
+struct pmu gpu_pmu = {
+	.module		= THIS_MODULE,
+	.task_ctx_nr	= perf_invalid_context,
+	.capabilities	= PERF_PMU_CAP_NO_INTERRUPT,
+	.attr_groups	= gpu_pmu_groups,
+	.event_init	= gpu_pmu_event_init,
+	.add		= gpu_pmu_add,
+	.del		= gpu_pmu_del,
+	.start		= gpu_pmu_start,
+	.stop		= gpu_pmu_stop,
+	.read		= gpu_pmu_read,
+	.start_txn	= gpu_pmu_start_txn,
+	.commit_txn	= gpu_pmu_commit_txn,
+	.cancel_txn	= gpu_pmu_cancel_txn,
+	.pmu_disable	= gpu_pmu_disable,
+	.pmu_enable	= gpu_pmu_enable,
+};

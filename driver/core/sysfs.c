@@ -1,0 +1,243 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * /sys/class/gpu_pmu: what each present device is, and what it can count.
+ */
+#include <linux/kobject.h>
+#include <linux/slab.h>
+#include <linux/sysfs.h>
+
+#include "core.h"
+
+enum { UNIT_INSTANCES, UNIT_TOTAL, UNIT_FREE, NR_UNIT_FILES };
+
+/* devN/events/<name> */
+struct event_file {
+	struct device_attribute attr;
+	const struct gpu_pmu_entry *event;
+	bool sampled;
+};
+
+/* devN/tileN/<unit>/ */
+struct unit_dir {
+	struct gpu_pmu_unit *unit;
+	struct kobj_attribute files[NR_UNIT_FILES];
+};
+
+/**
+ * struct gpu_pmu_sysfs - the files of a device that depend on its description
+ * @tiles: devN/tileN, and after them devN/common
+ * @units: one for each unit
+ * @nr_events: entries of @events that are in sysfs
+ * @events: one for each event name
+ */
+struct gpu_pmu_sysfs {
+	struct kobject *tiles[GPU_PMU_MAX_TILES + 1];
+	struct unit_dir *units;
+	unsigned int nr_events;
+	struct event_file events[];
+};
+
+#define DEVICE_FILE(_name, _format, _value)						\
+static ssize_t _name##_show(struct device *device, struct device_attribute *attr, char *buf) \
+{											\
+	struct gpu_pmu_device *dev = container_of(device, struct gpu_pmu_device, dev);	\
+											\
+	return sysfs_emit(buf, _format "\n", _value);					\
+}											\
+static DEVICE_ATTR_RO(_name)
+
+DEVICE_FILE(name, "%s", dev->name);
+DEVICE_FILE(bus_id, "%s", dev->bus_id);
+DEVICE_FILE(uuid, "%s", dev->uuid);
+DEVICE_FILE(source, "%s", dev->source);
+DEVICE_FILE(simulated, "%d", !!(dev->flags & GPU_PMU_DEVICE_SIMULATED));
+DEVICE_FILE(tiles, "%u", dev->nr_tiles);
+DEVICE_FILE(poll_interval_ms, "%u", dev->interval_ms);
+DEVICE_FILE(refresh_ms, "%u", dev->refresh_ms);
+
+static struct attribute *device_attrs[] = {
+	&dev_attr_name.attr,
+	&dev_attr_bus_id.attr,
+	&dev_attr_uuid.attr,
+	&dev_attr_source.attr,
+	&dev_attr_simulated.attr,
+	&dev_attr_tiles.attr,
+	&dev_attr_poll_interval_ms.attr,
+	&dev_attr_refresh_ms.attr,
+	NULL
+};
+
+static const struct attribute_group device_group = {
+	.attrs = device_attrs,
+};
+
+/* Like the PMU's own events/, a device's starts empty and is filled by name. */
+static const struct attribute_group *device_groups[] = {
+	&device_group,
+	&gpu_pmu_events_group,
+	NULL
+};
+
+struct class gpu_pmu_class = {
+	.name = "gpu_pmu",
+	.dev_groups = device_groups,
+};
+
+static ssize_t event_show(struct device *device, struct device_attribute *attr, char *buf)
+{
+	bool sampled = container_of(attr, struct event_file, attr)->sampled;
+
+	return sysfs_emit(buf, "%s\n", sampled ? "sampled" : "exact");
+}
+
+static int add_event(struct gpu_pmu_device *dev, const struct gpu_pmu_entry *event)
+{
+	struct gpu_pmu_sysfs *sysfs = dev->sysfs;
+	struct gpu_pmu_signal *signal;
+	struct event_file *file;
+	int err;
+
+	for (file = sysfs->events; file < sysfs->events + sysfs->nr_events; file++)
+		if (file->event == event)
+			return 0;
+
+	list_for_each_entry(signal, &dev->signals, entry)
+		if (signal->event == event && signal->sampled)
+			file->sampled = true;
+
+	file->event = event;
+	sysfs_attr_init(&file->attr.attr);
+	file->attr.attr.name = event->name;
+	file->attr.attr.mode = 0444;
+	file->attr.show = event_show;
+
+	err = gpu_pmu_alias_get(event);
+	if (err)
+		return err;
+	sysfs->nr_events++;
+
+	return sysfs_add_file_to_group(&dev->dev.kobj, &file->attr.attr, gpu_pmu_events_group.name);
+}
+
+#define UNIT_FILE(_name, _index, _format, _value)					\
+static ssize_t _name##_show(struct kobject *kobj, struct kobj_attribute *attr, char *buf) \
+{											\
+	struct gpu_pmu_unit *unit = container_of(attr, struct unit_dir, files[_index])->unit; \
+											\
+	return sysfs_emit(buf, _format "\n", _value);					\
+}											\
+static const struct kobj_attribute unit_attr_##_name = __ATTR_RO(_name)
+
+UNIT_FILE(instance_mask, UNIT_INSTANCES, "0x%llx", unit->instances);
+UNIT_FILE(counters_total, UNIT_TOTAL, "%u", unit->nr_slots);
+UNIT_FILE(counters_free, UNIT_FREE, "%u", READ_ONCE(unit->nr_free));
+
+static int add_unit(struct gpu_pmu_device *dev, struct gpu_pmu_unit *unit, struct unit_dir *dir)
+{
+	struct kobject **tile = &dev->sysfs->tiles[min_t(u8, unit->tile, GPU_PMU_MAX_TILES)];
+	struct attribute *attrs[NR_UNIT_FILES + 1] = {};
+	const struct attribute_group group = {
+		.name = gpu_pmu_catalog_unit_name(unit->id),
+		.attrs = attrs,
+	};
+	unsigned int i;
+
+	if (!*tile)
+		*tile = kobject_create_and_add("common", &dev->dev.kobj);
+	if (!*tile)
+		return -ENOMEM;
+
+	dir->unit = unit;
+	dir->files[UNIT_INSTANCES] = unit_attr_instance_mask;
+	dir->files[UNIT_TOTAL] = unit_attr_counters_total;
+	dir->files[UNIT_FREE] = unit_attr_counters_free;
+
+	/* Without a pool nothing runs out, and "0 free" would say the opposite. */
+	for (i = 0; i < (unit->nr_slots ? NR_UNIT_FILES : UNIT_TOTAL); i++) {
+		attrs[i] = &dir->files[i].attr;
+		sysfs_attr_init(attrs[i]);
+	}
+
+	/* The directory goes with its tile, so the group itself need not last. */
+	return sysfs_create_group(*tile, &group);
+}
+
+static int add_files(struct gpu_pmu_device *dev)
+{
+	struct gpu_pmu_sysfs *sysfs = dev->sysfs;
+	struct gpu_pmu_signal *signal;
+	struct gpu_pmu_unit *unit;
+	unsigned int i, nr = 0;
+	char name[16];
+	int err = 0;
+
+	for (i = 0; i < dev->nr_tiles; i++) {
+		snprintf(name, sizeof(name), "tile%u", i);
+		sysfs->tiles[i] = kobject_create_and_add(name, &dev->dev.kobj);
+		if (!sysfs->tiles[i])
+			return -ENOMEM;
+	}
+
+	list_for_each_entry(unit, &dev->units, entry)
+		nr++;
+	sysfs->units = kvcalloc(nr, sizeof(*sysfs->units), GFP_KERNEL);
+	if (!sysfs->units)
+		return -ENOMEM;
+	list_for_each_entry(unit, &dev->units, entry)
+		err = err ?: add_unit(dev, unit, &sysfs->units[--nr]);
+
+	list_for_each_entry(signal, &dev->signals, entry)
+		if (signal->event)
+			err = err ?: add_event(dev, signal->event);
+
+	/* A link and not the driver model's parent: a fed GPU can be unplugged first. */
+	if (dev->parent)
+		err = err ?: sysfs_create_link(&dev->dev.kobj, &dev->parent->kobj, "device");
+	return err;
+}
+
+/* Leaves the uevent to the caller, who knows when the device can be opened. */
+int gpu_pmu_sysfs_add(struct gpu_pmu_device *dev)
+{
+	int err;
+
+	/* One more for gpu/unavailable/. */
+	dev->sysfs = kvzalloc(struct_size(dev->sysfs, events, dev->nr_events + 1), GFP_KERNEL);
+	if (!dev->sysfs)
+		return -ENOMEM;
+
+	dev->dev.class = &gpu_pmu_class;
+	device_set_pm_not_required(&dev->dev);
+	dev_set_uevent_suppress(&dev->dev, true);
+	err = dev_set_name(&dev->dev, "dev%u", dev->node->index) ?: device_add(&dev->dev);
+	if (err) {
+		kvfree(dev->sysfs);
+		return err;
+	}
+
+	err = add_files(dev);
+	if (err) {
+		gpu_pmu_sysfs_del(dev);
+		return err;
+	}
+
+	dev_set_uevent_suppress(&dev->dev, false);
+	return 0;
+}
+
+void gpu_pmu_sysfs_del(struct gpu_pmu_device *dev)
+{
+	struct gpu_pmu_sysfs *sysfs = dev->sysfs;
+	unsigned int i;
+
+	for (i = 0; i < ARRAY_SIZE(sysfs->tiles); i++) {
+		kobject_del(sysfs->tiles[i]);
+		kobject_put(sysfs->tiles[i]);
+	}
+	device_del(&dev->dev);
+
+	while (sysfs->nr_events--)
+		gpu_pmu_alias_put(sysfs->events[sysfs->nr_events].event);
+	kvfree(sysfs->units);
+	kvfree(sysfs);
+}

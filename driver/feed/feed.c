@@ -1,0 +1,308 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * /dev/gpu_pmu_feed: a pushing provider on behalf of a daemon.
+ *
+ * One open file is one device. This file checks the framing of each message;
+ * the core checks what it says, as it does for any provider.
+ */
+#define pr_fmt(fmt) KBUILD_MODNAME ": feed: " fmt
+
+#include <linux/capability.h>
+#include <linux/fs.h>
+#include <linux/gpu_pmu.h>
+#include <linux/miscdevice.h>
+#include <linux/module.h>
+#include <linux/pci.h>
+#include <linux/poll.h>
+#include <linux/slab.h>
+#include <linux/uaccess.h>
+
+#include "core/log.h"
+#include "feed.h"
+
+/**
+ * struct feed - one open file
+ * @lock: serialises read() and write(), and guards the next three fields
+ * @dev: the device; NULL until it is described
+ * @request: room for a request
+ * @delivered: serial of the last request that was read
+ * @wait: readers and pollers, woken for a new request
+ *
+ * poll() takes no lock: @dev is set once, after @request, and never cleared.
+ */
+struct feed {
+	struct mutex lock; /* see above */
+	struct gpu_pmu_device *dev;
+	struct gpu_pmu_feed_request *request;
+	u64 delivered;
+	wait_queue_head_t wait;
+};
+
+static void feed_notify(void *priv)
+{
+	struct feed *feed = priv;
+
+	wake_up_interruptible(&feed->wait);
+}
+
+static int add_channels(struct gpu_pmu_device *dev, const struct gpu_pmu_feed_describe *msg)
+{
+	const struct gpu_pmu_feed_channel *channel;
+	unsigned int nr_counters = 0;
+	int err = 0;
+
+	for (channel = msg->channels; !err && channel < msg->channels + msg->nr_channels; channel++) {
+		const struct gpu_pmu_event_info event = {
+			.id = channel->event,
+			.flags = channel->flags,
+		};
+		const struct gpu_pmu_unit_info unit = {
+			.id = channel->unit,
+			.tile = channel->tile,
+			.instances = channel->instances,
+			.events = &event,
+			.nr_events = 1,
+		};
+
+		nr_counters += hweight64(channel->instances) ?: 1;
+		if (nr_counters > GPU_PMU_FEED_MAX_COUNTERS)
+			return gpu_pmu_refuse(-ERANGE, "a device has over %d counters",
+					      GPU_PMU_FEED_MAX_COUNTERS);
+		err = gpu_pmu_device_add_unit(dev, &unit);
+	}
+	return err;
+}
+
+static struct gpu_pmu_device *alloc_device(struct feed *feed,
+					   const struct gpu_pmu_feed_describe *msg)
+{
+	struct gpu_pmu_device_info info = {
+		.name = msg->name,
+		.bus_id = msg->bus_id,
+		.uuid = msg->uuid,
+		.source = msg->source,
+		.flags = msg->flags,
+		.nr_tiles = msg->nr_tiles,
+		.interval_ms = msg->interval_ms,
+		.refresh_ms = msg->refresh_ms,
+		.notify = feed_notify,
+		.priv = feed,
+	};
+	struct gpu_pmu_device *dev;
+
+	/* The core refuses a string without an end, but this search comes first. */
+	if (IS_ENABLED(CONFIG_PCI) && !(msg->flags & GPU_PMU_DEVICE_SIMULATED) &&
+	    memchr(msg->bus_id, 0, sizeof(msg->bus_id)))
+		info.parent = bus_find_device_by_name(&pci_bus_type, NULL, msg->bus_id);
+
+	dev = gpu_pmu_device_alloc(&info);
+	put_device(info.parent);
+	return dev;
+}
+
+static int feed_describe(struct feed *feed, const struct gpu_pmu_feed_describe *msg, size_t size)
+{
+	struct gpu_pmu_feed_request *request;
+	struct gpu_pmu_device *dev;
+	int err;
+
+	if (size < sizeof(*msg) || size != struct_size(msg, channels, msg->nr_channels))
+		return gpu_pmu_refuse(-EINVAL, "%zu bytes is the wrong size for this description",
+				      size);
+	if (memchr_inv(msg->reserved, 0, sizeof(msg->reserved)))
+		return gpu_pmu_refuse(-EINVAL, "a reserved field is set");
+	if (feed->dev)
+		return gpu_pmu_refuse(-EBUSY, "this file has described its device already");
+
+	dev = alloc_device(feed, msg);
+	if (IS_ERR(dev))
+		return PTR_ERR(dev);
+
+	size = struct_size(request, wanted, msg->nr_channels);
+	request = kzalloc(size, GFP_KERNEL);
+	err = request ? add_channels(dev, msg) : -ENOMEM;
+	err = err ?: gpu_pmu_device_register(dev);
+	if (err) {
+		kfree(request);
+		gpu_pmu_device_destroy(dev);
+		return err;
+	}
+
+	request->header.type = GPU_PMU_FEED_REQUEST;
+	request->header.size = size;
+	request->index = gpu_pmu_device_index(dev);
+	request->nr_channels = msg->nr_channels;
+	feed->request = request;
+	/* Pairs with the acquire in has_request(). */
+	smp_store_release(&feed->dev, dev);
+	feed_notify(feed);
+	return 0;
+}
+
+static int feed_update(struct feed *feed, const struct gpu_pmu_feed_update *msg, size_t size)
+{
+	if (size < sizeof(*msg) || size != struct_size(msg, increments, msg->nr_increments))
+		return gpu_pmu_refuse(-EINVAL, "%zu bytes is the wrong size for this update", size);
+	if (msg->nr_increments > GPU_PMU_FEED_MAX_COUNTERS)
+		return gpu_pmu_refuse(-ERANGE, "an update has over %d increments",
+				      GPU_PMU_FEED_MAX_COUNTERS);
+	if (!feed->dev)
+		return gpu_pmu_refuse(-ENODEV, "an update came before the description");
+
+	return gpu_pmu_push(feed->dev, msg->serial, msg->flags, msg->increments,
+			    msg->nr_increments);
+}
+
+static int dispatch(struct feed *feed, const void *msg, size_t size)
+{
+	const struct gpu_pmu_feed_header *header = msg;
+
+	if (header->size != size)
+		return gpu_pmu_refuse(-EINVAL, "a message of %u bytes came in a write of %zu",
+				      header->size, size);
+
+	switch (header->type) {
+	case GPU_PMU_FEED_DESCRIBE:
+		return feed_describe(feed, msg, size);
+	case GPU_PMU_FEED_UPDATE:
+		return feed_update(feed, msg, size);
+	default:
+		return gpu_pmu_refuse(-EOPNOTSUPP, "unknown message type %u", header->type);
+	}
+}
+
+static ssize_t feed_write(struct file *file, const char __user *buf, size_t size, loff_t *pos)
+{
+	struct feed *feed = file->private_data;
+	void *msg;
+	int err;
+
+	if (size < sizeof(struct gpu_pmu_feed_header))
+		return gpu_pmu_refuse(-EINVAL, "%zu bytes is too short for a message", size);
+	if (size > GPU_PMU_FEED_MAX_MESSAGE)
+		return gpu_pmu_refuse(-EMSGSIZE, "a message is over %d bytes",
+				      GPU_PMU_FEED_MAX_MESSAGE);
+
+	/* One copy, so that what was checked cannot change before it is used. */
+	msg = vmemdup_user(buf, size);
+	if (IS_ERR(msg))
+		return PTR_ERR(msg);
+
+	mutex_lock(&feed->lock);
+	err = dispatch(feed, msg, size);
+	mutex_unlock(&feed->lock);
+
+	kvfree(msg);
+	return err ?: size;
+}
+
+static bool has_request(struct feed *feed)
+{
+	/* Pairs with the release in feed_describe(). */
+	struct gpu_pmu_device *dev = smp_load_acquire(&feed->dev);
+	u32 flags;
+
+	return dev && gpu_pmu_get_request(dev, &flags, NULL) != READ_ONCE(feed->delivered);
+}
+
+static ssize_t copy_request(struct feed *feed, char __user *buf, size_t size)
+{
+	struct gpu_pmu_feed_request *request = feed->request;
+
+	if (!feed->dev)
+		return gpu_pmu_refuse(-ENODEV, "a read came before the description");
+	if (size < request->header.size)
+		return gpu_pmu_refuse(-EMSGSIZE, "a request needs a buffer of %u bytes",
+				      request->header.size);
+
+	request->serial = gpu_pmu_get_request(feed->dev, &request->flags, request->wanted);
+	if (request->serial == feed->delivered)
+		return -EAGAIN;
+	if (copy_to_user(buf, request, request->header.size))
+		return -EFAULT;
+
+	WRITE_ONCE(feed->delivered, request->serial);
+	return request->header.size;
+}
+
+static ssize_t feed_read(struct file *file, char __user *buf, size_t size, loff_t *pos)
+{
+	struct feed *feed = file->private_data;
+	ssize_t ret;
+
+	do {
+		mutex_lock(&feed->lock);
+		ret = copy_request(feed, buf, size);
+		mutex_unlock(&feed->lock);
+		if (ret != -EAGAIN || file->f_flags & O_NONBLOCK)
+			break;
+
+		ret = wait_event_interruptible(feed->wait, has_request(feed));
+	} while (!ret);
+
+	return ret;
+}
+
+static __poll_t feed_poll(struct file *file, poll_table *wait)
+{
+	struct feed *feed = file->private_data;
+
+	poll_wait(file, &feed->wait, wait);
+	return EPOLLOUT | EPOLLWRNORM | (has_request(feed) ? EPOLLIN | EPOLLRDNORM : 0);
+}
+
+static int feed_open(struct inode *inode, struct file *file)
+{
+	struct feed *feed;
+
+	/* Whoever feeds decides what everybody's counters say. */
+	if (!capable(CAP_SYS_ADMIN))
+		return -EPERM;
+
+	feed = kzalloc(sizeof(*feed), GFP_KERNEL);
+	if (!feed)
+		return -ENOMEM;
+
+	mutex_init(&feed->lock);
+	init_waitqueue_head(&feed->wait);
+	file->private_data = feed;
+	return stream_open(inode, file);
+}
+
+static int feed_release(struct inode *inode, struct file *file)
+{
+	struct feed *feed = file->private_data;
+
+	if (feed->dev)
+		gpu_pmu_device_destroy(feed->dev);
+	mutex_destroy(&feed->lock);
+	kfree(feed->request);
+	kfree(feed);
+	return 0;
+}
+
+static const struct file_operations feed_fops = {
+	.owner		= THIS_MODULE,
+	.open		= feed_open,
+	.release	= feed_release,
+	.read		= feed_read,
+	.write		= feed_write,
+	.poll		= feed_poll,
+};
+
+static struct miscdevice feed_device = {
+	.minor	= MISC_DYNAMIC_MINOR,
+	.name	= "gpu_pmu_feed",
+	.mode	= 0600,
+	.fops	= &feed_fops,
+};
+
+int gpu_pmu_feed_init(void)
+{
+	return misc_register(&feed_device);
+}
+
+void gpu_pmu_feed_exit(void)
+{
+	misc_deregister(&feed_device);
+}
