@@ -8,3 +8,4 @@ obj-m += gpu_pmu.o
 gpu_pmu-y := $(addprefix driver/core/, catalog.o counter.o cpu.o device.o event.o format.o \
 	       gap.o main.o node.o pmu.o push.o sysfs.o)
 gpu_pmu-y += driver/feed/feed.o
+gpu_pmu-y += driver/units/xgmi.o
