@@ -9,3 +9,6 @@ gpu_pmu-y := $(addprefix driver/core/, catalog.o counter.o cpu.o device.o event.
 	       gap.o main.o node.o pmu.o push.o sysfs.o)
 gpu_pmu-y += driver/feed/feed.o
 gpu_pmu-y += driver/units/xgmi.o
+
+obj-m += gpu_pmu_sim.o
+gpu_pmu_sim-y := $(addprefix driver/sim/, configfs.o device.o df.o)

@@ -1,0 +1,461 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The simulator's configfs interface. See Documentation/simulator.rst.
+ */
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
+#include <linux/configfs.h>
+#include <linux/module.h>
+#include <linux/mutex.h>
+#include <linux/sizes.h>
+#include <linux/slab.h>
+#include <linux/string.h>
+
+#include "core/log.h"
+#include "sim.h"
+
+#define SPACES			" \t\r\n"
+
+/* The ready devices; link L of tile T sends 1 + L + 2T million beats a second. */
+#define READY_TILES		2
+#define READY_LINKS		2
+#define READY_RATE		1000000
+
+static unsigned int devices;
+module_param(devices, uint, 0444);
+MODULE_PARM_DESC(devices, "Number of ready devices with traffic, up to 64 (default 0)");
+
+static const struct sim_model * const models[] = { &sim_vega20, &sim_arcturus };
+
+static const char * const state_names[] = {
+	[GPU_PMU_RUNNING] = "running",
+	[GPU_PMU_SUSPENDED] = "suspended",
+	[GPU_PMU_RESETTING] = "resetting",
+};
+
+/**
+ * struct sim_dir - a device's directory
+ * @group: the directory
+ * @lock: guards @sim, since configfs serialises only the users of one open file
+ * @sim: the device
+ * @ready: the module made it, so rmdir cannot remove it
+ */
+struct sim_dir {
+	struct config_group group;
+	struct mutex lock; /* see above */
+	struct sim_device sim;
+	bool ready;
+};
+
+static struct configfs_subsystem sim_subsys;
+static struct sim_dir *ready_dirs[GPU_PMU_MAX_DEVICES];
+
+static struct sim_dir *to_dir(struct config_item *item)
+{
+	return container_of(to_config_group(item), struct sim_dir, group);
+}
+
+enum need { ANY, LIVE, NOT_LIVE };
+
+/* Takes the directory's lock, unless the device is in the wrong state for the file. */
+static int lock_dir(struct config_item *item, enum need need)
+{
+	struct sim_dir *dir = to_dir(item);
+	bool live;
+
+	mutex_lock(&dir->lock);
+	live = dir->sim.dev;
+	if (need == ANY || live == (need == LIVE))
+		return 0;
+
+	mutex_unlock(&dir->lock);
+	return gpu_pmu_refuse(live ? -EBUSY : -ENODEV, "%s is %s", config_item_name(item),
+			      live ? "live, so its settings are fixed" : "not live");
+}
+
+/* Each of these wraps a function that works on the locked device. */
+#define SIM_SHOW(name, need)								\
+static ssize_t sim_##name##_show(struct config_item *item, char *page)			\
+{											\
+	ssize_t ret = lock_dir(item, need);						\
+											\
+	if (!ret) {									\
+		ret = show_##name(&to_dir(item)->sim, page);				\
+		mutex_unlock(&to_dir(item)->lock);					\
+	}										\
+	return ret;									\
+}
+
+#define SIM_STORE(name, need)								\
+static ssize_t sim_##name##_store(struct config_item *item, const char *page, size_t len) \
+{											\
+	char *text = kstrdup(page, GFP_KERNEL);						\
+	int err = text ? lock_dir(item, need) : -ENOMEM;				\
+											\
+	if (!err) {									\
+		err = store_##name(&to_dir(item)->sim, strim(text));			\
+		mutex_unlock(&to_dir(item)->lock);					\
+	}										\
+	kfree(text);									\
+	return err ?: len;								\
+}
+
+/* Returns the next word of @text, or "" at its end. */
+static const char *next_word(char **text)
+{
+	if (!*text)
+		return "";
+
+	*text += strspn(*text, SPACES);
+	return strsep(text, SPACES);
+}
+
+static int parse_number(const char *word, const char *what, u64 min, u64 max, u64 *value)
+{
+	/* Not base 0, where a leading zero would quietly mean octal. */
+	int err = kstrtou64(word, strncasecmp(word, "0x", 2) ? 10 : 16, value);
+
+	if (!err && (*value < min || *value > max))
+		err = -ERANGE;
+	if (err)
+		return gpu_pmu_refuse(err, "%s must be a number from %llu to %llu", what, min, max);
+	return 0;
+}
+
+static int show_units(struct sim_device *sim, char *page)
+{
+	return sprintf(page, "%s\n", sim->model ? sim->model->name : "");
+}
+
+static int store_units(struct sim_device *sim, char *text)
+{
+	const struct sim_model *model = NULL;
+	const char *word = next_word(&text);
+	unsigned int i;
+
+	do {
+		for (i = 0; i < ARRAY_SIZE(models); i++)
+			if (!strcmp(word, models[i]->name))
+				break;
+		if (i == ARRAY_SIZE(models))
+			return gpu_pmu_refuse(-EINVAL, "unknown unit \"%.16s\": try vega20 or arcturus",
+					      word);
+		if (model && model != models[i])
+			return gpu_pmu_refuse(-EINVAL, "%s and %s are both the XGMI unit",
+					      model->name, word);
+		model = models[i];
+		word = next_word(&text);
+	} while (*word);
+
+	sim->model = model;
+	return 0;
+}
+
+static int show_tiles(struct sim_device *sim, char *page)
+{
+	return sprintf(page, "%u\n", sim->nr_tiles);
+}
+
+static int store_tiles(struct sim_device *sim, char *text)
+{
+	u64 tiles;
+	int err = parse_number(text, "tiles", 1, GPU_PMU_MAX_TILES, &tiles);
+
+	if (!err)
+		sim->nr_tiles = tiles;
+	return err;
+}
+
+static int show_live(struct sim_device *sim, char *page)
+{
+	return sprintf(page, "%d\n", !!sim->dev);
+}
+
+/* A live device is pinned against rmdir. configfs's locks are taken outside ours. */
+static ssize_t sim_live_store(struct config_item *item, const char *page, size_t len)
+{
+	struct sim_dir *dir = to_dir(item);
+	bool live, changed;
+	int err;
+
+	if (kstrtobool(page, &live))
+		return gpu_pmu_refuse(-EINVAL, "live must be 0 or 1");
+
+	err = live && !dir->ready ? configfs_depend_item_unlocked(&sim_subsys, item) : 0;
+	if (err)
+		return err;
+
+	mutex_lock(&dir->lock);
+	changed = live != !!dir->sim.dev;
+	if (changed && live)
+		err = sim_device_start(&dir->sim, config_item_name(item));
+	else if (changed)
+		sim_device_stop(&dir->sim);
+	mutex_unlock(&dir->lock);
+
+	if (!dir->ready && (live ? err || !changed : changed))
+		configfs_undepend_item(item);
+	return err ?: len;
+}
+
+static int show_index(struct sim_device *sim, char *page)
+{
+	return sprintf(page, "%u\n", gpu_pmu_device_index(sim->dev));
+}
+
+static int store_drive(struct sim_device *sim, enum sim_drive how, char *text)
+{
+	u64 tile, instance, count;
+	const char *signal;
+	int err;
+
+	err = parse_number(next_word(&text), "the tile", 0, sim->nr_tiles - 1, &tile) ?:
+	      parse_number(next_word(&text), "the instance", 0, GPU_PMU_MAX_INSTANCES - 1,
+			   &instance);
+	signal = next_word(&text);
+	err = err ?: parse_number(next_word(&text), "the count", 0, SIM_MAX_COUNT, &count);
+	if (err)
+		return err;
+	if (*next_word(&text))
+		return gpu_pmu_refuse(-EINVAL, "expected only: tile instance signal count");
+
+	return sim_device_drive(sim, how, tile, instance, signal, count);
+}
+
+static int store_inject(struct sim_device *sim, char *text)
+{
+	return store_drive(sim, SIM_INJECT, text);
+}
+
+static int store_inject_mid_read(struct sim_device *sim, char *text)
+{
+	return store_drive(sim, SIM_INJECT_MID_READ, text);
+}
+
+static int store_rate(struct sim_device *sim, char *text)
+{
+	return store_drive(sim, SIM_RATE, text);
+}
+
+static int show_state(struct sim_device *sim, char *page)
+{
+	return sprintf(page, "%s\n", state_names[sim->state]);
+}
+
+static int store_state(struct sim_device *sim, char *text)
+{
+	int state = match_string(state_names, ARRAY_SIZE(state_names), text);
+
+	if (state < 0)
+		return gpu_pmu_refuse(-EINVAL, "state must be running, suspended or resetting");
+
+	sim_device_set_state(sim, state);
+	return 0;
+}
+
+static int store_reset(struct sim_device *sim, char *text)
+{
+	if (strcmp(text, "1"))
+		return gpu_pmu_refuse(-EINVAL, "reset takes only 1");
+
+	sim_device_reset(sim);
+	return 0;
+}
+
+static int show_registers(struct sim_device *sim, char *page)
+{
+	/* configfs gives 4 KiB whatever the page size; 16 tiles need under 3. */
+	return sim_device_dump(sim, page, SZ_4K);
+}
+
+static int show_field(struct sim_device *sim, const u64 *field, char *page)
+{
+	u64 value;
+
+	raw_spin_lock_irq(&sim->lock);
+	value = *field;
+	raw_spin_unlock_irq(&sim->lock);
+
+	return sprintf(page, "%llu\n", value);
+}
+
+static int store_field(struct sim_device *sim, u64 *field, const char *name, u64 max, char *text)
+{
+	u64 value;
+	int err = parse_number(text, name, 0, max, &value);
+
+	if (err)
+		return err;
+
+	raw_spin_lock_irq(&sim->lock);
+	*field = value;
+	raw_spin_unlock_irq(&sim->lock);
+	return 0;
+}
+
+static int show_accesses(struct sim_device *sim, char *page)
+{
+	return show_field(sim, &sim->accesses, page);
+}
+
+#define SIM_RO(name, need)	SIM_SHOW(name, need) CONFIGFS_ATTR_RO(sim_, name)
+#define SIM_WO(name, need)	SIM_STORE(name, need) CONFIGFS_ATTR_WO(sim_, name)
+#define SIM_RW(name, show_need, store_need) \
+	SIM_SHOW(name, show_need) SIM_STORE(name, store_need) CONFIGFS_ATTR(sim_, name)
+
+#define SIM_FAULT(name, max)								\
+static int show_##name(struct sim_device *sim, char *page)				\
+{											\
+	return show_field(sim, &sim->faults.name, page);				\
+}											\
+static int store_##name(struct sim_device *sim, char *text)				\
+{											\
+	return store_field(sim, &sim->faults.name, #name, max, text);			\
+}											\
+SIM_RW(name, ANY, ANY)
+
+SIM_RW(units, ANY, NOT_LIVE);
+SIM_RW(tiles, ANY, NOT_LIVE);
+SIM_SHOW(live, ANY)
+CONFIGFS_ATTR(sim_, live);
+SIM_RO(index, LIVE);
+SIM_WO(inject, LIVE);
+SIM_WO(inject_mid_read, LIVE);
+SIM_WO(rate, LIVE);
+SIM_RW(state, LIVE, LIVE);
+SIM_WO(reset, LIVE);
+SIM_RO(registers, LIVE);
+SIM_RO(accesses, ANY);
+SIM_FAULT(fail_arm, GENMASK(GPU_PMU_MAX_TILES - 1, 0));
+SIM_FAULT(all_ones, GENMASK(GPU_PMU_MAX_TILES - 1, 0));
+SIM_FAULT(stick, GENMASK(GPU_PMU_MAX_TILES - 1, 0));
+SIM_FAULT(wrap_in, SIM_MAX_COUNT);
+
+static struct configfs_attribute *sim_attrs[] = {
+	&sim_attr_units,
+	&sim_attr_tiles,
+	&sim_attr_live,
+	&sim_attr_index,
+	&sim_attr_inject,
+	&sim_attr_inject_mid_read,
+	&sim_attr_rate,
+	&sim_attr_state,
+	&sim_attr_reset,
+	&sim_attr_registers,
+	&sim_attr_accesses,
+	&sim_attr_fail_arm,
+	&sim_attr_all_ones,
+	&sim_attr_stick,
+	&sim_attr_wrap_in,
+	NULL
+};
+
+static void dir_release(struct config_item *item)
+{
+	struct sim_dir *dir = to_dir(item);
+
+	mutex_destroy(&dir->lock);
+	kfree(dir);
+}
+
+static struct configfs_item_operations dir_item_ops = {
+	.release = dir_release,
+};
+
+static const struct config_item_type dir_type = {
+	.ct_owner	= THIS_MODULE,
+	.ct_item_ops	= &dir_item_ops,
+	.ct_attrs	= sim_attrs,
+};
+
+static struct config_group *make_dir(struct config_group *parent, const char *name)
+{
+	struct sim_dir *dir = kzalloc(sizeof(*dir), GFP_KERNEL);
+
+	if (!dir)
+		return ERR_PTR(-ENOMEM);
+
+	mutex_init(&dir->lock);
+	sim_device_init(&dir->sim);
+	config_group_init_type_name(&dir->group, name, &dir_type);
+	return &dir->group;
+}
+
+static struct configfs_group_operations root_group_ops = {
+	.make_group = make_dir,
+};
+
+static const struct config_item_type root_type = {
+	.ct_owner	= THIS_MODULE,
+	.ct_group_ops	= &root_group_ops,
+};
+
+static int add_ready_device(unsigned int nr)
+{
+	struct config_group *group;
+	struct sim_dir *dir;
+	unsigned int i;
+	char name[16];
+	int err;
+
+	snprintf(name, sizeof(name), "sim%u", nr);
+	group = make_dir(NULL, name);
+	if (IS_ERR(group))
+		return PTR_ERR(group);
+
+	dir = to_dir(&group->cg_item);
+	dir->ready = true;
+	dir->sim.model = &sim_vega20;
+	dir->sim.nr_tiles = READY_TILES;
+	ready_dirs[nr] = dir;
+	configfs_add_default_group(group, &sim_subsys.su_group);
+
+	err = sim_device_start(&dir->sim, name);
+	for (i = 0; !err && i < READY_TILES * READY_LINKS; i++)
+		err = sim_device_drive(&dir->sim, SIM_RATE, i / READY_LINKS, i % READY_LINKS,
+				       "xgmi_beats_tx", (i + 1) * READY_RATE);
+	return err;
+}
+
+static void remove_ready_devices(void)
+{
+	unsigned int i;
+
+	for (i = 0; i < ARRAY_SIZE(ready_dirs) && ready_dirs[i]; i++) {
+		if (ready_dirs[i]->sim.dev)
+			sim_device_stop(&ready_dirs[i]->sim);
+		config_group_put(&ready_dirs[i]->group);
+	}
+}
+
+static int __init sim_init(void)
+{
+	unsigned int i;
+	int err = 0;
+
+	if (devices > ARRAY_SIZE(ready_dirs))
+		return gpu_pmu_refuse(-ERANGE, "devices is at most %zu", ARRAY_SIZE(ready_dirs));
+
+	config_group_init_type_name(&sim_subsys.su_group, KBUILD_MODNAME, &root_type);
+	mutex_init(&sim_subsys.su_mutex);
+
+	/* Users get in last, so that a failure finds nothing of theirs to undo. */
+	for (i = 0; !err && i < devices; i++)
+		err = add_ready_device(i);
+	err = err ?: configfs_register_subsystem(&sim_subsys);
+	if (err)
+		remove_ready_devices();
+	return err;
+}
+module_init(sim_init);
+
+/* Each directory that a user made pins the module, so none is left. */
+static void __exit sim_exit(void)
+{
+	configfs_unregister_subsystem(&sim_subsys);
+	remove_ready_devices();
+}
+module_exit(sim_exit);
+
+MODULE_DESCRIPTION("Simulated GPUs for testing and trying gpu_pmu");
+MODULE_LICENSE("GPL");

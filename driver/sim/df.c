@@ -1,0 +1,240 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Model of the Data Fabric 3.6 performance counters.
+ *
+ * It shares no definition with the XGMI unit, on purpose: a wrong address or
+ * bit on either side gives a wrong count. Where the hardware's behaviour is
+ * unknown it does the less convenient thing, so reading the low word of a
+ * count does not latch the high one.
+ */
+#include <linux/err.h>
+#include <linux/kernel.h>
+#include <linux/string.h>
+
+#include "sim.h"
+
+#define MAX_LINKS	6
+#define COUNT_MASK	0xffffffffffffULL
+#define CTL_LO_ENABLE	0x00400000
+#define CTL_LO_USED	0x00400fff
+#define CTL_HI_USED	0x6000000f
+
+enum { CTL_LO, CTL_HI, CTR_LO, CTR_HI, NR_REGS };
+
+/* Counters 4 to 7. Counters 0 to 3 are somebody else's, and any access fails. */
+static const u32 addresses[][NR_REGS] = {
+	{ 0x1d880, 0x1d884, 0x1d790, 0x1d794 },
+	{ 0x1d888, 0x1d88c, 0x1d798, 0x1d79c },
+	{ 0x1d890, 0x1d894, 0x1d7a0, 0x1d7a4 },
+	{ 0x1d898, 0x1d89c, 0x1d7a8, 0x1d7ac },
+};
+
+static const struct {
+	const char *name;
+	u8 event;
+	u8 umask;
+} signal_types[] = {
+	{ "xgmi_beats_tx",	0x07, 0x2 },
+	{ "xgmi_nops_tx",	0x07, 0x4 },
+	{ "xgmi_requests_tx",	0x0b, 0x4 },
+	{ "xgmi_responses_tx",	0x0b, 0x8 },
+};
+
+struct df_variant {
+	enum gpu_pmu_xgmi_chip chip;
+	unsigned int nr_signals;
+	unsigned int nr_links;
+	u8 link_instances[MAX_LINKS];
+};
+
+/**
+ * struct df_counter - one hardware counter
+ * @ctl: its control registers
+ * @count: its value when @seen was taken
+ * @seen: the sum of @inputs at that time
+ * @nr_inputs: length of @inputs
+ * @inputs: the signals that @ctl selects; a umask may select several
+ */
+struct df_counter {
+	u32 ctl[2];
+	u64 count;
+	u64 seen;
+	unsigned int nr_inputs;
+	struct sim_signal *inputs[ARRAY_SIZE(signal_types)];
+};
+
+struct df {
+	struct df_counter counters[ARRAY_SIZE(addresses)];
+	struct sim_signal signals[MAX_LINKS][ARRAY_SIZE(signal_types)];
+};
+
+static struct df *to_df(struct sim_block *block)
+{
+	return (struct df *)block->state;
+}
+
+static u64 sum_inputs(const struct df_counter *counter)
+{
+	unsigned int i;
+	u64 sum = 0;
+
+	for (i = 0; i < counter->nr_inputs; i++)
+		sum += sim_signal_count(counter->inputs[i]);
+	return sum;
+}
+
+static void advance(struct sim_block *block, struct df_counter *counter)
+{
+	u64 sum = sum_inputs(counter);
+
+	counter->count += sum - counter->seen;
+	counter->seen = sum;
+	if (block->sim->faults.stick & BIT(block->tile))
+		counter->count = min(counter->count, COUNT_MASK);
+	counter->count &= COUNT_MASK;
+}
+
+static void select_inputs(struct sim_block *block, struct df_counter *counter)
+{
+	const struct df_variant *variant = block->model->variant;
+	u32 lo = counter->ctl[CTL_LO], hi = counter->ctl[CTL_HI];
+	u32 instance = ((lo >> 6) & 3) | (hi & 0xf) << 2 | ((hi >> 29) & 3) << 6;
+	unsigned int link, i;
+
+	counter->nr_inputs = 0;
+	if (!(lo & CTL_LO_ENABLE) || lo & ~CTL_LO_USED || hi & ~CTL_HI_USED)
+		return;
+
+	for (link = 0; link < variant->nr_links; link++)
+		for (i = 0; i < variant->nr_signals; i++)
+			if (variant->link_instances[link] == instance &&
+			    signal_types[i].event == (lo & 0x3f) &&
+			    signal_types[i].umask & (lo >> 8))
+				counter->inputs[counter->nr_inputs++] =
+					&to_df(block)->signals[link][i];
+}
+
+static struct df_counter *decode(struct sim_block *block, unsigned int address, int *reg)
+{
+	unsigned int i;
+
+	for (i = 0; i < ARRAY_SIZE(addresses); i++)
+		for (*reg = NR_REGS - 1; *reg >= 0; --*reg)
+			if (addresses[i][*reg] == address)
+				return &to_df(block)->counters[i];
+	return NULL;
+}
+
+static int df_read(struct sim_block *block, unsigned int address, u32 *value)
+{
+	struct df_counter *counter;
+	unsigned int i;
+	int reg;
+
+	counter = decode(block, address, &reg);
+	if (!counter)
+		return -EIO;
+
+	if (reg == CTL_LO || reg == CTL_HI) {
+		*value = counter->ctl[reg];
+		return 0;
+	}
+
+	advance(block, counter);
+	*value = reg == CTR_HI ? upper_32_bits(counter->count) : lower_32_bits(counter->count);
+	for (i = 0; reg == CTR_LO && i < counter->nr_inputs; i++) {
+		counter->inputs[i]->base += counter->inputs[i]->pending;
+		counter->inputs[i]->pending = 0;
+	}
+	return 0;
+}
+
+static int df_write(struct sim_block *block, unsigned int address, u32 value)
+{
+	const struct sim_faults *faults = &block->sim->faults;
+	struct df_counter *counter;
+	int reg;
+
+	counter = decode(block, address, &reg);
+	if (!counter)
+		return -EIO;
+
+	advance(block, counter);
+	if (reg == CTR_LO) {
+		counter->count = (counter->count & ~0xffffffffULL) | value;
+	} else if (reg == CTR_HI) {
+		counter->count = ((u64)value << 32 | lower_32_bits(counter->count)) & COUNT_MASK;
+	} else if (!(faults->fail_arm & BIT(block->tile))) {
+		if (reg == CTL_LO && value & CTL_LO_ENABLE && faults->wrap_in)
+			counter->count = -faults->wrap_in & COUNT_MASK;
+		counter->ctl[reg] = value;
+		select_inputs(block, counter);
+		counter->seen = sum_inputs(counter);
+	}
+	return 0;
+}
+
+static void df_reset(struct sim_block *block)
+{
+	memset(to_df(block)->counters, 0, sizeof(to_df(block)->counters));
+}
+
+static struct sim_signal *df_signal(struct sim_block *block, u32 link, const char *name)
+{
+	const struct df_variant *variant = block->model->variant;
+	unsigned int i;
+
+	for (i = 0; i < variant->nr_signals; i++)
+		if (!strcmp(signal_types[i].name, name))
+			return link < variant->nr_links ? &to_df(block)->signals[link][i] :
+							  ERR_PTR(-ERANGE);
+	return ERR_PTR(-EINVAL);
+}
+
+static int df_dump(struct sim_block *block, char *buf, size_t size)
+{
+	unsigned int i, reg;
+	int len = 0;
+
+	for (i = 0; i < ARRAY_SIZE(addresses); i++)
+		for (reg = CTL_LO; reg <= CTL_HI; reg++)
+			len += scnprintf(buf + len, size - len, "%u 0x%05x 0x%08x\n", block->tile,
+					 addresses[i][reg], to_df(block)->counters[i].ctl[reg]);
+	return len;
+}
+
+static int df_add_unit(struct sim_block *block, struct gpu_pmu_device *dev)
+{
+	const struct df_variant *variant = block->model->variant;
+
+	return gpu_pmu_xgmi_add(dev, block->tile, block->map, variant->chip);
+}
+
+#define DF_MODEL(_name)					\
+const struct sim_model sim_##_name = {			\
+	.name		= #_name,			\
+	.variant	= &(_name),			\
+	.state_size	= sizeof(struct df),		\
+	.add_unit	= df_add_unit,			\
+	.signal		= df_signal,			\
+	.read		= df_read,			\
+	.write		= df_write,			\
+	.reset		= df_reset,			\
+	.dump		= df_dump,			\
+}
+
+static const struct df_variant vega20 = {
+	.chip = GPU_PMU_XGMI_VEGA20,
+	.nr_signals = 4,
+	.nr_links = 2,
+	.link_instances = { 0x46, 0x47 },
+};
+DF_MODEL(vega20);
+
+static const struct df_variant arcturus = {
+	.chip = GPU_PMU_XGMI_ARCTURUS,
+	.nr_signals = 1,
+	.nr_links = 6,
+	.link_instances = { 0x4b, 0x4c, 0x4d, 0x4e, 0x4f, 0x50 },
+};
+DF_MODEL(arcturus);

@@ -1,0 +1,137 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * The simulator: configfs.c is what users drive, device.c is the GPU's driver,
+ * and each model is a block of hardware behind a regmap.
+ */
+#ifndef _GPU_PMU_SIM_H
+#define _GPU_PMU_SIM_H
+
+#include <linux/gpu_pmu.h>
+#include <linux/list.h>
+#include <linux/spinlock.h>
+
+struct platform_device;
+struct sim_block;
+
+/* The most that one write to inject or rate may give: what a counter can hold. */
+#define SIM_MAX_COUNT	GENMASK_ULL(47, 0)
+
+/**
+ * struct sim_signal - something that happens in the hardware, counted or not
+ * @base: occurrences up to @since, modulo 2^64
+ * @rate: occurrences a second from then on
+ * @since: when @rate was set
+ * @pending: occurrences that wait for a counter to be half read
+ */
+struct sim_signal {
+	u64 base;
+	u64 rate;
+	u64 since;
+	u64 pending;
+};
+
+/**
+ * struct sim_model - one kind of hardware block
+ * @name: as written to "units"
+ * @variant: the model's own
+ * @state_size: size of &sim_block.state, which starts zeroed
+ * @add_unit: hands the block's regmap to the core
+ * @signal: finds a signal by instance and name, or returns an ERR_PTR()
+ * @read: reads a register
+ * @write: writes a register
+ * @reset: puts the registers back as they were at power-on
+ * @dump: prints the control registers as scnprintf() does
+ *
+ * All but @add_unit run under &sim_device.lock.
+ */
+struct sim_model {
+	const char *name;
+	const void *variant;
+	size_t state_size;
+	int (*add_unit)(struct sim_block *block, struct gpu_pmu_device *dev);
+	struct sim_signal *(*signal)(struct sim_block *block, u32 instance, const char *name);
+	int (*read)(struct sim_block *block, unsigned int reg, u32 *value);
+	int (*write)(struct sim_block *block, unsigned int reg, u32 value);
+	void (*reset)(struct sim_block *block);
+	int (*dump)(struct sim_block *block, char *buf, size_t size);
+};
+
+extern const struct sim_model sim_vega20, sim_arcturus;
+
+/**
+ * struct sim_block - one model on one tile
+ * @entry: in &sim_device.blocks
+ * @sim: its device
+ * @model: its kind
+ * @tile: its tile
+ * @map: its registers
+ * @state: the model's own
+ */
+struct sim_block {
+	struct list_head entry;
+	struct sim_device *sim;
+	const struct sim_model *model;
+	unsigned int tile;
+	struct regmap *map;
+	u64 state[];
+};
+
+/**
+ * struct sim_faults - switches that make the hardware misbehave
+ * @fail_arm: mask of the tiles that drop writes to their control registers
+ * @all_ones: mask of the tiles whose registers read as all ones
+ * @stick: mask of the tiles whose counters stop at the top instead of wrapping
+ * @wrap_in: if not zero, a counter that is enabled wraps after this many counts
+ */
+struct sim_faults {
+	u64 fail_arm;
+	u64 all_ones;
+	u64 stick;
+	u64 wrap_in;
+};
+
+/**
+ * struct sim_device - one simulated GPU
+ * @lock: the lock of its regmaps; guards the blocks' state and the next two fields
+ * @faults: the fault switches
+ * @accesses: register reads and writes so far
+ * @lock_flags: interrupt state of the holder of @lock, when that is a regmap
+ * @model: what each tile has
+ * @nr_tiles: number of tiles
+ * @state: what its driver has told the core
+ * @blocks: list of &struct sim_block, while it is live
+ * @pdev: stands in for its PCI device, while it is live
+ * @dev: its registration; NULL unless it is live
+ *
+ * Callers of the functions below keep each other out.
+ */
+struct sim_device {
+	raw_spinlock_t lock;
+	struct sim_faults faults;
+	u64 accesses;
+	unsigned long lock_flags;
+	const struct sim_model *model;
+	unsigned int nr_tiles;
+	enum gpu_pmu_state state;
+	struct list_head blocks;
+	struct platform_device *pdev;
+	struct gpu_pmu_device *dev;
+};
+
+enum sim_drive {
+	SIM_INJECT,
+	SIM_INJECT_MID_READ,
+	SIM_RATE,
+};
+
+void sim_device_init(struct sim_device *sim);
+int sim_device_start(struct sim_device *sim, const char *name);
+void sim_device_stop(struct sim_device *sim);
+void sim_device_reset(struct sim_device *sim);
+void sim_device_set_state(struct sim_device *sim, enum gpu_pmu_state state);
+int sim_device_drive(struct sim_device *sim, enum sim_drive how, u32 tile, u32 instance,
+		     const char *name, u64 count);
+int sim_device_dump(struct sim_device *sim, char *buf, size_t size);
+u64 sim_signal_count(const struct sim_signal *signal);
+
+#endif /* _GPU_PMU_SIM_H */
