@@ -1,0 +1,56 @@
+// SPDX-License-Identifier: MIT
+/*
+ * gpupmu: picks the command to run.
+ */
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli.h"
+
+static const struct command {
+	const char *name;
+	const char *summary;
+	int (*run)(int argc, char **argv);
+} commands[] = {
+	{ "feed", "bring the GPUs of stock drivers into the gpu PMU", cmd_feed },
+};
+
+void say(const char *fmt, ...)
+{
+	char line[1024];
+	va_list args;
+
+	va_start(args, fmt);
+	vsnprintf(line, sizeof(line), fmt, args);
+	va_end(args);
+	fprintf(stderr, "gpupmu: %s\n", line);
+}
+
+static void usage(FILE *out)
+{
+	fputs("Usage: gpupmu COMMAND [OPTION]...\n\n", out);
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+		fprintf(out, "  %-8s%s\n", commands[i].name, commands[i].summary);
+	fputs("\n\"gpupmu COMMAND --help\" lists a command's options.\n", out);
+}
+
+int main(int argc, char **argv)
+{
+	if (argc < 2) {
+		usage(stderr);
+		return EXIT_USAGE;
+	}
+	if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h")) {
+		usage(stdout);
+		return EXIT_SUCCESS;
+	}
+
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+		if (!strcmp(argv[1], commands[i].name))
+			return commands[i].run(argc - 1, argv + 1);
+
+	say("unknown command \"%s\"; \"gpupmu --help\" lists them", argv[1]);
+	return EXIT_USAGE;
+}
