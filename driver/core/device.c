@@ -75,7 +75,7 @@ static int copy_text(char *dst, size_t size, const char *src, const char *what, 
 		return gpu_pmu_refuse(-EINVAL, "a device has no %s", what);
 	while (len--)
 		if (!isascii(dst[len]) || !isprint(dst[len]))
-			return gpu_pmu_refuse(-EINVAL, "a device's %s is not printable ASCII", what);
+			return gpu_pmu_refuse(-EINVAL, "a device's %s is not plain ASCII", what);
 	return 0;
 }
 
@@ -166,7 +166,7 @@ static int check_unit(const struct gpu_pmu_device *dev, const struct gpu_pmu_uni
 		if (!dev->interval_ms)
 			return gpu_pmu_refuse(-ERANGE, "%s: the interval is zero", dev->bus_id);
 		if (!dev->notify || info->nr_counters)
-			return gpu_pmu_refuse(-EINVAL, "%s: a pushed unit needs notify, and no pool",
+			return gpu_pmu_refuse(-EINVAL, "%s: pushing needs notify, and no pool",
 					      dev->bus_id);
 		return 0;
 	}

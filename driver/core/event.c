@@ -204,8 +204,9 @@ static int survey(struct query *q)
 
 	if (q->tiles & ~q->tiles_found || q->instances & ~q->instances_found)
 		return refuse(q, -ENODEV,
-			      "no selected device has %s for tile_mask=%#x,link_mask=%#llx", q->name,
-			      q->tiles & ~q->tiles_found, q->instances & ~q->instances_found);
+			      "no selected device has %s for tile_mask=%#x,link_mask=%#llx",
+			      q->name, q->tiles & ~q->tiles_found,
+			      q->instances & ~q->instances_found);
 	return 0;
 }
 
@@ -236,8 +237,9 @@ static int get_counters(const struct query *q, struct gpu_pmu_event *ev,
 	config = signal->config | (signal->event ? 0 : q->raw_code);
 
 	for (; instances; instances &= instances - 1) {
-		counter = gpu_pmu_counter_get(node, signal,
-					      gpu_pmu_key(config, signal->tile, __ffs64(instances)));
+		u64 key = gpu_pmu_key(config, signal->tile, __ffs64(instances));
+
+		counter = gpu_pmu_counter_get(node, signal, key);
 		if (!counter)
 			return -ENOMEM;
 		ev->counters[ev->nr_counters++] = counter;

@@ -11,6 +11,7 @@
 #include "compat/hrtimer.h"
 #include "core.h"
 
+/* core.h says what this guards. */
 DEFINE_MUTEX(gpu_pmu_mutex);
 struct gpu_pmu_node *gpu_pmu_nodes[GPU_PMU_MAX_DEVICES];
 

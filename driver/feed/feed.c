@@ -47,11 +47,11 @@ static void feed_notify(void *priv)
 
 static int add_channels(struct gpu_pmu_device *dev, const struct gpu_pmu_feed_describe *msg)
 {
-	const struct gpu_pmu_feed_channel *channel;
-	unsigned int nr_counters = 0;
+	unsigned int i, nr_counters = 0;
 	int err = 0;
 
-	for (channel = msg->channels; !err && channel < msg->channels + msg->nr_channels; channel++) {
+	for (i = 0; !err && i < msg->nr_channels; i++) {
+		const struct gpu_pmu_feed_channel *channel = &msg->channels[i];
 		const struct gpu_pmu_event_info event = {
 			.id = channel->event,
 			.flags = channel->flags,

@@ -57,47 +57,60 @@ static struct sim_dir *to_dir(struct config_item *item)
 
 enum need { ANY, LIVE, NOT_LIVE };
 
-/* Takes the directory's lock, unless the device is in the wrong state for the file. */
-static int lock_dir(struct config_item *item, enum need need)
+static int check_need(struct config_item *item, enum need need)
 {
-	struct sim_dir *dir = to_dir(item);
-	bool live;
+	bool live = to_dir(item)->sim.dev;
 
-	mutex_lock(&dir->lock);
-	live = dir->sim.dev;
-	if (need == ANY || live == (need == LIVE))
-		return 0;
-
-	mutex_unlock(&dir->lock);
-	return gpu_pmu_refuse(live ? -EBUSY : -ENODEV, "%s is %s", config_item_name(item),
-			      live ? "live, so its settings are fixed" : "not live");
+	if (need == LIVE && !live)
+		return gpu_pmu_refuse(-ENODEV, "%s is not live", config_item_name(item));
+	if (need == NOT_LIVE && live)
+		return gpu_pmu_refuse(-EBUSY, "%s is live, so its settings are fixed",
+				      config_item_name(item));
+	return 0;
 }
 
-/* Each of these wraps a function that works on the locked device. */
+static int locked_show(struct config_item *item, char *page, enum need need,
+		       int (*show)(struct sim_device *sim, char *page))
+{
+	struct sim_dir *dir = to_dir(item);
+	int ret;
+
+	mutex_lock(&dir->lock);
+	ret = check_need(item, need) ?: show(&dir->sim, page);
+	mutex_unlock(&dir->lock);
+
+	return ret;
+}
+
+static int locked_store(struct config_item *item, const char *page, enum need need,
+			int (*store)(struct sim_device *sim, char *text))
+{
+	struct sim_dir *dir = to_dir(item);
+	char *text = kstrdup(page, GFP_KERNEL);
+	int err;
+
+	if (!text)
+		return -ENOMEM;
+
+	mutex_lock(&dir->lock);
+	err = check_need(item, need) ?: store(&dir->sim, strim(text));
+	mutex_unlock(&dir->lock);
+
+	kfree(text);
+	return err;
+}
+
+/* configfs does not tell a callback which file it serves, so each needs its own. */
 #define SIM_SHOW(name, need)								\
 static ssize_t sim_##name##_show(struct config_item *item, char *page)			\
 {											\
-	ssize_t ret = lock_dir(item, need);						\
-											\
-	if (!ret) {									\
-		ret = show_##name(&to_dir(item)->sim, page);				\
-		mutex_unlock(&to_dir(item)->lock);					\
-	}										\
-	return ret;									\
+	return locked_show(item, page, need, show_##name);				\
 }
 
 #define SIM_STORE(name, need)								\
 static ssize_t sim_##name##_store(struct config_item *item, const char *page, size_t len) \
 {											\
-	char *text = kstrdup(page, GFP_KERNEL);						\
-	int err = text ? lock_dir(item, need) : -ENOMEM;				\
-											\
-	if (!err) {									\
-		err = store_##name(&to_dir(item)->sim, strim(text));			\
-		mutex_unlock(&to_dir(item)->lock);					\
-	}										\
-	kfree(text);									\
-	return err ?: len;								\
+	return locked_store(item, page, need, store_##name) ?: len;			\
 }
 
 /* Returns the next word of @text, or "" at its end. */
@@ -138,7 +151,7 @@ static int store_units(struct sim_device *sim, char *text)
 			if (!strcmp(word, models[i]->name))
 				break;
 		if (i == ARRAY_SIZE(models))
-			return gpu_pmu_refuse(-EINVAL, "unknown unit \"%.16s\": try vega20 or arcturus",
+			return gpu_pmu_refuse(-EINVAL, "unit \"%.16s\" is not vega20 or arcturus",
 					      word);
 		if (model && model != models[i])
 			return gpu_pmu_refuse(-EINVAL, "%s and %s are both the XGMI unit",
@@ -268,68 +281,79 @@ static int show_registers(struct sim_device *sim, char *page)
 	return sim_device_dump(sim, page, SZ_4K);
 }
 
-static int show_field(struct sim_device *sim, const u64 *field, char *page)
+static int show_accesses(struct sim_device *sim, char *page)
 {
-	u64 value;
-
-	raw_spin_lock_irq(&sim->lock);
-	value = *field;
-	raw_spin_unlock_irq(&sim->lock);
-
-	return sprintf(page, "%llu\n", value);
+	return sprintf(page, "%llu\n", READ_ONCE(sim->accesses));
 }
 
-static int store_field(struct sim_device *sim, u64 *field, const char *name, u64 max, char *text)
+static int store_fault(struct sim_device *sim, enum sim_fault fault, char *text)
 {
-	u64 value;
-	int err = parse_number(text, name, 0, max, &value);
+	u64 value, max = fault == SIM_WRAP_IN ? SIM_MAX_COUNT : GENMASK(GPU_PMU_MAX_TILES - 1, 0);
+	int err = parse_number(text, "the switch", 0, max, &value);
 
 	if (err)
 		return err;
 
 	raw_spin_lock_irq(&sim->lock);
-	*field = value;
+	sim->faults[fault] = value;
 	raw_spin_unlock_irq(&sim->lock);
 	return 0;
 }
 
-static int show_accesses(struct sim_device *sim, char *page)
-{
-	return show_field(sim, &sim->accesses, page);
-}
-
-#define SIM_RO(name, need)	SIM_SHOW(name, need) CONFIGFS_ATTR_RO(sim_, name)
-#define SIM_WO(name, need)	SIM_STORE(name, need) CONFIGFS_ATTR_WO(sim_, name)
-#define SIM_RW(name, show_need, store_need) \
-	SIM_SHOW(name, show_need) SIM_STORE(name, store_need) CONFIGFS_ATTR(sim_, name)
-
-#define SIM_FAULT(name, max)								\
+#define SIM_FAULT(name, FAULT)								\
 static int show_##name(struct sim_device *sim, char *page)				\
 {											\
-	return show_field(sim, &sim->faults.name, page);				\
+	return sprintf(page, "%llu\n", sim->faults[SIM_##FAULT]);			\
 }											\
 static int store_##name(struct sim_device *sim, char *text)				\
 {											\
-	return store_field(sim, &sim->faults.name, #name, max, text);			\
-}											\
-SIM_RW(name, ANY, ANY)
+	return store_fault(sim, SIM_##FAULT, text);					\
+}
 
-SIM_RW(units, ANY, NOT_LIVE);
-SIM_RW(tiles, ANY, NOT_LIVE);
+SIM_FAULT(fail_arm, FAIL_ARM)
+SIM_FAULT(all_ones, ALL_ONES)
+SIM_FAULT(stick, STICK)
+SIM_FAULT(wrap_in, WRAP_IN)
+
+SIM_SHOW(units, ANY)
+SIM_SHOW(tiles, ANY)
 SIM_SHOW(live, ANY)
+SIM_SHOW(index, LIVE)
+SIM_SHOW(state, LIVE)
+SIM_SHOW(registers, LIVE)
+SIM_SHOW(accesses, ANY)
+SIM_SHOW(fail_arm, ANY)
+SIM_SHOW(all_ones, ANY)
+SIM_SHOW(stick, ANY)
+SIM_SHOW(wrap_in, ANY)
+
+SIM_STORE(units, NOT_LIVE)
+SIM_STORE(tiles, NOT_LIVE)
+SIM_STORE(inject, LIVE)
+SIM_STORE(inject_mid_read, LIVE)
+SIM_STORE(rate, LIVE)
+SIM_STORE(state, LIVE)
+SIM_STORE(reset, LIVE)
+SIM_STORE(fail_arm, ANY)
+SIM_STORE(all_ones, ANY)
+SIM_STORE(stick, ANY)
+SIM_STORE(wrap_in, ANY)
+
+CONFIGFS_ATTR(sim_, units);
+CONFIGFS_ATTR(sim_, tiles);
 CONFIGFS_ATTR(sim_, live);
-SIM_RO(index, LIVE);
-SIM_WO(inject, LIVE);
-SIM_WO(inject_mid_read, LIVE);
-SIM_WO(rate, LIVE);
-SIM_RW(state, LIVE, LIVE);
-SIM_WO(reset, LIVE);
-SIM_RO(registers, LIVE);
-SIM_RO(accesses, ANY);
-SIM_FAULT(fail_arm, GENMASK(GPU_PMU_MAX_TILES - 1, 0));
-SIM_FAULT(all_ones, GENMASK(GPU_PMU_MAX_TILES - 1, 0));
-SIM_FAULT(stick, GENMASK(GPU_PMU_MAX_TILES - 1, 0));
-SIM_FAULT(wrap_in, SIM_MAX_COUNT);
+CONFIGFS_ATTR_RO(sim_, index);
+CONFIGFS_ATTR_WO(sim_, inject);
+CONFIGFS_ATTR_WO(sim_, inject_mid_read);
+CONFIGFS_ATTR_WO(sim_, rate);
+CONFIGFS_ATTR(sim_, state);
+CONFIGFS_ATTR_WO(sim_, reset);
+CONFIGFS_ATTR_RO(sim_, registers);
+CONFIGFS_ATTR_RO(sim_, accesses);
+CONFIGFS_ATTR(sim_, fail_arm);
+CONFIGFS_ATTR(sim_, all_ones);
+CONFIGFS_ATTR(sim_, stick);
+CONFIGFS_ATTR(sim_, wrap_in);
 
 static struct configfs_attribute *sim_attrs[] = {
 	&sim_attr_units,

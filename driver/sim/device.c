@@ -53,7 +53,7 @@ static int bus_read(void *context, unsigned int reg, unsigned int *value)
 	struct sim_block *block = context;
 
 	block->sim->accesses++;
-	if (block->sim->faults.all_ones & BIT(block->tile)) {
+	if (sim_fault(block, SIM_ALL_ONES)) {
 		*value = U32_MAX;
 		return 0;
 	}

@@ -89,7 +89,7 @@ static void advance(struct sim_block *block, struct df_counter *counter)
 
 	counter->count += sum - counter->seen;
 	counter->seen = sum;
-	if (block->sim->faults.stick & BIT(block->tile))
+	if (sim_fault(block, SIM_STICK))
 		counter->count = min(counter->count, COUNT_MASK);
 	counter->count &= COUNT_MASK;
 }
@@ -151,7 +151,7 @@ static int df_read(struct sim_block *block, unsigned int address, u32 *value)
 
 static int df_write(struct sim_block *block, unsigned int address, u32 value)
 {
-	const struct sim_faults *faults = &block->sim->faults;
+	u64 wrap_in = block->sim->faults[SIM_WRAP_IN];
 	struct df_counter *counter;
 	int reg;
 
@@ -164,9 +164,9 @@ static int df_write(struct sim_block *block, unsigned int address, u32 value)
 		counter->count = (counter->count & ~0xffffffffULL) | value;
 	} else if (reg == CTR_HI) {
 		counter->count = ((u64)value << 32 | lower_32_bits(counter->count)) & COUNT_MASK;
-	} else if (!(faults->fail_arm & BIT(block->tile))) {
-		if (reg == CTL_LO && value & CTL_LO_ENABLE && faults->wrap_in)
-			counter->count = -faults->wrap_in & COUNT_MASK;
+	} else if (!sim_fault(block, SIM_FAIL_ARM)) {
+		if (reg == CTL_LO && value & CTL_LO_ENABLE && wrap_in)
+			counter->count = -wrap_in & COUNT_MASK;
 		counter->ctl[reg] = value;
 		select_inputs(block, counter);
 		counter->seen = sum_inputs(counter);
@@ -229,6 +229,7 @@ static const struct df_variant vega20 = {
 	.nr_links = 2,
 	.link_instances = { 0x46, 0x47 },
 };
+
 DF_MODEL(vega20);
 
 static const struct df_variant arcturus = {
@@ -237,4 +238,5 @@ static const struct df_variant arcturus = {
 	.nr_links = 6,
 	.link_instances = { 0x4b, 0x4c, 0x4d, 0x4e, 0x4f, 0x50 },
 };
+
 DF_MODEL(arcturus);

@@ -77,17 +77,19 @@ struct sim_block {
 };
 
 /**
- * struct sim_faults - switches that make the hardware misbehave
- * @fail_arm: mask of the tiles that drop writes to their control registers
- * @all_ones: mask of the tiles whose registers read as all ones
- * @stick: mask of the tiles whose counters stop at the top instead of wrapping
- * @wrap_in: if not zero, a counter that is enabled wraps after this many counts
+ * enum sim_fault - switches that make the hardware misbehave
+ * @SIM_FAIL_ARM: mask of the tiles that drop writes to their control registers
+ * @SIM_ALL_ONES: mask of the tiles whose registers read as all ones
+ * @SIM_STICK: mask of the tiles whose counters stop at the top instead of wrapping
+ * @SIM_WRAP_IN: if not zero, a counter that is enabled wraps after this many counts
+ * @SIM_NR_FAULTS: how many there are
  */
-struct sim_faults {
-	u64 fail_arm;
-	u64 all_ones;
-	u64 stick;
-	u64 wrap_in;
+enum sim_fault {
+	SIM_FAIL_ARM,
+	SIM_ALL_ONES,
+	SIM_STICK,
+	SIM_WRAP_IN,
+	SIM_NR_FAULTS
 };
 
 /**
@@ -107,7 +109,7 @@ struct sim_faults {
  */
 struct sim_device {
 	raw_spinlock_t lock;
-	struct sim_faults faults;
+	u64 faults[SIM_NR_FAULTS];
 	u64 accesses;
 	unsigned long lock_flags;
 	const struct sim_model *model;
@@ -117,6 +119,12 @@ struct sim_device {
 	struct platform_device *pdev;
 	struct gpu_pmu_device *dev;
 };
+
+/* Whether a switch that takes a mask of tiles is on for this block. */
+static inline bool sim_fault(const struct sim_block *block, enum sim_fault fault)
+{
+	return block->sim->faults[fault] & BIT(block->tile);
+}
 
 enum sim_drive {
 	SIM_INJECT,

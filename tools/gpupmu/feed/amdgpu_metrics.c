@@ -201,8 +201,8 @@ static bool metrics_probe(struct gpu *gpu)
 
 	gpu->refresh_ms = REFRESH_MS;
 	sysfs_text(gpu->dir, "unique_id", gpu->uuid, sizeof(gpu->uuid));
-	snprintf(gpu->name, sizeof(gpu->name), "%s [%04x:%04lx]", chip ? chip->name : layout->family,
-		 PCI_VENDOR_AMD, id);
+	snprintf(gpu->name, sizeof(gpu->name), "%s [%04x:%04lx]",
+		 chip ? chip->name : layout->family, PCI_VENDOR_AMD, id);
 	return true;
 }
 

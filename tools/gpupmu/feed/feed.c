@@ -139,7 +139,9 @@ static void feed_gpus(const struct feed_options *options, struct gpu *gpus, int 
 	}
 
 	for (int i = 0; i < nr; i++) {
-		workers[i].feeder = (struct feeder){ .options = options, .gpu = &gpus[i], .fd = -1 };
+		workers[i].feeder.options = options;
+		workers[i].feeder.gpu = &gpus[i];
+		workers[i].feeder.fd = -1;
 		start_worker(&workers[i]);
 	}
 	for (int i = 0; i < nr; i++)

@@ -57,7 +57,7 @@ static bool send_message(struct feeder *feeder, void *msg, uint32_t type, size_t
 		return true;
 
 	if (errno == EEXIST)
-		return gpu_fail(feeder->gpu, "it is in the PMU already: is another daemon running?");
+		return gpu_fail(feeder->gpu, "already in the PMU: is another daemon running?");
 	if (errno == ENOSPC)
 		return gpu_fail(feeder->gpu, "all %d device numbers are in use",
 				GPU_PMU_MAX_DEVICES);
@@ -71,7 +71,8 @@ static void add_channels(struct feeder *feeder, struct gpu_pmu_feed_describe *ms
 	for (size_t i = 0; i < feeder->gpu->nr_counters; i++) {
 		const struct counter *counter = &feeder->gpu->counters[i];
 
-		if (!channel || channel->unit != counter->unit || channel->event != counter->event) {
+		if (!channel || channel->unit != counter->unit ||
+		    channel->event != counter->event) {
 			channel = &msg->channels[msg->nr_channels++];
 			channel->unit = counter->unit;
 			channel->event = counter->event;
@@ -173,9 +174,10 @@ static bool take_amount(struct feeder *feeder, struct counter *counter, uint64_t
 	/* Found asleep, it had no baseline, and has counted since it woke. */
 	bool late = feeder->slept && !counter->acc.primed;
 
-	return counter->valid &&
-	       accumulator_step(&counter->acc, counter->value, now, feeder->gpu->clock_ns, amount) &&
-	       !late;
+	if (!counter->valid)
+		return false;
+	return accumulator_step(&counter->acc, counter->value, now, feeder->gpu->clock_ns,
+				amount) && !late;
 }
 
 static bool update(struct feeder *feeder)
@@ -194,13 +196,14 @@ static bool update(struct feeder *feeder)
 	/* One read gives all the counters, so all are sent, wanted or not. */
 	for (size_t i = 0; !failed && i < gpu->nr_counters; i++) {
 		struct counter *counter = &gpu->counters[i];
+		int instance = counter->instance == NO_INSTANCE ? 0 : counter->instance;
 		uint64_t amount = 0;
 
 		if (asleep || take_amount(feeder, counter, now, &amount))
 			msg->increments[msg->nr_increments++] = (struct gpu_pmu_increment) {
 				.amount = amount,
 				.channel = feeder->channels[i],
-				.instance = counter->instance == NO_INSTANCE ? 0 : counter->instance,
+				.instance = instance,
 			};
 	}
 	if (!failed)
