@@ -12,3 +12,7 @@ gpu_pmu-y += driver/units/xgmi.o
 
 obj-m += gpu_pmu_sim.o
 gpu_pmu_sim-y := $(addprefix driver/sim/, configfs.o device.o df.o)
+
+# A provider that only the selftests use.
+obj-$(GPU_PMU_TEST) += gpu_pmu_test.o
+gpu_pmu_test-y := tools/selftests/module/provider.o

@@ -1,0 +1,164 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <fcntl.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "feed.h"
+
+/* A device never seen before, whose interval is so long that it cannot stall. */
+void describe_default(union description *desc)
+{
+	static const struct gpu_pmu_feed_channel channels[NR_CHANNELS] = {
+		{ 0, GPU_PMU_ENERGY, GPU_PMU_UNIT_DEVICE, GPU_PMU_TILE_COMMON,
+		  GPU_PMU_EVENT_SAMPLED },
+		{ 0x5, GPU_PMU_XGMI_BEATS_TX, GPU_PMU_UNIT_XGMI, 0, 0 },
+		{ 0x5, GPU_PMU_XGMI_BEATS_TX, GPU_PMU_UNIT_XGMI, 1, 0 },
+	};
+
+	memset(desc, 0, sizeof(*desc));
+	desc->msg = (struct gpu_pmu_feed_describe) {
+		.header.type = GPU_PMU_FEED_DESCRIBE,
+		.flags = GPU_PMU_DEVICE_SIMULATED,
+		.nr_tiles = 2,
+		.interval_ms = GPU_PMU_MAX_INTERVAL_MS,
+		.refresh_ms = 7,
+		.name = "Synthetic GPU",
+		.uuid = "1234",
+		.source = "selftest",
+		.nr_channels = NR_CHANNELS,
+	};
+	snprintf(desc->msg.bus_id, sizeof(desc->msg.bus_id), "test:%" PRIu64, now_ns());
+	memcpy(desc->msg.channels, channels, sizeof(channels));
+}
+
+/* Lists every counter, with no rise. */
+void update_default(union update *update, const struct feed *feed)
+{
+	static const struct gpu_pmu_increment all[NR_COUNTERS] = {
+		{ 0, CH_ENERGY, 0, 0 },
+		{ 0, CH_BEATS_TILE0, 0, 0 }, { 0, CH_BEATS_TILE0, 2, 0 },
+		{ 0, CH_BEATS_TILE1, 0, 0 }, { 0, CH_BEATS_TILE1, 2, 0 },
+	};
+
+	memset(update, 0, sizeof(*update));
+	update->msg.header.type = GPU_PMU_FEED_UPDATE;
+	update->msg.serial = feed->serial;
+	update->msg.nr_increments = NR_COUNTERS;
+	memcpy(update->msg.increments, all, sizeof(all));
+}
+
+int feed_connect(void)
+{
+	int fd = open(GPU_PMU_FEED_PATH, O_RDWR);
+
+	if (fd < 0)
+		die("opening the feed: %m");
+	return fd;
+}
+
+/* Fills in the size, unless the test has. Returns the errno, or 0. */
+static int send_message(int fd, void *msg, size_t size)
+{
+	struct gpu_pmu_feed_header *header = msg;
+
+	header->size = header->size ?: size;
+	return write(fd, msg, header->size) < 0 ? errno : 0;
+}
+
+int send_description(int fd, union description *desc)
+{
+	return send_message(fd, desc, sizeof(desc->msg) +
+			    desc->msg.nr_channels * sizeof(desc->msg.channels[0]));
+}
+
+int send_update(const struct feed *feed, union update *update)
+{
+	return send_message(feed->fd, update, sizeof(update->msg) +
+			    update->msg.nr_increments * sizeof(update->msg.increments[0]));
+}
+
+struct feed feed_add(union description *desc)
+{
+	struct feed feed = { .fd = feed_connect() };
+	int err = send_description(feed.fd, desc);
+
+	if (err)
+		die("describing a device: %s", strerror(err));
+	feed_take(&feed);
+	return feed;
+}
+
+bool feed_pending(const struct feed *feed, int timeout_ms)
+{
+	struct pollfd fd = { .fd = feed->fd, .events = POLLIN };
+
+	return poll(&fd, 1, timeout_ms) == 1;
+}
+
+/* Waits for a request. */
+void feed_take(struct feed *feed)
+{
+	union {
+		struct gpu_pmu_feed_request msg;
+		char room[GPU_PMU_FEED_MAX_MESSAGE];
+	} buf;
+	ssize_t len = read(feed->fd, &buf, sizeof(buf));
+
+	if (len < 0 || buf.msg.header.type != GPU_PMU_FEED_REQUEST || buf.msg.header.size != len ||
+	    (size_t)len != sizeof(buf.msg) + buf.msg.nr_channels * sizeof(buf.msg.wanted[0]))
+		die("bad request of %zd bytes", len);
+
+	feed->index = (int)buf.msg.index;
+	feed->mask = BIT(feed->index);
+	feed->serial = buf.msg.serial;
+	feed->active = buf.msg.flags & GPU_PMU_REQUEST_ACTIVE;
+	for (unsigned int i = 0; i < NR_CHANNELS && i < buf.msg.nr_channels; i++)
+		feed->wanted[i] = buf.msg.wanted[i];
+}
+
+/* Sends an update in which one counter has risen. */
+void feed_push(const struct feed *feed, int counter, uint64_t amount)
+{
+	union update update;
+	int err;
+
+	update_default(&update, feed);
+	update.msg.increments[counter].amount = amount;
+	err = send_update(feed, &update);
+	if (err)
+		die("sending an update: %s", strerror(err));
+}
+
+struct opening {
+	struct perf_event_attr attr;
+	int fd;
+};
+
+static void *do_open(void *arg)
+{
+	struct opening *opening = arg;
+
+	opening->fd = open_attr(&opening->attr, -1);
+	return NULL;
+}
+
+/* Opens a running event, answering the kernel meanwhile as a daemon would. */
+int feed_open_event(struct feed *feed, uint64_t config, uint64_t devices, uint64_t instances)
+{
+	struct opening opening = { .attr = gpu_attr(config, devices, instances) };
+	pthread_t thread;
+
+	if (pthread_create(&thread, NULL, do_open, &opening))
+		die("cannot start a thread");
+
+	while (pthread_tryjoin_np(thread, NULL)) {
+		if (feed_pending(feed, 1)) {
+			feed_take(feed);
+			feed_push(feed, AT_ENERGY, 0);
+		}
+	}
+	return opening.fd;
+}

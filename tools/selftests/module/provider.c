@@ -1,0 +1,179 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * A provider for the selftests, covering what the simulator and the feed do
+ * not: a unit with names of its own, fixed counters, and both kinds of unit on
+ * one device. Loading it also checks that bad descriptions are refused.
+ */
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
+#include <linux/err.h>
+#include <linux/gpu_pmu.h>
+#include <linux/module.h>
+#include <linux/workqueue.h>
+
+/* The "hardware": a 16-bit counter, of which core 1 sees twice what core 0 does. */
+static unsigned int widgets;
+module_param(widgets, uint, 0644);
+
+/* Pushed, as microjoules. */
+static unsigned int energy;
+module_param(energy, uint, 0644);
+
+#define INTERVAL_MS 10
+
+static struct gpu_pmu_device *gpu;
+
+static u64 widget_count(const struct gpu_pmu_hw_counter *hw)
+{
+	return (u16)(READ_ONCE(widgets) << hw->instance);
+}
+
+static int widget_start(void *priv, struct gpu_pmu_hw_counter *hw)
+{
+	hw->last = widget_count(hw);
+	return 0;
+}
+
+static int widget_read(void *priv, struct gpu_pmu_hw_counter *hw, u64 *delta)
+{
+	*delta = gpu_pmu_hw_advance(hw, widget_count(hw), 16);
+	return 0;
+}
+
+static const struct gpu_pmu_unit_ops widget_ops = {
+	.start = widget_start,
+	.read = widget_read,
+};
+
+static const struct gpu_pmu_event_info widget_event = {
+	.id = 7, .name = "test_widgets", .unit = "dozens", .scale = "0.5",
+};
+
+static const struct gpu_pmu_unit_info widget_unit = {
+	.name = "widget", .instances = 0x3, .events = &widget_event, .nr_events = 1,
+	.ops = &widget_ops, .poll_ms = 50,
+};
+
+static const struct gpu_pmu_event_info energy_event = { .id = GPU_PMU_ENERGY };
+
+static const struct gpu_pmu_unit_info energy_unit = {
+	.id = GPU_PMU_UNIT_DEVICE, .tile = GPU_PMU_TILE_COMMON, .events = &energy_event,
+	.nr_events = 1,
+};
+
+static void poll_energy(struct work_struct *work);
+static DECLARE_DELAYED_WORK(poll_work, poll_energy);
+
+/* Keeps poll_energy() off a device that is being destroyed. */
+static DEFINE_MUTEX(gpu_mutex);
+
+static void poll_energy(struct work_struct *work)
+{
+	struct gpu_pmu_increment increment = {};
+	static unsigned int last;
+	u32 flags = 0;
+	u64 serial;
+
+	mutex_lock(&gpu_mutex);
+	serial = gpu ? gpu_pmu_get_request(gpu, &flags, NULL) : 0;
+	if (flags & GPU_PMU_REQUEST_ACTIVE) {
+		increment.amount = READ_ONCE(energy) - last;
+		last += increment.amount;
+		WARN_ON(gpu_pmu_push(gpu, serial, 0, &increment, 1));
+		schedule_delayed_work(&poll_work, msecs_to_jiffies(INTERVAL_MS));
+	}
+	mutex_unlock(&gpu_mutex);
+}
+
+static void notify(void *priv)
+{
+	mod_delayed_work(system_wq, &poll_work, 0);
+}
+
+static int expect_refusal(struct gpu_pmu_device *dev, const struct gpu_pmu_unit_info *unit,
+			  int expected, int line)
+{
+	int err = gpu_pmu_device_add_unit(dev, unit);
+
+	if (err == expected)
+		return 0;
+	pr_err("line %d: got %d, not %d\n", line, err, expected);
+	return -EINVAL;
+}
+
+/* Tries the widget unit with @change made to it or to its event. */
+#define REFUSED(expected, change)				\
+({								\
+	struct gpu_pmu_event_info event = widget_event;		\
+	struct gpu_pmu_unit_info unit = widget_unit;		\
+								\
+	unit.events = &event;					\
+	unit.tile = 1;						\
+	(change);						\
+	expect_refusal(dev, &unit, expected, __LINE__);		\
+})
+
+static int check_refusals(struct gpu_pmu_device *dev)
+{
+	static const struct gpu_pmu_unit_ops no_ops;
+
+	return REFUSED(-EEXIST, unit.tile = 0) ?:
+	       REFUSED(-EEXIST, unit.tile = GPU_PMU_TILE_COMMON) ?:
+	       REFUSED(-ERANGE, unit.tile = 2) ?:
+	       REFUSED(-EINVAL, unit.name = "Widget") ?:
+	       REFUSED(-EINVAL, unit.name = NULL) ?:
+	       REFUSED(-EEXIST, unit.name = "xgmi") ?:
+	       REFUSED(-EINVAL, unit.instances = 0) ?:
+	       REFUSED(-ERANGE, unit.nr_events = 0) ?:
+	       REFUSED(-EINVAL, unit.ops = &no_ops) ?:
+	       REFUSED(-EINVAL, unit.poll_ms = 0) ?:
+	       REFUSED(-ERANGE, unit.nr_counters = GPU_PMU_MAX_HW_COUNTERS + 1) ?:
+	       REFUSED(-EEXIST, event.id = 8) ?:
+	       REFUSED(-EEXIST, event.name = "other") ?:
+	       REFUSED(-EEXIST, event.scale = "2") ?:
+	       REFUSED(-EEXIST, (event.id = 8, event.name = "energy")) ?:
+	       REFUSED(-EINVAL, (event.id = 8, event.name = "a/b"));
+}
+
+static void destroy(void)
+{
+	mutex_lock(&gpu_mutex);
+	gpu_pmu_device_destroy(gpu);
+	gpu = NULL;
+	mutex_unlock(&gpu_mutex);
+	cancel_delayed_work_sync(&poll_work);
+}
+
+static int __init provider_init(void)
+{
+	const struct gpu_pmu_device_info info = {
+		.name = "Simulated widget maker", .bus_id = "selftest:provider",
+		.source = "selftest module", .flags = GPU_PMU_DEVICE_SIMULATED, .nr_tiles = 2,
+		.interval_ms = INTERVAL_MS, .notify = notify,
+	};
+	int err;
+
+	gpu = gpu_pmu_device_alloc(&info);
+	if (IS_ERR(gpu))
+		return PTR_ERR(gpu);
+
+	mutex_lock(&gpu_mutex);
+	err = gpu_pmu_device_add_unit(gpu, &widget_unit) ?:
+	      gpu_pmu_device_add_unit(gpu, &energy_unit) ?:
+	      check_refusals(gpu) ?:
+	      gpu_pmu_device_register(gpu);
+	mutex_unlock(&gpu_mutex);
+	if (err)
+		destroy();
+	return err;
+}
+module_init(provider_init);
+
+static void __exit provider_exit(void)
+{
+	destroy();
+}
+module_exit(provider_exit);
+
+MODULE_DESCRIPTION("Provider for the gpu_pmu selftests");
+MODULE_LICENSE("GPL");

@@ -1,0 +1,128 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0-only
+#
+# Stock perf through "gpupmu feed", and the daemon's command line.
+
+# shellcheck source=tools/selftests/lib.sh
+. "$(dirname "$0")/lib.sh"
+
+# add_card PCI_ID: a card as in sysfs, with its device behind a link; sets $table
+add_card()
+{
+	device=$tmp/sys/devices/pci0000:00/0000:c1:00.0
+	mkdir -p "$device" "$tmp/sys/class/drm/card0" "$tmp/sys/class/drm/card0-DP-1"
+	ln -s "$device" "$tmp/sys/class/drm/card0/device"
+	ln -s "$device" "$tmp/sys/class/drm/card0-DP-1/device"
+	echo "$1" >"$device/device"
+	table=$device/gpu_metrics
+}
+
+# put FILE OFFSET BYTES VALUE: little-endian
+put()
+{
+	value=$4 octal=''
+	for _ in $(seq "$3"); do
+		octal="$octal\\0$((value >> 6 & 3))$((value >> 3 & 7))$((value & 7))"
+		value=$((value >> 8))
+	done
+	printf %b "$octal" | dd of="$1" bs=1 seek="$2" conv=notrunc 2>/dev/null
+}
+
+# A synthetic table in the MI300's layout, revision 1.5, with every counter zero.
+synthetic_mi300()
+{
+	add_card 0x74a1
+	head -c 360 /dev/zero >"$table"
+	put "$table" 0 4 $((360 | 1 << 16 | 5 << 24))
+}
+
+# Also makes $swap, which puts a new table in place and has it read.
+start_daemon()
+{
+	need_perf
+	gpupmu feed --sysfs "$tmp/sys" "$@" 2>"$tmp/daemon" &
+	echo $! >"$tmp/pid"
+	wait_until grep -q 'c1:00.0: dev' "$tmp/daemon"
+
+	swap=$tmp/swap
+	cat >"$swap" <<-END
+		#!/bin/sh
+		cp "\$1" $table.new && mv $table.new $table
+		perf stat -o /dev/null -e gpu/unavailable/ true
+	END
+	chmod +x "$swap"
+}
+
+cleanup()
+{
+	[ -e "$tmp/pid" ] || return 0
+	kill "$(cat "$tmp/pid")"
+	(wait_until test ! -e $pmu/events/unavailable)
+}
+
+beats_from_a_synthetic_mi300_table()
+{
+	synthetic_mi300
+	cp "$table" "$tmp/after"
+	put "$tmp/after" $((240 + 8 * 1)) 8 1048576
+	put "$tmp/after" $((240 + 8 * 7)) 8 1000
+	put "$tmp/after" $((176 + 8 * 1)) 8 5
+	start_daemon --simulated
+
+	expect "33586432 32000 160" "$(counts \
+		gpu/xgmi_beats_tx/,gpu/xgmi_beats_tx,link7/,gpu/xgmi_beats_rx/ "$swap" "$tmp/after")"
+}
+
+energy_from_real_mi100_captures()
+{
+	captures=${GPU_PMU_DATA:-}/amdgpu/v1_3-mi100
+	[ -e "$captures-t0.bin" ] || skip "needs the MI100 captures in \$GPU_PMU_DATA/amdgpu"
+	add_card 0x738c
+	cp "$captures-t0.bin" "$table"
+	start_daemon
+
+	perf stat -e gpu/energy/ -- "$swap" "$captures-t1.bin" 2>"$tmp/out"
+	expect_in "$tmp/out" '^ +370\.00 Joules +gpu/energy/'
+}
+
+interval_is_in_sysfs()
+{
+	synthetic_mi300
+	start_daemon --simulated --interval 250
+	expect "250 100" "$(cat /sys/class/gpu_pmu/dev*/poll_interval_ms \
+		/sys/class/gpu_pmu/dev*/refresh_ms | xargs)"
+}
+
+second_daemon()
+{
+	synthetic_mi300
+	start_daemon --simulated
+	expect_failure 1 'is another daemon running' gpupmu feed --sysfs "$tmp/sys"
+}
+
+no_gpu()
+{
+	expect_failure 1 "$tmp/class/drm: No such file" gpupmu feed --sysfs "$tmp"
+	mkdir -p "$tmp/class/drm/card0/device"
+	expect_failure 1 'no GPU in' gpupmu feed --sysfs "$tmp"
+}
+
+not_root()
+{
+	expect_failure 1 'only root' su -s /bin/sh nobody -c "$(command -v gpupmu) feed"
+}
+
+bad_command_lines()
+{
+	expect_failure 2 Usage gpupmu
+	expect_failure 2 'unknown command "fed"' gpupmu fed
+	expect_failure 2 'unknown option "--nope"' gpupmu feed --nope
+	expect_failure 2 'sysfs needs a value' gpupmu feed --sysfs
+	expect_failure 2 'no argument such as "/sys"' gpupmu feed /sys
+	for interval in 0 -1 60001 10ms 1.5 ''; do
+		expect_failure 2 '1 to 60000 milliseconds' gpupmu feed --interval "$interval"
+	done
+}
+
+run_cases beats_from_a_synthetic_mi300_table energy_from_real_mi100_captures \
+	interval_is_in_sysfs second_daemon no_gpu not_root bad_command_lines
