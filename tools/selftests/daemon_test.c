@@ -14,6 +14,7 @@
 #define MI100	0x738c
 #define MI200	0x740c
 #define MI300	0x74a1
+#define MI300A	0x74a0
 #define NAVI21	0x73bf
 #define NAVI31	0x744c
 
@@ -293,6 +294,35 @@ TEST_F(daemon, wrap_at_32_bits)
 	fd = open_running(ENERGY, 0, 0);
 	set(card, V3_ENERGY, 8, 15);
 	EXPECT_EQ(25 * JOULE, fresh(fd));
+}
+
+TEST_F(daemon, fall_after_a_sleep_is_no_wrap)
+{
+	struct card *card = add_mi100(self, BIT(32) - 10);
+	int fd, gap;
+
+	start(self);
+	fd = open_running(ENERGY, 0, 0);
+	gap = open_running(UNAVAILABLE, 0, 0);
+	set_power(card, "suspended\n");
+	flush();
+	set(card, V3_ENERGY, 8, 15);
+	set_power(card, "active\n");
+	EXPECT_EQ(0, fresh(fd));
+	EXPECT_GT(count(gap), 0);
+}
+
+TEST_F(daemon, energy_of_an_apu_is_the_package_s)
+{
+	struct card *card = add_card(self, MI300A, 5);
+	int fd;
+
+	set(card, V5_ENERGY, 8, 0);
+	start(self);
+	EXPECT_EQ(ENODEV, refusal(ENERGY, 0, 0));
+	fd = open_running(DEVICE(PACKAGE_ENERGY), 0, 0);
+	set(card, V5_ENERGY, 8, 65536);
+	EXPECT_EQ(JOULE, fresh(fd));
 }
 
 TEST_F(daemon, reset_is_a_gap_and_not_a_spike)

@@ -19,7 +19,7 @@ static uint64_t seconds_between(uint64_t before, uint64_t after)
 /* A fall is a wrap only if the hardware wraps, and could have counted that far. */
 static bool is_wrap(const struct accumulator *acc, uint64_t value, uint64_t seconds)
 {
-	return acc->scale.wrap_rate && acc->last <= UINT32_MAX &&
+	return acc->scale.wrap_rate && !acc->interrupted && acc->last <= UINT32_MAX &&
 	       (uint32_t)(value - acc->last) / acc->scale.wrap_rate < seconds + SLACK_SECONDS;
 }
 
@@ -54,6 +54,7 @@ bool accumulator_step(struct accumulator *acc, uint64_t value, uint64_t now_ns, 
 			scale_rise(acc, (uint32_t)(value - acc->last), amount);
 
 	acc->primed = true;
+	acc->interrupted = false;
 	acc->last = value;
 	acc->last_ns = now_ns;
 	acc->last_clock_ns = clock_ns;

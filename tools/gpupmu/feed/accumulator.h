@@ -22,6 +22,7 @@ struct scale {
  * struct accumulator - turns a source's running totals into increments
  * @scale: see &struct scale
  * @primed: @last is a reading
+ * @interrupted: the source has slept or failed since, and may have restarted
  * @last: the previous reading
  * @last_ns: our time of that reading
  * @last_clock_ns: the source's time of it
@@ -30,6 +31,7 @@ struct scale {
 struct accumulator {
 	struct scale scale;
 	bool primed;
+	bool interrupted;
 	uint64_t last;
 	uint64_t last_ns;
 	uint64_t last_clock_ns;

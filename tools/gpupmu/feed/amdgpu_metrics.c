@@ -42,17 +42,19 @@ static const struct scale percent_ms = { 10000, 1, 100 * 1000 };
 static const struct scale kib_as_bytes = { 1024, 1, 0 };
 static const struct scale kib_as_beats = { 1024 / GPU_PMU_XGMI_BEAT_BYTES, 1, 0 };
 
-/* Chips whose table revision does not tell their unit of energy. */
+/* What the table's revision does not tell: the unit of energy, and whose it is. */
 static const struct chip {
 	uint16_t first_id;
 	uint16_t last_id;
 	const char *name;
 	const struct scale *energy;
+	bool apu;
 } chips[] = {
-	{ 0x7388, 0x7390, "AMD Instinct MI100", &joules },
-	{ 0x73a0, 0x73ff, "AMD Navi 2x", &millijoules },
-	{ 0x7408, 0x7410, "AMD Instinct MI200", &q16_joules },
-	{ 0x7420, 0x743f, "AMD Navi 2x", &millijoules },
+	{ 0x7388, 0x7390, "AMD Instinct MI100", &joules, false },
+	{ 0x73a0, 0x73ff, "AMD Navi 2x", &millijoules, false },
+	{ 0x7408, 0x7410, "AMD Instinct MI200", &q16_joules, false },
+	{ 0x7420, 0x743f, "AMD Navi 2x", &millijoules, false },
+	{ 0x74a0, 0x74a0, "AMD Instinct MI300A", &q16_joules, true },
 };
 
 /* A field with no @scale is energy in the chip's unit. With @nr_links it is an array. */
@@ -157,6 +159,7 @@ static void add_counter(struct gpu *gpu, const uint8_t *table, const struct chip
 			size_t index, int instance)
 {
 	const struct field *field = &((const struct layout *)gpu->priv)->fields[index];
+	bool energy = field->unit == GPU_PMU_UNIT_DEVICE && field->event == GPU_PMU_ENERGY;
 	uint64_t value;
 
 	if (!get_field(table, field_offset(field, instance), field->bytes, &value))
@@ -168,7 +171,7 @@ static void add_counter(struct gpu *gpu, const uint8_t *table, const struct chip
 
 	gpu->counters[gpu->nr_counters++] = (struct counter) {
 		.unit = field->unit,
-		.event = field->event,
+		.event = energy && chip && chip->apu ? GPU_PMU_PACKAGE_ENERGY : field->event,
 		.instance = instance,
 		.where = index,
 		.acc.scale = field->scale ? *field->scale : *chip->energy,

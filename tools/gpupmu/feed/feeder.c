@@ -194,12 +194,14 @@ static bool update(struct feeder *feeder)
 	msg->nr_increments = 0;
 
 	/* One read gives all the counters, so all are sent, wanted or not. */
-	for (size_t i = 0; !failed && i < gpu->nr_counters; i++) {
+	for (size_t i = 0; i < gpu->nr_counters; i++) {
 		struct counter *counter = &gpu->counters[i];
 		int instance = counter->instance == NO_INSTANCE ? 0 : counter->instance;
 		uint64_t amount = 0;
 
-		if (asleep || take_amount(feeder, counter, now, &amount))
+		if (asleep || failed || !counter->valid)
+			counter->acc.interrupted = true;
+		if (asleep || (!failed && take_amount(feeder, counter, now, &amount)))
 			msg->increments[msg->nr_increments++] = (struct gpu_pmu_increment) {
 				.amount = amount,
 				.channel = feeder->channels[i],
