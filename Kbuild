@@ -6,7 +6,7 @@ ccflags-y += -I$(src)/include
 
 obj-m += gpu_pmu.o
 gpu_pmu-y := $(addprefix driver/core/, catalog.o counter.o cpu.o device.o event.o format.o \
-	       gap.o main.o node.o pmu.o push.o sysfs.o)
+	       gap.o main.o news.o node.o orphan.o pmu.o push.o sysfs.o)
 gpu_pmu-y += driver/feed/feed.o
 gpu_pmu-y += driver/units/xgmi.o
 

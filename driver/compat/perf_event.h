@@ -13,4 +13,17 @@ static inline u64 perf_attr_config3(const struct perf_event_attr *attr)
 #endif
 }
 
+/*
+ * Where perf counts the events that share this one's PMU and CPU, which lasts as
+ * long as the PMU. NULL if the event was never installed.
+ */
+static inline const int *perf_event_context_count(const struct perf_event *event)
+{
+#ifdef HAVE_PERF_PMU_CONTEXT
+	return event->pmu_ctx ? (const int *)&event->pmu_ctx->nr_events : NULL;
+#else
+	return event->ctx ? &event->ctx->nr_events : NULL;
+#endif
+}
+
 #endif

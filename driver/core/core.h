@@ -13,7 +13,6 @@
 #include <linux/device.h>
 #include <linux/gpu_pmu.h>
 #include <linux/hrtimer.h>
-#include <linux/irq_work.h>
 #include <linux/list.h>
 #include <linux/mutex.h>
 #include <linux/percpu.h>
@@ -200,7 +199,7 @@ struct gpu_pmu_gap {
  * @answered: highest serial that an update has named
  * @oldest: updates for requests before this one are out of date
  * @asked: when the first unanswered request was made
- * @due: when the next update is overdue; U64_MAX if none is expected
+ * @due: when the next update should come; U64_MAX if none is expected
  */
 struct gpu_pmu_push {
 	u64 serial;
@@ -221,8 +220,7 @@ struct gpu_pmu_push {
  * @gap: time unavailable
  * @push: requests and their answers
  * @timer: polls @active; runs only while there is something in it
- * @news: mask of &enum gpu_pmu_news for @work to deliver (atomic)
- * @work: does what cannot be done under perf's locks
+ * @news: mask of &enum gpu_pmu_news yet to be delivered (atomic)
  * @log_limit: keeps a device that flaps from filling the log, or silencing others
  */
 struct gpu_pmu_node {
@@ -236,7 +234,6 @@ struct gpu_pmu_node {
 	struct gpu_pmu_push push;
 	struct hrtimer timer;
 	unsigned long news;
-	struct irq_work work;
 	struct ratelimit_state log_limit;
 };
 
@@ -307,6 +304,7 @@ struct gpu_pmu_counter {
  * @leader_parked: the same, for a leader of another PMU (gpu_pmu_mutex)
  * @wanting: it is among the wanters of @counters (count lock)
  * @fresh: @sum is not a baseline yet (count lock)
+ * @read_ahead: an earlier member of its group has just read it (its CPU)
  * @left: the scheduling pass in which it was last taken off (count lock)
  * @sum: of @counters, when the count was last brought up to date (count lock)
  * @nr_counters: length of @counters
@@ -320,6 +318,7 @@ struct gpu_pmu_event {
 	bool leader_parked;
 	bool wanting;
 	bool fresh;
+	bool read_ahead;
 	u64 left;
 	u64 sum;
 	unsigned int nr_counters;
@@ -410,8 +409,10 @@ void gpu_pmu_gap_set(struct gpu_pmu_node *node, enum gpu_pmu_news cause, bool ho
 void gpu_pmu_gap_mark(struct gpu_pmu_counter *counter, bool broken);
 void gpu_pmu_gap_lose(struct gpu_pmu_node *node, enum gpu_pmu_news cause);
 void gpu_pmu_gap_review(struct gpu_pmu_node *node);
+
+/* news.c */
 void gpu_pmu_tell(struct gpu_pmu_node *node, enum gpu_pmu_news news);
-void gpu_pmu_deliver_news(struct irq_work *work);
+void gpu_pmu_news_exit(void);
 
 /* node.c */
 struct gpu_pmu_node *gpu_pmu_node_reserve(struct gpu_pmu_device *dev);
@@ -421,6 +422,10 @@ void gpu_pmu_node_detach(struct gpu_pmu_device *dev);
 void gpu_pmu_node_start_timer(struct gpu_pmu_node *node);
 void gpu_pmu_nodes_exit(void);
 
+/* orphan.c */
+void gpu_pmu_check_orphans(struct perf_event *event);
+void gpu_pmu_orphans_exit(void);
+
 /* pmu.c */
 void gpu_pmu_hold_pass(bool hold);
 
@@ -428,6 +433,7 @@ void gpu_pmu_hold_pass(bool hold);
 void gpu_pmu_event_want(struct gpu_pmu_event *ev);
 void gpu_pmu_event_unwant(struct gpu_pmu_event *ev);
 void gpu_pmu_push_restart(struct gpu_pmu_node *node);
+bool gpu_pmu_push_stalled(const struct gpu_pmu_node *node, u64 now);
 void gpu_pmu_push_wake(void);
 int gpu_pmu_push_flush(u64 devices);
 

@@ -133,17 +133,19 @@ static ssize_t cpumask_store(struct device *dev, struct device_attribute *attr, 
 	if (err)
 		return err;
 
-	cpus_read_lock();
-	if (cpu < nr_cpu_ids && cpu_online(cpu)) {
-		mutex_lock(&move_mutex);
+	/*
+	 * A CPU that is still active has yet to pass cpu_going_down(), so the mutex
+	 * holds it up. Taking the hotplug lock here could deadlock with an unload.
+	 */
+	mutex_lock(&move_mutex);
+	if (cpu < nr_cpu_ids && cpu_active(cpu)) {
 		from = pmu_cpu;
 		WRITE_ONCE(pmu_cpu, cpu);
 		move_events(from, cpu);
-		mutex_unlock(&move_mutex);
 	} else {
 		err = -ENODEV;
 	}
-	cpus_read_unlock();
+	mutex_unlock(&move_mutex);
 
 	return err ?: len;
 }

@@ -365,6 +365,7 @@ static void event_destroy(struct perf_event *event)
 
 	list_del(&ev->entry);
 	event_free(ev);
+	gpu_pmu_check_orphans(event);
 	mutex_unlock(&gpu_pmu_mutex);
 }
 

@@ -1,48 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Gaps: how long a device could not be counted, and telling the log why.
+ * Gaps: how long a device could not be counted, and why.
  *
  * The clock needs no timer. Whoever is about to change its causes, or to read
  * it, first settles the time that has passed.
  */
-#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
-
 #include <linux/ktime.h>
-#include <linux/printk.h>
 
 #include "core.h"
-
-static const char * const news_text[] = {
-	[GPU_PMU_NEWS_REMOVED]		= "unavailable: removed while events are open",
-	[GPU_PMU_NEWS_RESET]		= "unavailable: being reset",
-	[GPU_PMU_NEWS_STALLED]		= "unavailable: its updates have stopped",
-	[GPU_PMU_NEWS_FAILED]		= "unavailable: its source cannot be read",
-	[GPU_PMU_NEWS_BROKEN]		= "unavailable: a counter is unreadable or was reset",
-	[GPU_PMU_NEWS_BACK]		= "available again",
-	[GPU_PMU_NEWS_START_FAILED]	= "a counter failed to start; retrying",
-};
-
-void gpu_pmu_deliver_news(struct irq_work *work)
-{
-	struct gpu_pmu_node *node = container_of(work, struct gpu_pmu_node, work);
-	unsigned long news = xchg(&node->news, 0);
-	unsigned int i;
-
-	/* Only a present device is sent requests, and detaching waits for this work. */
-	if (news & BIT(GPU_PMU_NEWS_REQUEST))
-		node->dev->notify(node->dev->priv);
-
-	for_each_set_bit(i, &news, ARRAY_SIZE(news_text))
-		if (__ratelimit(&node->log_limit))
-			pr_warn("dev%u: %s\n", node->index, news_text[i]);
-}
-
-/* Neither a wakeup nor a slow console belongs under perf's locks. */
-void gpu_pmu_tell(struct gpu_pmu_node *node, enum gpu_pmu_news news)
-{
-	set_bit(news, &node->news);
-	irq_work_queue(&node->work);
-}
 
 static void tell_once(struct gpu_pmu_node *node, enum gpu_pmu_news cause)
 {
@@ -73,7 +38,7 @@ void gpu_pmu_gap_settle(struct gpu_pmu_node *node, u64 now)
 	if (is_down(gap))
 		charge(gap, 0, now);
 
-	if (now > node->push.due) {
+	if (gpu_pmu_push_stalled(node, now)) {
 		charge(gap, node->push.due, now);
 		__set_bit(GPU_PMU_NEWS_STALLED, &gap->causes);
 		tell_once(node, GPU_PMU_NEWS_STALLED);

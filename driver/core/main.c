@@ -50,8 +50,10 @@ module_init(gpu_pmu_init);
 static void __exit gpu_pmu_exit(void)
 {
 	gpu_pmu_feed_exit();
+	gpu_pmu_orphans_exit();
 	perf_pmu_unregister(&gpu_pmu);
 	gpu_pmu_cpu_exit();
+	gpu_pmu_news_exit();
 	gpu_pmu_nodes_exit();
 	class_unregister(&gpu_pmu_class);
 	gpu_pmu_catalog_exit();

@@ -62,7 +62,6 @@ static struct gpu_pmu_node *node_alloc(unsigned int index)
 	node->push.due = U64_MAX;
 	INIT_LIST_HEAD(&node->active);
 	hrtimer_setup(&node->timer, node_poll, CLOCK_MONOTONIC, HRTIMER_MODE_REL_HARD);
-	init_irq_work(&node->work, gpu_pmu_deliver_news);
 	ratelimit_default_init(&node->log_limit);
 	return node;
 }
@@ -71,7 +70,6 @@ static void node_free(struct gpu_pmu_node *node)
 {
 	gpu_pmu_nodes[node->index] = NULL;
 	hrtimer_cancel(&node->timer);
-	irq_work_sync(&node->work);
 	if (node->dev)
 		put_device(&node->dev->dev);
 	kfree(node);
@@ -230,7 +228,6 @@ void gpu_pmu_node_detach(struct gpu_pmu_device *dev)
 
 	gpu_pmu_push_wake();
 	hrtimer_cancel(&node->timer);
-	irq_work_sync(&node->work);
 }
 
 /**

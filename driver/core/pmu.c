@@ -92,6 +92,39 @@ static void update_group_once(struct cpu_state *cpu, struct perf_event *event)
 	}
 }
 
+/*
+ * Under a software leader, perf may read a group with no transaction of ours: in
+ * a sample, and before Linux 6.2 in read() too. The sign is that it has given
+ * the members one timestamp, which a read of a single event does not.
+ */
+static bool in_foreign_group_read(const struct perf_event *event)
+{
+	const struct perf_event *leader = event->group_leader;
+
+	return leader->pmu != &gpu_pmu && leader->attr.read_format & PERF_FORMAT_GROUP &&
+	       leader->tstamp == event->tstamp && READ_ONCE(event->oncpu) == smp_processor_id();
+}
+
+static void update_group_ahead(struct perf_event *event)
+{
+	struct gpu_pmu_event *ev = event->pmu_private;
+	struct perf_event *sibling;
+	bool later = false;
+
+	if (ev->read_ahead) {
+		ev->read_ahead = false;
+		return;
+	}
+
+	update_group(event->group_leader);
+	for_each_sibling_event(sibling, event->group_leader) {
+		ev = sibling->pmu_private;
+		if (sibling->pmu == &gpu_pmu)
+			ev->read_ahead = later && sibling->state == PERF_EVENT_STATE_ACTIVE;
+		later |= sibling == event;
+	}
+}
+
 static void gpu_pmu_read(struct perf_event *event)
 {
 	struct cpu_state *cpu = this_cpu_ptr(&cpu_state);
@@ -102,6 +135,8 @@ static void gpu_pmu_read(struct perf_event *event)
 
 	if (cpu->txn & PERF_PMU_TXN_READ)
 		update_group_once(cpu, event);
+	else if (in_foreign_group_read(event))
+		update_group_ahead(event);
 	else
 		update_event(event);
 }

@@ -11,8 +11,8 @@
 
 #include "core.h"
 
-/* An update may be this late before the device counts as unavailable. */
-#define GRACE_NS	(500 * NSEC_PER_MSEC)
+/* An update that is later than this is a stall, and not the scheduler's jitter. */
+#define GRACE_NS	(250 * NSEC_PER_MSEC)
 
 /* An open waits for an answer until the request is this old. */
 #define ANSWER_NS	(2ULL * NSEC_PER_SEC)
@@ -23,6 +23,11 @@ static DECLARE_WAIT_QUEUE_HEAD(answer_wait);
 static bool pushes(const struct gpu_pmu_node *node)
 {
 	return node->present && node->dev->nr_channels;
+}
+
+bool gpu_pmu_push_stalled(const struct gpu_pmu_node *node, u64 now)
+{
+	return now > node->push.due && now - node->push.due > GRACE_NS;
 }
 
 static void request(struct gpu_pmu_node *node)
@@ -45,7 +50,7 @@ static void expect_update(struct gpu_pmu_node *node, bool expected)
 	gpu_pmu_gap_settle(node, now);
 	node->push.due = U64_MAX;
 	if (expected)
-		node->push.due = now + (u64)node->dev->interval_ms * NSEC_PER_MSEC + GRACE_NS;
+		node->push.due = now + (u64)node->dev->interval_ms * NSEC_PER_MSEC;
 	gpu_pmu_gap_set(node, GPU_PMU_NEWS_STALLED, false);
 }
 
@@ -89,7 +94,7 @@ static void want(struct gpu_pmu_counter *counter)
 
 	signal->wanted |= bit;
 	/* A provider that reads all its counters at once has a baseline already. */
-	counter->primed = signal->listed & bit && ktime_get_ns() <= node->push.due;
+	counter->primed = signal->listed & bit && !gpu_pmu_push_stalled(node, ktime_get_ns());
 }
 
 static void unwant(struct gpu_pmu_counter *counter)

@@ -33,8 +33,8 @@ struct regmap;
  * @nr_tiles: 1 to %GPU_PMU_MAX_TILES
  * @interval_ms: with pushed units, the time between calls of gpu_pmu_push()
  * @refresh_ms: how old the source's own data may be
- * @notify: with pushed units, says that gpu_pmu_get_request() has news. Runs
- *	in interrupt context, possibly before registration returns.
+ * @notify: with pushed units, says that gpu_pmu_get_request() has news. It must
+ *	not block, and may run before registration returns.
  * @priv: passed to @notify
  */
 struct gpu_pmu_device_info {
@@ -93,7 +93,7 @@ struct gpu_pmu_hw_counter {
  *	@start. After another error the core keeps calling @read.
  * @stop: turns a started counter off. Optional.
  * @valid_raw: whether the hardware takes a raw id. Optional; without it the
- *	unit has no raw events. May sleep.
+ *	unit has no raw events. It runs for any caller, so it may only compute.
  * @release: frees @priv once the core is done with it. Optional. May sleep.
  *
  * @start, @read and @stop run under the core's raw spinlock with interrupts

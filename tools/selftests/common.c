@@ -161,3 +161,12 @@ int log_count(int log, const char *part)
 	}
 	return nr;
 }
+
+/* The same for a line that the kernel writes a little later: waits for the first. */
+int log_await(int log, const char *part)
+{
+	int nr;
+
+	WAIT_UNTIL((nr = log_count(log, part)));
+	return nr;
+}

@@ -53,6 +53,7 @@ void run_on(int cpu);
 void become_nobody(void);
 int log_open(void);
 int log_count(int log, const char *part);
+int log_await(int log, const char *part);
 
 /* event.c */
 struct reading {

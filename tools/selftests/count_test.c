@@ -225,11 +225,12 @@ TEST_F(count, failure_on_the_second_tile_is_rolled_back)
 	EXPECT_EQ(7, count(first));
 }
 
-TEST_F(count, group_members_add_up_under_traffic)
+static void add_up_under_traffic(struct __test_metadata *_metadata, FIXTURE_DATA(count) * self,
+				 int leader)
 {
-	int leader = open_leader(BEATS, self->a.mask, 0);
-	uint64_t values[3];
+	uint64_t values[4];
 
+	open_sibling(leader, BEATS, self->a.mask, 0);
 	open_sibling(leader, BEATS | TILE(0), self->a.mask, 0);
 	open_sibling(leader, BEATS | TILE(1), self->a.mask, 0);
 	/* One a nanosecond: two reads of a counter would never agree. */
@@ -238,11 +239,21 @@ TEST_F(count, group_members_add_up_under_traffic)
 
 	for (int i = 0; i < 20; i++) {
 		control(leader, i % 2 ? PERF_EVENT_IOC_DISABLE : PERF_EVENT_IOC_ENABLE);
-		read_group(leader, values, 3);
-		EXPECT_GT(values[1], 0);
+		read_group(leader, values, 4);
 		EXPECT_GT(values[2], 0);
-		EXPECT_EQ(values[0], values[1] + values[2]);
+		EXPECT_GT(values[3], 0);
+		EXPECT_EQ(values[1], values[2] + values[3]);
 	}
+}
+
+TEST_F(count, group_members_add_up_under_traffic)
+{
+	add_up_under_traffic(_metadata, self, open_leader(UNAVAILABLE, 0, 0));
+}
+
+TEST_F(count, and_so_they_do_under_a_software_leader)
+{
+	add_up_under_traffic(_metadata, self, open_clock_leader());
 }
 
 TEST_F(count, group_read_takes_two_accesses_a_counter)
@@ -283,6 +294,34 @@ TEST_F(count, software_leader)
 	EXPECT_GT(values[0], 0);
 	EXPECT_EQ(1111, values[1]);
 	EXPECT_EQ(11110000, values[2]);
+}
+
+TEST_F(count, siblings_of_a_software_leader_read_alone)
+{
+	int leader = open_clock_leader();
+	int first = open_sibling(leader, BEATS, self->a.mask, 0);
+	int second = open_sibling(leader, BEATS, self->a.mask, 0);
+
+	enable(leader);
+	for (int i = 0; i < 5; i++) {
+		EXPECT_EQ(i, count(first));
+		inject_beats(&self->a, 0, 0, 1);
+		EXPECT_EQ(i + 1, count(second));
+	}
+}
+
+TEST_F(count, software_event_left_behind_pins_the_module)
+{
+	const char *refs = "/sys/module/gpu_pmu/refcnt";
+	int leader = open_clock_leader();
+
+	/* The simulator has one reference. */
+	WAIT_UNTIL(read_number(refs) == 1);
+	close(open_sibling(leader, BEATS, 0, 0));
+	usleep(300000);
+	EXPECT_EQ(2, read_number(refs));
+	close(leader);
+	WAIT_UNTIL(read_number(refs) == 1);
 }
 
 TEST_F(count, sibling_disabled_alone)

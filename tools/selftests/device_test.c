@@ -90,7 +90,7 @@ TEST_F(device, removal_and_return)
 	EXPECT_EQ(1020, count(fd));
 	EXPECT_TRUE(rising(gap));
 	EXPECT_EQ(ENODEV, refusal(BEATS, self->a.mask, 0));
-	EXPECT_EQ(1, log_count(log, text("dev%d: unavailable: removed", self->a.index)));
+	EXPECT_EQ(1, log_await(log, text("dev%d: unavailable: removed", self->a.index)));
 
 	inner = now_ns() - inner;
 	sim_set(&self->a, "live", "1");
@@ -104,7 +104,7 @@ TEST_F(device, removal_and_return)
 	EXPECT_GE(count(gap), inner);
 	EXPECT_LE(count(gap), outer);
 	EXPECT_EQ(0, count(other_gap));
-	EXPECT_EQ(1, log_count(log, text("dev%d: available again", self->a.index)));
+	EXPECT_EQ(1, log_await(log, text("dev%d: available again", self->a.index)));
 }
 
 TEST_F(device, started_and_stopped_while_away)

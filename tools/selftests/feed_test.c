@@ -248,7 +248,7 @@ TEST_F(feed, failed_read_is_a_gap)
 		ASSERT_EQ(0, send_update(&self->feed, &update));
 		EXPECT_TRUE(rising(gap));
 	}
-	EXPECT_EQ(1, log_count(log, text("dev%d: unavailable", self->feed.index)));
+	EXPECT_EQ(1, log_await(log, text("dev%d: unavailable", self->feed.index)));
 
 	feed_push(&self->feed, AT_ENERGY, 0);
 	EXPECT_FALSE(rising(gap));
@@ -266,7 +266,8 @@ TEST_F(feed, stall_is_a_gap)
 	log = log_open();
 
 	/* With no reader, it is the timer that has to notice. */
-	WAIT_UNTIL(log_count(log, text("dev%d: unavailable: its updates", self->feed.index)));
+	EXPECT_EQ(1, log_await(log, text("dev%d: unavailable: its updates", self->feed.index)));
+	EXPECT_GE(count(gap), 250 * MSEC);
 	EXPECT_TRUE(rising(gap));
 	usleep(600000);
 	EXPECT_EQ(0, log_count(log, "unavailable"));

@@ -15,7 +15,8 @@ unload()
 	grep -q gpu_pmu_test "/lib/modules/$(uname -r)/modules.dep" ||
 		skip "needs modprobe to find the modules and gpu_pmu_test"
 	touch "$tmp/unloaded"
-	rmmod gpu_pmu_sim gpu_pmu
+	rmmod gpu_pmu_sim
+	wait_until rmmod gpu_pmu
 }
 
 cleanup()

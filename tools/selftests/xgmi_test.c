@@ -259,7 +259,7 @@ TEST_F(xgmi, failed_arming_is_reported_and_retried)
 	EXPECT_EQ(0, got.value);
 	EXPECT_EQ(0, got.running);
 	EXPECT_GT(got.enabled, 0);
-	EXPECT_EQ(1, log_count(log, text("dev%d: a counter failed to start", self->vega.index)));
+	EXPECT_EQ(1, log_await(log, text("dev%d: a counter failed to start", self->vega.index)));
 
 	sim_set(&self->vega, "fail_arm", "0");
 	WAIT_UNTIL(reading(fd).running);
