@@ -46,15 +46,15 @@ static const struct scale kib_as_beats = { 1024 / GPU_PMU_XGMI_BEAT_BYTES, 1, 0 
 static const struct chip {
 	uint16_t first_id;
 	uint16_t last_id;
+	bool apu;
 	const char *name;
 	const struct scale *energy;
-	bool apu;
 } chips[] = {
-	{ 0x7388, 0x7390, "AMD Instinct MI100", &joules, false },
-	{ 0x73a0, 0x73ff, "AMD Navi 2x", &millijoules, false },
-	{ 0x7408, 0x7410, "AMD Instinct MI200", &q16_joules, false },
-	{ 0x7420, 0x743f, "AMD Navi 2x", &millijoules, false },
-	{ 0x74a0, 0x74a0, "AMD Instinct MI300A", &q16_joules, true },
+	{ 0x7388, 0x7390, false, "AMD Instinct MI100", &joules },
+	{ 0x73a0, 0x73ff, false, "AMD Navi 2x", &millijoules },
+	{ 0x7408, 0x7410, false, "AMD Instinct MI200", &q16_joules },
+	{ 0x7420, 0x743f, false, "AMD Navi 2x", &millijoules },
+	{ 0x74a0, 0x74a0, true, "AMD Instinct MI300A", &q16_joules },
 };
 
 /* A field with no @scale is energy in the chip's unit. With @nr_links it is an array. */
