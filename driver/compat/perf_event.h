@@ -13,6 +13,19 @@ static inline u64 perf_attr_config3(const struct perf_event_attr *attr)
 #endif
 }
 
+static inline void perf_sample_set_raw(struct perf_sample_data *data, struct perf_event *event,
+				       struct perf_raw_record *raw)
+{
+#if defined(HAVE_PERF_SAVE_RAW_EVENT)
+	perf_sample_save_raw_data(data, event, raw);
+#elif defined(HAVE_PERF_SAVE_RAW)
+	perf_sample_save_raw_data(data, raw);
+#else
+	data->raw = raw;
+	data->sample_flags |= PERF_SAMPLE_RAW;
+#endif
+}
+
 /*
  * Where perf counts the events that share this one's PMU and CPU, which lasts as
  * long as the PMU. NULL if the event was never installed.

@@ -21,8 +21,20 @@
 	.config = GPU_PMU_CONFIG(GPU_PMU_UNIT_##_unit_id, GPU_PMU_##_id),	\
 }
 
+/* An event that the core counts by itself. */
+#define KEPT(_unit_id, _id, _name, _unit, _kind) {				\
+	.name = _name, .unit = _unit, .kind = GPU_PMU_KIND_##_kind,		\
+	.config = GPU_PMU_CONFIG(GPU_PMU_UNIT_##_unit_id, GPU_PMU_##_id),	\
+}
+
+#define OA_COUNTER(_name, _id, _needs_set) \
+	{ .name = _name, .config = GPU_PMU_CONFIG(GPU_PMU_UNIT_OA, _id), .needs_set = _needs_set }
+#define OA_A(n)	OA_COUNTER("oa_a" #n, GPU_PMU_OA_A0 + (n), BIT_ULL(n) & GENMASK_ULL(20, 7))
+#define OA_B(n)	OA_COUNTER("oa_b" #n, GPU_PMU_OA_B0 + (n), true)
+#define OA_C(n)	OA_COUNTER("oa_c" #n, GPU_PMU_OA_C0 + (n), true)
+
 static const struct gpu_pmu_entry fixed_events[] = {
-	ENTRY(DEVICE, UNAVAILABLE,	"unavailable",		"ns",		NULL,	false),
+	KEPT(DEVICE, UNAVAILABLE,	"unavailable",		"ns",		GAP),
 	ENTRY(DEVICE, BUSY,		"busy",			"ns",		NULL,	false),
 	ENTRY(DEVICE, ENERGY,		"energy",		"Joules",	"1e-6",	false),
 	ENTRY(DEVICE, PACKAGE_ENERGY,	"package_energy",	"Joules",	"1e-6",	false),
@@ -38,11 +50,44 @@ static const struct gpu_pmu_entry fixed_events[] = {
 	ENTRY(XGMI, XGMI_NOPS_TX,	"xgmi_nops_tx",		"nops",		NULL,	true),
 	ENTRY(XGMI, XGMI_REQUESTS_TX,	"xgmi_requests_tx",	"requests",	NULL,	true),
 	ENTRY(XGMI, XGMI_RESPONSES_TX,	"xgmi_responses_tx",	"responses",	NULL,	true),
+
+	KEPT(OA, OA_REPORT, "oa_report", "reports", STREAM),
+	KEPT(OA, OA_REPORTS_LOST, "oa_reports_lost", "reports", LOST),
+	ENTRY(OA, OA_CLOCKS, "oa_clocks", "cycles", NULL, false),
+	ENTRY(OA, OA_BUSY_CYCLES, "oa_busy_cycles", "cycles", NULL, false),
+	ENTRY(OA, OA_VS_THREADS, "oa_vs_threads", "threads", NULL, false),
+	ENTRY(OA, OA_HS_THREADS, "oa_hs_threads", "threads", NULL, false),
+	ENTRY(OA, OA_DS_THREADS, "oa_ds_threads", "threads", NULL, false),
+	ENTRY(OA, OA_CS_THREADS, "oa_cs_threads", "threads", NULL, false),
+	ENTRY(OA, OA_GS_THREADS, "oa_gs_threads", "threads", NULL, false),
+	ENTRY(OA, OA_PS_THREADS, "oa_ps_threads", "threads", NULL, false),
+	ENTRY(OA, OA_PIXELS_RASTERIZED, "oa_pixels_rasterized", "pixels", "4", false),
+	ENTRY(OA, OA_PIXELS_HIZ_FAILED, "oa_pixels_hiz_failed", "pixels", "4", false),
+	ENTRY(OA, OA_PIXELS_EARLY_Z_FAILED, "oa_pixels_early_z_failed", "pixels", "4", false),
+	ENTRY(OA, OA_PIXELS_KILLED, "oa_pixels_killed", "pixels", "4", false),
+	ENTRY(OA, OA_PIXELS_LATE_FAILED, "oa_pixels_late_failed", "pixels", "4", false),
+	ENTRY(OA, OA_PIXELS_WRITTEN, "oa_pixels_written", "pixels", "4", false),
+	ENTRY(OA, OA_PIXELS_BLENDED, "oa_pixels_blended", "pixels", "4", false),
+	ENTRY(OA, OA_SAMPLER_TEXELS, "oa_sampler_texels", "texels", "4", false),
+	ENTRY(OA, OA_SAMPLER_TEXEL_MISSES, "oa_sampler_texel_misses", "texels", "4", false),
+	ENTRY(OA, OA_SLM_BYTES_READ, "oa_slm_bytes_read", "Bytes", "64", false),
+	ENTRY(OA, OA_SLM_BYTES_WRITTEN, "oa_slm_bytes_written", "Bytes", "64", false),
+	ENTRY(OA, OA_SHADER_MEMORY_ACCESSES, "oa_shader_memory_accesses", "messages", NULL, false),
+	ENTRY(OA, OA_SHADER_ATOMICS, "oa_shader_atomics", "messages", NULL, false),
+	ENTRY(OA, OA_SHADER_BARRIERS, "oa_shader_barriers", "messages", NULL, false),
+	OA_A(0), OA_A(1), OA_A(2), OA_A(3), OA_A(4), OA_A(5), OA_A(6), OA_A(7),
+	OA_A(8), OA_A(9), OA_A(10), OA_A(11), OA_A(12), OA_A(13), OA_A(14), OA_A(15),
+	OA_A(16), OA_A(17), OA_A(18), OA_A(19), OA_A(20), OA_A(21), OA_A(22), OA_A(23),
+	OA_A(24), OA_A(25), OA_A(26), OA_A(27), OA_A(28), OA_A(29), OA_A(30), OA_A(31),
+	OA_A(32), OA_A(33), OA_A(34), OA_A(35), OA_A(36), OA_A(37),
+	OA_B(0), OA_B(1), OA_B(2), OA_B(3), OA_B(4), OA_B(5), OA_B(6), OA_B(7),
+	OA_C(0), OA_C(1), OA_C(2), OA_C(3), OA_C(4), OA_C(5), OA_C(6), OA_C(7),
 };
 
 static const char *unit_names[NR_UNIT_IDS] = {
 	[GPU_PMU_UNIT_DEVICE] = "device",
 	[GPU_PMU_UNIT_XGMI] = "xgmi",
+	[GPU_PMU_UNIT_OA] = "oa",
 };
 
 struct own_event {

@@ -18,11 +18,23 @@
 #include <linux/percpu.h>
 #include <linux/rbtree.h>
 #include <linux/spinlock.h>
+#include <linux/timerqueue.h>
+#include <linux/workqueue.h>
 
 #include "log.h"
 
+struct mm_struct;
 struct perf_event;
+struct perf_raw_record;
 struct pmu;
+
+enum gpu_pmu_kind {
+	GPU_PMU_KIND_READ,	/* through the unit's ops */
+	GPU_PMU_KIND_PUSHED,	/* by the provider */
+	GPU_PMU_KIND_GAP,	/* gpu/unavailable/, kept by the core */
+	GPU_PMU_KIND_STREAM,	/* the reports of the unit's stream */
+	GPU_PMU_KIND_LOST,	/* those of them that were lost, kept by the core */
+};
 
 /**
  * struct gpu_pmu_entry - a named event of the catalog; lives as long as the module
@@ -31,6 +43,8 @@ struct pmu;
  * @scale: contents of its .scale file, or NULL
  * @config: its unit and event number, as in perf_event_attr.config
  * @per_instance: it is counted for each link or core
+ * @needs_set: it means what a metric set makes it
+ * @kind: how it is counted; %GPU_PMU_KIND_READ may be pushed instead
  */
 struct gpu_pmu_entry {
 	const char *name;
@@ -38,6 +52,34 @@ struct gpu_pmu_entry {
 	const char *scale;
 	u32 config;
 	bool per_instance;
+	bool needs_set;
+	enum gpu_pmu_kind kind;
+};
+
+/**
+ * struct gpu_pmu_set - a loaded metric set
+ * @id: the value of set=
+ * @refs: counters that use it (gpu_pmu_mutex)
+ * @uuid: in lower case
+ * @chip: the chip that it is for
+ * @name: for people
+ * @id_attr: its sysfs file
+ * @chip_attr: its sysfs file
+ * @name_attr: its sysfs file
+ * @nr_writes: length of @writes
+ * @writes: as the user gave them
+ */
+struct gpu_pmu_set {
+	u32 id;
+	unsigned int refs;
+	char uuid[GPU_PMU_UUID_SIZE];
+	char chip[GPU_PMU_CHIP_SIZE];
+	char name[GPU_PMU_ID_SIZE];
+	struct kobj_attribute id_attr;
+	struct kobj_attribute chip_attr;
+	struct kobj_attribute name_attr;
+	unsigned int nr_writes;
+	struct gpu_pmu_write writes[];
 };
 
 /**
@@ -49,6 +91,23 @@ struct gpu_pmu_entry {
  * @ops: NULL for a pushed unit; not to be used once the device is gone
  * @priv: passed to @ops
  * @chip: see &gpu_pmu_unit_info.chip
+ * @poll_ms: how often its running counters are read
+ * @stream: its stream, if that has ops
+ * @lost: the signal that counts what its stream loses, or NULL
+ * @properties: for sysfs
+ * @nr_properties: length of @properties
+ * @needs_setup: it has an enable op
+ * @takes_sets: it has a check_set op
+ * @nr_claims: wanted counters that use its hardware (count lock)
+ * @nr_set_claims: those of them that have a set (count lock)
+ * @set: that set (count lock)
+ * @streaming: one of them is its stream (count lock)
+ * @ready: counters may be started (count lock)
+ * @ready_set: and so may those with this set (count lock)
+ * @stale: it has lost its programming (count lock)
+ * @setup_error: why the last enable failed (count lock)
+ * @enabled: the hardware is on (the node's setup_mutex)
+ * @loaded: the set that is in the hardware (the node's setup_mutex)
  * @start_failing: the last start failed and was logged (count lock)
  * @tally: serial of the last fit check to come by (gpu_pmu_mutex)
  * @demand: counters that this check needs here (gpu_pmu_mutex)
@@ -63,19 +122,30 @@ struct gpu_pmu_unit {
 	u64 instances;
 	const struct gpu_pmu_unit_ops *ops;
 	void *priv;
-	char chip[GPU_PMU_NAME_SIZE];
+	char chip[GPU_PMU_CHIP_SIZE];
+	unsigned int poll_ms;
+	struct gpu_pmu_stream_info stream;
+	struct gpu_pmu_signal *lost;
+	struct gpu_pmu_property *properties;
+	unsigned int nr_properties;
+	bool needs_setup;
+	bool takes_sets;
+	unsigned int nr_claims;
+	unsigned int nr_set_claims;
+	const struct gpu_pmu_set *set;
+	bool streaming;
+	bool ready;
+	const struct gpu_pmu_set *ready_set;
+	bool stale;
+	int setup_error;
+	bool enabled;
+	const struct gpu_pmu_set *loaded;
 	bool start_failing;
 	u64 tally;
 	unsigned int demand;
 	unsigned int nr_slots;
 	unsigned int nr_free;
 	struct gpu_pmu_counter *slots[];
-};
-
-enum gpu_pmu_kind {
-	GPU_PMU_KIND_READ,	/* through the unit's ops */
-	GPU_PMU_KIND_PUSHED,	/* by the provider */
-	GPU_PMU_KIND_GAP,	/* gpu/unavailable/, kept by the core */
 };
 
 /**
@@ -106,6 +176,17 @@ struct gpu_pmu_signal {
 	u64 listed;
 };
 
+/* Whether counting it takes the unit's hardware. */
+static inline bool gpu_pmu_signal_on_hw(const struct gpu_pmu_signal *signal)
+{
+	return signal && (signal->kind == GPU_PMU_KIND_READ || signal->kind == GPU_PMU_KIND_STREAM);
+}
+
+static inline bool gpu_pmu_signal_needs_slot(const struct gpu_pmu_signal *signal)
+{
+	return signal && signal->kind == GPU_PMU_KIND_READ && signal->unit->nr_slots;
+}
+
 /* A signal without instances is counted as instance 0. */
 static inline u64 gpu_pmu_signal_instances(const struct gpu_pmu_signal *signal)
 {
@@ -127,7 +208,6 @@ static inline u64 gpu_pmu_signal_instances(const struct gpu_pmu_signal *signal)
  * @refresh_ms: age of the source's data
  * @notify: the provider's callback
  * @priv: its argument
- * @poll_ms: period of the node's timer
  * @units: list of &struct gpu_pmu_unit
  * @signals: list of &struct gpu_pmu_signal
  * @nr_events: named signals that the provider added
@@ -153,7 +233,6 @@ struct gpu_pmu_device {
 	u32 refresh_ms;
 	void (*notify)(void *priv);
 	void *priv;
-	unsigned int poll_ms;
 	struct list_head units;
 	struct list_head signals;
 	unsigned int nr_events;
@@ -172,7 +251,9 @@ enum gpu_pmu_news {
 	GPU_PMU_NEWS_BROKEN,
 	GPU_PMU_NEWS_BACK,
 	GPU_PMU_NEWS_START_FAILED,
+	GPU_PMU_NEWS_SETUP_FAILED,
 	GPU_PMU_NEWS_REQUEST,		/* for the provider, not the log */
+	GPU_PMU_NEWS_SETUP,		/* for gpu_pmu_setup() */
 };
 
 /**
@@ -220,6 +301,10 @@ struct gpu_pmu_push {
  * @gap: time unavailable
  * @push: requests and their answers
  * @timer: polls @active; runs only while there is something in it
+ * @poll_ms: its period (count lock)
+ * @setup_mutex: serialises turning units on and off; nests only the count lock
+ * @setup_work: does that for those who must not wait
+ * @retry_at: when a unit that failed is next tried (count lock)
  * @news: mask of &enum gpu_pmu_news yet to be delivered (atomic)
  * @log_limit: keeps a device that flaps from filling the log, or silencing others
  */
@@ -233,14 +318,35 @@ struct gpu_pmu_node {
 	struct gpu_pmu_gap gap;
 	struct gpu_pmu_push push;
 	struct hrtimer timer;
+	unsigned int poll_ms;
+	struct mutex setup_mutex; /* see above */
+	struct work_struct setup_work;
+	u64 retry_at;
 	unsigned long news;
 	struct ratelimit_state log_limit;
+};
+
+/* Whether the core may touch the node's registers. Needs the count lock. */
+static inline bool gpu_pmu_node_reachable(const struct gpu_pmu_node *node)
+{
+	return node->present && node->dev->state == GPU_PMU_RUNNING;
+}
+
+/**
+ * struct gpu_pmu_stream - one tile of a stream event (count lock)
+ * @ev: the event
+ * @batch: the header of the next batch, in which flags and losses gather
+ */
+struct gpu_pmu_stream {
+	struct gpu_pmu_event *ev;
+	struct gpu_pmu_batch batch;
 };
 
 /* What a counter counts. Unlike a signal, it means the same after a return. */
 #define GPU_PMU_KEY_INSTANCE	GENMASK_ULL(7, 0)
 #define GPU_PMU_KEY_TILE	GENMASK_ULL(15, 8)
 #define GPU_PMU_KEY_CONFIG	GENMASK_ULL(47, 16)
+#define GPU_PMU_KEY_SET		GENMASK_ULL(63, 48)
 
 static inline u64 gpu_pmu_key(u32 config, u8 tile, u8 instance)
 {
@@ -256,6 +362,8 @@ static inline u64 gpu_pmu_key(u32 config, u8 tile, u8 instance)
  * @rb: in &gpu_pmu_node.counters
  * @key: see gpu_pmu_key()
  * @node: its device number
+ * @set: its metric set, or NULL
+ * @stream: for a stream, the state of the one event that wants it
  * @signal: NULL if the device returned without it (written under both locks)
  * @next: its signal on a device that is about to return (gpu_pmu_mutex)
  * @refs: events that select it (gpu_pmu_mutex)
@@ -280,6 +388,8 @@ struct gpu_pmu_counter {
 	struct rb_node rb;
 	u64 key;
 	struct gpu_pmu_node *node;
+	struct gpu_pmu_set *set;
+	struct gpu_pmu_stream *stream;
 	struct gpu_pmu_signal *signal;
 	struct gpu_pmu_signal *next;
 	unsigned int refs;
@@ -307,6 +417,11 @@ struct gpu_pmu_counter {
  * @read_ahead: an earlier member of its group has just read it (its CPU)
  * @left: the scheduling pass in which it was last taken off (count lock)
  * @sum: of @counters, when the count was last brought up to date (count lock)
+ * @by_time: it samples at attr.sample_freq, though attr.freq has been cleared
+ * @unsampled: what it has counted that no sample stands for yet (count lock)
+ * @due: in the queue of its CPU's sampling timer
+ * @leaving: in its CPU's list of events to flush at the end of the pass
+ * @streams: one for each of @counters, or NULL if it is not a stream
  * @nr_counters: length of @counters
  * @counters: everything that it selects
  */
@@ -321,6 +436,11 @@ struct gpu_pmu_event {
 	bool read_ahead;
 	u64 left;
 	u64 sum;
+	bool by_time;
+	u64 unsampled;
+	struct timerqueue_node due;
+	struct list_head leaving;
+	struct gpu_pmu_stream *streams;
 	unsigned int nr_counters;
 	struct gpu_pmu_counter *counters[];
 };
@@ -369,13 +489,19 @@ const char *gpu_pmu_catalog_unit_name(unsigned int id);
 int gpu_pmu_catalog_resolve(const struct gpu_pmu_unit_info *info);
 void gpu_pmu_catalog_exit(void);
 
+/* control.c */
+int gpu_pmu_control_init(void);
+void gpu_pmu_control_exit(void);
+
 /* counter.c */
 struct gpu_pmu_counter *gpu_pmu_counter_find(struct gpu_pmu_node *node, u64 key);
 struct gpu_pmu_counter *gpu_pmu_counter_get(struct gpu_pmu_node *node,
-					    struct gpu_pmu_signal *signal, u64 key);
+					    struct gpu_pmu_signal *signal, u64 key,
+					    struct gpu_pmu_set *set);
 void gpu_pmu_counter_put(struct gpu_pmu_counter *counter);
 int gpu_pmu_counter_acquire(struct gpu_pmu_counter *counter);
 void gpu_pmu_counter_release(struct gpu_pmu_counter *counter);
+void gpu_pmu_counter_retire(struct gpu_pmu_counter *counter);
 void gpu_pmu_counters_sweep(void);
 void gpu_pmu_counter_connect(struct gpu_pmu_counter *counter);
 void gpu_pmu_counter_disconnect(struct gpu_pmu_counter *counter);
@@ -391,10 +517,12 @@ int gpu_pmu_cpu_init(void);
 void gpu_pmu_cpu_exit(void);
 
 /* device.c */
+int gpu_pmu_copy_text(char *dst, size_t size, const char *src, const char *what, bool optional);
 struct gpu_pmu_signal *gpu_pmu_device_signal(struct gpu_pmu_device *dev, u32 config, u8 tile);
 
 /* event.c */
 int gpu_pmu_event_init(struct perf_event *event);
+int gpu_pmu_check_period(struct perf_event *event, u64 value);
 
 /* format.c */
 extern const struct attribute_group gpu_pmu_events_group;
@@ -419,7 +547,7 @@ struct gpu_pmu_node *gpu_pmu_node_reserve(struct gpu_pmu_device *dev);
 void gpu_pmu_node_unreserve(struct gpu_pmu_node *node);
 void gpu_pmu_node_attach(struct gpu_pmu_device *dev);
 void gpu_pmu_node_detach(struct gpu_pmu_device *dev);
-void gpu_pmu_node_start_timer(struct gpu_pmu_node *node);
+void gpu_pmu_node_watch(struct gpu_pmu_counter *counter);
 void gpu_pmu_nodes_exit(void);
 
 /* orphan.c */
@@ -427,19 +555,62 @@ void gpu_pmu_check_orphans(struct perf_event *event);
 void gpu_pmu_orphans_exit(void);
 
 /* pmu.c */
+void gpu_pmu_fold(struct gpu_pmu_event *ev);
+void gpu_pmu_update(struct perf_event *event, bool group);
 void gpu_pmu_hold_pass(bool hold);
+void gpu_pmu_passes_init(void);
 
 /* push.c */
-void gpu_pmu_event_want(struct gpu_pmu_event *ev);
-void gpu_pmu_event_unwant(struct gpu_pmu_event *ev);
+void gpu_pmu_push_want(struct gpu_pmu_counter *counter);
+void gpu_pmu_push_unwant(struct gpu_pmu_counter *counter);
 void gpu_pmu_push_restart(struct gpu_pmu_node *node);
 bool gpu_pmu_push_stalled(const struct gpu_pmu_node *node, u64 now);
 void gpu_pmu_push_wake(void);
 int gpu_pmu_push_flush(u64 devices);
 
+/* sample.c */
+bool gpu_pmu_write_sample(struct perf_event *event, u64 period, struct perf_raw_record *raw);
+void gpu_pmu_sampling_start(struct gpu_pmu_event *ev);
+void gpu_pmu_sampling_stop(struct gpu_pmu_event *ev);
+void gpu_pmu_sampling_flush(struct gpu_pmu_event *ev);
+void gpu_pmu_event_mapped(struct perf_event *event, struct mm_struct *mm);
+void gpu_pmu_sampling_init(void);
+void gpu_pmu_sampling_exit(void);
+
+/* set.c */
+struct gpu_pmu_set *gpu_pmu_set_find(u32 id);
+int gpu_pmu_set_load(const struct gpu_pmu_set_load *load);
+int gpu_pmu_set_remove(u32 id);
+int gpu_pmu_sets_init(void);
+void gpu_pmu_sets_exit(void);
+
+/* setup.c */
+bool gpu_pmu_claim_conflicts(const struct gpu_pmu_counter *counter);
+bool gpu_pmu_claim(struct gpu_pmu_counter *counter, int change);
+bool gpu_pmu_setup_ready(const struct gpu_pmu_counter *counter);
+void gpu_pmu_setup_lost(struct gpu_pmu_node *node, struct gpu_pmu_unit *unit);
+void gpu_pmu_setup_retry(struct gpu_pmu_node *node, u64 now);
+void gpu_pmu_setup(struct gpu_pmu_node *node);
+void gpu_pmu_setup_devices(u64 devices);
+void gpu_pmu_setup_later(u64 devices);
+int gpu_pmu_setup_error(const struct gpu_pmu_event *ev);
+void gpu_pmu_setup_work(struct work_struct *work);
+
+/* stream.c */
+int gpu_pmu_stream_start(struct gpu_pmu_counter *counter);
+void gpu_pmu_stream_abort(struct gpu_pmu_counter *counter);
+unsigned int gpu_pmu_streams_drain(struct gpu_pmu_event *ev, unsigned int budget);
+void gpu_pmu_streams_flush(struct gpu_pmu_event *ev);
+int gpu_pmu_streams_mark(struct gpu_pmu_node *node, u32 tiles, u32 value);
+
 /* sysfs.c */
 extern struct class gpu_pmu_class;
 int gpu_pmu_sysfs_add(struct gpu_pmu_device *dev);
 void gpu_pmu_sysfs_del(struct gpu_pmu_device *dev);
+
+/* want.c */
+struct gpu_pmu_counter *gpu_pmu_event_conflict(const struct gpu_pmu_event *ev);
+u64 gpu_pmu_event_want(struct gpu_pmu_event *ev);
+u64 gpu_pmu_event_unwant(struct gpu_pmu_event *ev);
 
 #endif /* _GPU_PMU_CORE_H */

@@ -54,7 +54,9 @@ void gpu_pmu_counter_disconnect(struct gpu_pmu_counter *counter)
 
 	lockdep_assert_held(&gpu_pmu_count_lock);
 
-	if (counter->started && unit->ops->stop)
+	if (counter->started && counter->stream)
+		gpu_pmu_stream_abort(counter);
+	else if (counter->started && unit->ops->stop)
 		unit->ops->stop(unit->priv, &counter->hw);
 	counter->started = false;
 	counter->polled = false;
@@ -75,12 +77,19 @@ static void deactivate(struct gpu_pmu_counter *counter)
 		hrtimer_try_to_cancel(&node->timer);
 }
 
+/* Lets an idle counter go ahead of the sweep, which is put off while events move. */
+void gpu_pmu_counter_retire(struct gpu_pmu_counter *counter)
+{
+	if (!counter->users && !list_empty(&counter->active))
+		deactivate(counter);
+}
+
 static int take_slot(struct gpu_pmu_counter *counter)
 {
 	struct gpu_pmu_unit *unit = counter_unit(counter);
 	unsigned int slot;
 
-	if (!unit || !unit->nr_slots || counter->has_slot)
+	if (!gpu_pmu_signal_needs_slot(counter->signal) || counter->has_slot)
 		return 0;
 
 	/* Idle counters may yet be wanted again, so they give way only when needed. */
@@ -106,14 +115,22 @@ static int start_hw(struct gpu_pmu_counter *counter)
 	int err;
 
 	/* The device returned with a smaller pool. */
-	if (unit->nr_slots && !counter->has_slot)
+	if (gpu_pmu_signal_needs_slot(counter->signal) && !counter->has_slot)
 		return -EAGAIN;
 
-	err = unit->ops->start(unit->priv, &counter->hw);
+	if (counter->stream)
+		err = gpu_pmu_stream_start(counter);
+	else
+		err = unit->ops->start(unit->priv, &counter->hw);
+
+	if (err == -ESTALE && unit->needs_setup)
+		gpu_pmu_setup_lost(counter->node, unit);
 	if (err && !unit->start_failing)
 		gpu_pmu_tell(counter->node, GPU_PMU_NEWS_START_FAILED);
 	unit->start_failing = err;
 	counter->started = !err;
+	if (!err)
+		gpu_pmu_gap_mark(counter, false);
 	return err;
 }
 
@@ -134,16 +151,23 @@ static int try_connect(struct gpu_pmu_counter *counter)
 	case GPU_PMU_KIND_PUSHED:
 		gpu_pmu_gap_mark(counter, !(signal->listed & BIT_ULL(counter->hw.instance)));
 		break;
-	case GPU_PMU_KIND_READ:
-		counter->polled = node->present && node->dev->state == GPU_PMU_RUNNING;
-		if (counter->polled && !counter->started)
-			return start_hw(counter);
+	case GPU_PMU_KIND_LOST:
 		break;
+	case GPU_PMU_KIND_READ:
+	case GPU_PMU_KIND_STREAM:
+		if (!gpu_pmu_node_reachable(node) || counter->started)
+			break;
+		if (!gpu_pmu_setup_ready(counter)) {
+			gpu_pmu_gap_mark(counter, true);
+			break;
+		}
+		counter->polled = signal->kind == GPU_PMU_KIND_READ;
+		return start_hw(counter);
 	}
 	return 0;
 }
 
-/* Resumes an active counter. If it does not start, each latch tries again. */
+/* Resumes an active counter. If it does not start, each poll tries again. */
 void gpu_pmu_counter_connect(struct gpu_pmu_counter *counter)
 {
 	lockdep_assert_held(&gpu_pmu_count_lock);
@@ -159,11 +183,17 @@ void gpu_pmu_counter_rebind(struct gpu_pmu_counter *counter)
 {
 	lockdep_assert_held(&gpu_pmu_count_lock);
 
-	if (!counter->users && !list_empty(&counter->active))
-		deactivate(counter);
-
+	gpu_pmu_counter_retire(counter);
 	free_slot(counter);
 	bind_signal(counter, counter->next);
+	if (counter->wanters && gpu_pmu_claim_conflicts(counter))
+		bind_signal(counter, NULL);
+
+	counter->primed = false;
+	if (counter->wanters && counter->signal) {
+		counter->signal->wanted |= BIT_ULL(counter->hw.instance);
+		gpu_pmu_claim(counter, 1);
+	}
 	if (counter->users)
 		take_slot(counter);
 }
@@ -182,8 +212,7 @@ int gpu_pmu_counter_acquire(struct gpu_pmu_counter *counter)
 			deactivate(counter);
 			return err;
 		}
-		if (list_empty(&node->active))
-			gpu_pmu_node_start_timer(node);
+		gpu_pmu_node_watch(counter);
 		list_add_tail(&counter->active, &node->active);
 	}
 
@@ -227,12 +256,11 @@ static void read_hw(struct gpu_pmu_counter *counter)
 		}
 
 		gpu_pmu_gap_lose(counter->node, GPU_PMU_NEWS_BROKEN);
-		if (err != -ESTALE) {
-			gpu_pmu_gap_mark(counter, true);
+		gpu_pmu_gap_mark(counter, true);
+		if (err != -ESTALE)
 			return;
-		}
 	}
-	gpu_pmu_gap_mark(counter, start_hw(counter));
+	start_hw(counter);
 }
 
 /* Opens a latch: until the next one, no counter is read a second time. */
@@ -260,10 +288,16 @@ void gpu_pmu_counters_poll(struct gpu_pmu_node *node)
 
 	lockdep_assert_held(&gpu_pmu_count_lock);
 
-	list_for_each_entry(counter, &node->active, active)
-		if (counter->polled && counter->signal->kind == GPU_PMU_KIND_READ &&
-		    latch_once(counter))
+	list_for_each_entry(counter, &node->active, active) {
+		if (!gpu_pmu_signal_on_hw(counter->signal) || !gpu_pmu_node_reachable(node))
+			continue;
+		if (!gpu_pmu_setup_ready(counter))
+			gpu_pmu_setup_retry(node, now);
+		else if (!counter->polled)
+			gpu_pmu_counter_connect(counter);
+		else if (latch_once(counter))
 			read_hw(counter);
+	}
 
 	/* Pushed counters are only as good as the last update. */
 	if (!node->dev->nr_channels)
@@ -308,13 +342,16 @@ struct gpu_pmu_counter *gpu_pmu_counter_find(struct gpu_pmu_node *node, u64 key)
 
 /* Finds or makes a counter. This touches no hardware and tells nobody. */
 struct gpu_pmu_counter *gpu_pmu_counter_get(struct gpu_pmu_node *node,
-					    struct gpu_pmu_signal *signal, u64 key)
+					    struct gpu_pmu_signal *signal, u64 key,
+					    struct gpu_pmu_set *set)
 {
-	struct gpu_pmu_counter *counter = gpu_pmu_counter_find(node, key);
+	struct gpu_pmu_counter *counter;
 	unsigned long flags;
 
 	lockdep_assert_held(&gpu_pmu_mutex);
 
+	key |= FIELD_PREP(GPU_PMU_KEY_SET, set ? set->id : 0);
+	counter = gpu_pmu_counter_find(node, key);
 	if (!counter) {
 		counter = kzalloc(sizeof(*counter), GFP_KERNEL_ACCOUNT);
 		if (!counter)
@@ -322,6 +359,9 @@ struct gpu_pmu_counter *gpu_pmu_counter_get(struct gpu_pmu_node *node,
 
 		counter->key = key;
 		counter->node = node;
+		counter->set = set;
+		if (set)
+			set->refs++;
 		counter->hw.instance = FIELD_GET(GPU_PMU_KEY_INSTANCE, key);
 		INIT_LIST_HEAD(&counter->active);
 		INIT_LIST_HEAD(&counter->idle);
@@ -346,11 +386,10 @@ void gpu_pmu_counter_put(struct gpu_pmu_counter *counter)
 		return;
 
 	flags = gpu_pmu_lock();
-	/* Sweeps are put off while events move between CPUs. */
-	if (!list_empty(&counter->active))
-		deactivate(counter);
 	rb_erase(&counter->rb, &counter->node->counters);
 	gpu_pmu_unlock(flags);
 
+	if (counter->set)
+		counter->set->refs--;
 	kfree(counter);
 }

@@ -118,6 +118,20 @@ static int cpu_going_down(unsigned int cpu)
 	return 0;
 }
 
+/* Its ring may be shared with the old CPU's events, and a ring has one writer. */
+static bool any_sampling(void)
+{
+	struct gpu_pmu_event *ev;
+	bool found = false;
+
+	mutex_lock(&gpu_pmu_mutex);
+	list_for_each_entry(ev, &gpu_pmu_events, entry)
+		found |= is_sampling_event(ev->perf);
+	mutex_unlock(&gpu_pmu_mutex);
+
+	return found;
+}
+
 static ssize_t cpumask_show(struct device *dev, struct device_attribute *attr, char *buf)
 {
 	return sysfs_emit(buf, "%d\n", gpu_pmu_cpu());
@@ -138,12 +152,14 @@ static ssize_t cpumask_store(struct device *dev, struct device_attribute *attr, 
 	 * holds it up. Taking the hotplug lock here could deadlock with an unload.
 	 */
 	mutex_lock(&move_mutex);
-	if (cpu < nr_cpu_ids && cpu_active(cpu)) {
+	if (cpu >= nr_cpu_ids || !cpu_active(cpu)) {
+		err = -ENODEV;
+	} else if (any_sampling()) {
+		err = -EBUSY;
+	} else {
 		from = pmu_cpu;
 		WRITE_ONCE(pmu_cpu, cpu);
 		move_events(from, cpu);
-	} else {
-		err = -ENODEV;
 	}
 	mutex_unlock(&move_mutex);
 

@@ -11,9 +11,6 @@
 
 #include "core.h"
 
-/* Without registers to read, the timer only looks for a stalled provider. */
-#define DEFAULT_POLL_MS		500
-
 #define UNAVAILABLE_CONFIG	GPU_PMU_CONFIG(GPU_PMU_UNIT_DEVICE, GPU_PMU_UNAVAILABLE)
 
 /*
@@ -41,13 +38,19 @@ static void free_signals(struct list_head *signals)
 		kfree(signal);
 }
 
+static void free_unit(struct gpu_pmu_unit *unit)
+{
+	kfree(unit->properties);
+	kfree(unit);
+}
+
 static void device_release(struct device *device)
 {
 	struct gpu_pmu_device *dev = container_of(device, struct gpu_pmu_device, dev);
 	struct gpu_pmu_unit *unit, *next;
 
 	list_for_each_entry_safe(unit, next, &dev->units, entry)
-		kfree(unit);
+		free_unit(unit);
 	free_signals(&dev->signals);
 	kfree(dev->channels);
 	kfree(dev);
@@ -65,19 +68,22 @@ static struct gpu_pmu_signal *add_signal(struct list_head *signals,
 }
 
 /* These strings reach sysfs and the log, and @src need not end within @size. */
-static int copy_text(char *dst, size_t size, const char *src, const char *what, bool optional)
+int gpu_pmu_copy_text(char *dst, size_t size, const char *src, const char *what, bool optional)
 {
 	ssize_t len = strscpy(dst, src ?: "", size);
 
 	if (len < 0)
-		return gpu_pmu_refuse(-EINVAL, "a device's %s is over %zu bytes", what, size - 1);
+		return gpu_pmu_refuse(-EINVAL, "a %s is over %zu bytes", what, size - 1);
 	if (!len && !optional)
-		return gpu_pmu_refuse(-EINVAL, "a device has no %s", what);
+		return gpu_pmu_refuse(-EINVAL, "a %s is empty", what);
 	while (len--)
 		if (!isascii(dst[len]) || !isprint(dst[len]))
-			return gpu_pmu_refuse(-EINVAL, "a device's %s is not plain ASCII", what);
+			return gpu_pmu_refuse(-EINVAL, "a %s is not plain ASCII", what);
 	return 0;
 }
+
+#define COPY_TEXT(field, optional) \
+	gpu_pmu_copy_text(dev->field, sizeof(dev->field), info->field, "device's " #field, optional)
 
 static int describe_device(struct gpu_pmu_device *dev, const struct gpu_pmu_device_info *info)
 {
@@ -89,10 +95,8 @@ static int describe_device(struct gpu_pmu_device *dev, const struct gpu_pmu_devi
 	};
 	int err;
 
-	err = copy_text(dev->bus_id, sizeof(dev->bus_id), info->bus_id, "bus id", false) ?:
-	      copy_text(dev->name, sizeof(dev->name), info->name, "name", false) ?:
-	      copy_text(dev->uuid, sizeof(dev->uuid), info->uuid, "UUID", true) ?:
-	      copy_text(dev->source, sizeof(dev->source), info->source, "source", false);
+	err = COPY_TEXT(bus_id, false) ?: COPY_TEXT(name, false) ?: COPY_TEXT(uuid, true) ?:
+	      COPY_TEXT(source, false);
 	if (err)
 		return err;
 
@@ -112,7 +116,6 @@ static int describe_device(struct gpu_pmu_device *dev, const struct gpu_pmu_devi
 	dev->refresh_ms = info->refresh_ms;
 	dev->notify = info->notify;
 	dev->priv = info->priv;
-	dev->poll_ms = DEFAULT_POLL_MS;
 
 	return add_signal(&dev->signals, &gap) ? 0 : -ENOMEM;
 }
@@ -174,8 +177,15 @@ static int check_unit(const struct gpu_pmu_device *dev, const struct gpu_pmu_uni
 	if (!ops->start || !ops->read || !info->poll_ms)
 		return gpu_pmu_refuse(-EINVAL, "%s: a unit needs start, read and poll_ms",
 				      dev->bus_id);
-	if (ops->valid_raw && (!info->chip || strlen(info->chip) >= GPU_PMU_NAME_SIZE))
-		return gpu_pmu_refuse(-EINVAL, "%s: raw events need a chip name", dev->bus_id);
+	if ((ops->valid_raw || ops->check_set) &&
+	    (!info->chip || strlen(info->chip) >= GPU_PMU_CHIP_SIZE))
+		return gpu_pmu_refuse(-EINVAL, "%s: raw events and sets need a chip name",
+				      dev->bus_id);
+	if (!ops->enable != !ops->disable || (ops->check_set && !ops->enable))
+		return gpu_pmu_refuse(-EINVAL, "%s: enable or disable is missing", dev->bus_id);
+	if (info->stream.ops && (info->stream.report_size > GPU_PMU_MAX_REPORT_SIZE ||
+				 info->stream.capacity < 2 || info->instances))
+		return gpu_pmu_refuse(-EINVAL, "%s: a bad stream", dev->bus_id);
 	if (info->nr_counters > GPU_PMU_MAX_HW_COUNTERS)
 		return gpu_pmu_refuse(-ERANGE, "%s: a pool has over %d counters", dev->bus_id,
 				      GPU_PMU_MAX_HW_COUNTERS);
@@ -195,17 +205,25 @@ static bool overlaps(const struct list_head *signals, u32 config, u8 tile)
 	return false;
 }
 
+static bool can_supply(const struct gpu_pmu_unit *unit, const struct gpu_pmu_entry *event)
+{
+	if (!event || event->kind == GPU_PMU_KIND_GAP || (event->needs_set && !unit->takes_sets))
+		return false;
+	return event->kind == GPU_PMU_KIND_READ || unit->stream.ops;
+}
+
 static int make_signals(const struct gpu_pmu_device *dev, struct gpu_pmu_unit *unit,
 			const struct gpu_pmu_unit_info *info, struct list_head *signals)
 {
 	struct gpu_pmu_signal signal = {
 		.unit = unit,
-		.kind = info->ops ? GPU_PMU_KIND_READ : GPU_PMU_KIND_PUSHED,
+		.kind = GPU_PMU_KIND_READ,
 		.config = GPU_PMU_CONFIG(unit->id, 0) | GPU_PMU_CONFIG_RAW,
 		.tile = info->tile,
 		.instances = info->instances,
 	};
 	const struct gpu_pmu_event_info *event;
+	struct gpu_pmu_signal *added;
 
 	if (info->ops && info->ops->valid_raw && !add_signal(signals, &signal))
 		return -ENOMEM;
@@ -216,8 +234,8 @@ static int make_signals(const struct gpu_pmu_device *dev, struct gpu_pmu_unit *u
 		signal.code = event->code;
 		signal.sampled = event->flags & GPU_PMU_EVENT_SAMPLED;
 
-		if (!signal.event || signal.config == UNAVAILABLE_CONFIG)
-			return gpu_pmu_refuse(-EINVAL, "%s: a provider cannot supply event %#x",
+		if (!can_supply(unit, signal.event))
+			return gpu_pmu_refuse(-EINVAL, "%s: this unit cannot supply event %#x",
 					      dev->bus_id, signal.config);
 		if (event->flags & ~GPU_PMU_EVENT_SAMPLED)
 			return gpu_pmu_refuse(-EINVAL, "%s: %s has unknown flags %#x", dev->bus_id,
@@ -230,8 +248,13 @@ static int make_signals(const struct gpu_pmu_device *dev, struct gpu_pmu_unit *u
 		    overlaps(signals, signal.config, signal.tile))
 			return gpu_pmu_refuse(-EEXIST, "%s has %s twice", dev->bus_id,
 					      signal.event->name);
-		if (!add_signal(signals, &signal))
+
+		signal.kind = info->ops ? signal.event->kind : GPU_PMU_KIND_PUSHED;
+		added = add_signal(signals, &signal);
+		if (!added)
 			return -ENOMEM;
+		if (signal.kind == GPU_PMU_KIND_LOST)
+			unit->lost = added;
 	}
 	return 0;
 }
@@ -276,6 +299,21 @@ static struct gpu_pmu_unit *alloc_unit(u8 id, const struct gpu_pmu_unit_info *in
 	unit->nr_slots = info->nr_counters;
 	unit->nr_free = info->nr_counters;
 	strscpy(unit->chip, info->chip ?: "", sizeof(unit->chip));
+	if (!info->ops)
+		return unit;
+
+	unit->poll_ms = info->poll_ms;
+	unit->stream = info->stream;
+	unit->needs_setup = info->ops->enable;
+	unit->takes_sets = info->ops->check_set;
+	unit->nr_properties = info->nr_properties;
+	unit->properties = kmemdup(info->properties,
+				   array_size(info->nr_properties, sizeof(*info->properties)),
+				   GFP_KERNEL);
+	if (!unit->properties) {
+		kfree(unit);
+		return NULL;
+	}
 	return unit;
 }
 
@@ -316,7 +354,7 @@ int gpu_pmu_device_add_unit(struct gpu_pmu_device *dev, const struct gpu_pmu_uni
 	if (err) {
 		free_signals(&signals);
 		if (!known)
-			kfree(unit);
+			free_unit(unit);
 		return err;
 	}
 
@@ -325,20 +363,9 @@ int gpu_pmu_device_add_unit(struct gpu_pmu_device *dev, const struct gpu_pmu_uni
 	unit->instances |= info->instances;
 	list_splice_tail(&signals, &dev->signals);
 	dev->nr_events += info->nr_events;
-	if (info->ops)
-		dev->poll_ms = min(dev->poll_ms, info->poll_ms);
 	return 0;
 }
 EXPORT_SYMBOL_GPL(gpu_pmu_device_add_unit);
-
-/* gpu_pmu_device_set_state() may be looking. */
-static void set_node(struct gpu_pmu_device *dev, struct gpu_pmu_node *node)
-{
-	unsigned long flags = gpu_pmu_lock();
-
-	dev->node = node;
-	gpu_pmu_unlock(flags);
-}
 
 /**
  * gpu_pmu_device_register() - make a device countable
@@ -366,10 +393,10 @@ int gpu_pmu_device_register(struct gpu_pmu_device *dev)
 		goto unlock;
 	}
 
-	set_node(dev, node);
+	dev->node = node;
 	err = gpu_pmu_sysfs_add(dev);
 	if (err) {
-		set_node(dev, NULL);
+		dev->node = NULL;
 		gpu_pmu_node_unreserve(node);
 		goto unlock;
 	}

@@ -23,6 +23,8 @@ LIST_HEAD(gpu_pmu_events);
  * @privileged: the caller is perfmon_capable()
  * @name: of the event, for the log
  * @config: of the signals that it looks for
+ * @entry: its catalog entry; NULL for a raw event
+ * @set: its metric set, or NULL
  * @raw_code: the hardware id of a raw event
  * @devices: mask of the devices that it selects
  * @tiles: the tile selector
@@ -35,6 +37,8 @@ struct query {
 	bool privileged;
 	const char *name;
 	u32 config;
+	const struct gpu_pmu_entry *entry;
+	struct gpu_pmu_set *set;
 	u16 raw_code;
 	u64 devices;
 	u32 tiles;
@@ -57,8 +61,10 @@ static int check_attr(const struct query *q, struct perf_event *event)
 
 	if (event->cpu < 0 || event->attach_state & PERF_ATTACH_TASK)
 		return refuse(q, -EINVAL, "GPU events are system-wide, not per task: use -a");
-	if (is_sampling_event(event) || has_branch_stack(event))
-		return refuse(q, -EOPNOTSUPP, "GPU events can be counted, not sampled");
+	if (has_branch_stack(event) || attr->precise_ip)
+		return refuse(q, -EOPNOTSUPP, "a GPU sample has no precise IP and no branches");
+	if (attr->freq && attr->sample_freq > GPU_PMU_MAX_SAMPLE_HZ)
+		return refuse(q, -EINVAL, "the sample rate is over %d Hz", GPU_PMU_MAX_SAMPLE_HZ);
 
 	/* perf sets exclude_guest unasked, so that one has to pass. */
 	if (attr->exclude_user || attr->exclude_kernel || attr->exclude_hv ||
@@ -69,19 +75,32 @@ static int check_attr(const struct query *q, struct perf_event *event)
 	return 0;
 }
 
+static bool is_stream(const struct query *q)
+{
+	return q->entry && q->entry->kind == GPU_PMU_KIND_STREAM;
+}
+
+static int decode_stream(struct query *q, const struct perf_event_attr *attr)
+{
+	if (attr->config2 & ~GPU_PMU_CONFIG2_REPORT_NS)
+		return refuse(q, -EINVAL, "reserved config2 bits are set");
+	if (attr->sample_period && !(attr->sample_type & PERF_SAMPLE_RAW))
+		return refuse(q, -EINVAL, "%s needs raw samples: use -R", q->name);
+
+	q->instances = 0;
+	return 0;
+}
+
 static int decode(struct query *q, const struct perf_event_attr *attr)
 {
 	unsigned int unit = FIELD_GET(GPU_PMU_CONFIG_UNIT, attr->config);
 	unsigned int id = FIELD_GET(GPU_PMU_CONFIG_EVENT, attr->config);
 	const char *unit_name = gpu_pmu_catalog_unit_name(unit);
-	const struct gpu_pmu_entry *entry;
 
 	if (!unit)
 		return refuse(q, -EINVAL, "no event is named, only selectors");
 	if (!unit_name)
 		return refuse(q, -EINVAL, "unknown unit %#x", unit);
-	if (attr->config & GPU_PMU_CONFIG_SET)
-		return refuse(q, -EINVAL, "unit %s has no metric sets", unit_name);
 
 	q->devices = attr->config1;
 	q->tiles = FIELD_GET(GPU_PMU_CONFIG_TILE_MASK, attr->config);
@@ -95,11 +114,22 @@ static int decode(struct query *q, const struct perf_event_attr *attr)
 	}
 
 	q->config = GPU_PMU_CONFIG(unit, id);
-	entry = gpu_pmu_catalog_find(q->config);
-	if (!entry)
+	q->entry = gpu_pmu_catalog_find(q->config);
+	if (!q->entry)
 		return refuse(q, -EINVAL, "unknown event %#x of unit %s", id, unit_name);
-	q->name = entry->name;
-	return 0;
+	q->name = q->entry->name;
+	if (q->entry->needs_set && !(attr->config & GPU_PMU_CONFIG_SET))
+		return refuse(q, -EINVAL, "%s needs a metric set: add set=", q->name);
+
+	return is_stream(q) ? decode_stream(q, attr) : 0;
+}
+
+static int find_set(struct query *q, const struct perf_event_attr *attr)
+{
+	u32 id = FIELD_GET(GPU_PMU_CONFIG_SET, attr->config);
+
+	q->set = id ? gpu_pmu_set_find(id) : NULL;
+	return id && !q->set ? refuse(q, -EINVAL, "set %u is not loaded", id) : 0;
 }
 
 static bool offers(struct gpu_pmu_device *dev, u32 config)
@@ -177,6 +207,16 @@ static int check_raw(const struct query *q, const struct gpu_pmu_unit *unit, con
 	return 0;
 }
 
+static int check_set(const struct query *q, const struct gpu_pmu_signal *signal)
+{
+	if (!gpu_pmu_signal_on_hw(signal) || !signal->unit->takes_sets)
+		return refuse(q, -EINVAL, "%s takes no metric set", q->name);
+	if (strcmp(q->set->chip, signal->unit->chip))
+		return refuse(q, -EINVAL, "set %u is for the chip %s, not %s", q->set->id,
+			      q->set->chip, signal->unit->chip);
+	return 0;
+}
+
 /* Counts what @q selects, and refuses a selector that would go unused. */
 static int survey(struct query *q)
 {
@@ -194,6 +234,8 @@ static int survey(struct query *q)
 				continue;
 
 			err = signal->event ? 0 : check_raw(q, signal->unit, &chip);
+			if (!err && q->set)
+				err = check_set(q, signal);
 			if (err)
 				return err;
 			q->tiles_found |= signal_tiles(dev, signal);
@@ -239,7 +281,7 @@ static int get_counters(const struct query *q, struct gpu_pmu_event *ev,
 	for (; instances; instances &= instances - 1) {
 		u64 key = gpu_pmu_key(config, signal->tile, __ffs64(instances));
 
-		counter = gpu_pmu_counter_get(node, signal, key);
+		counter = gpu_pmu_counter_get(node, signal, key, q->set);
 		if (!counter)
 			return -ENOMEM;
 		ev->counters[ev->nr_counters++] = counter;
@@ -257,10 +299,10 @@ static struct gpu_pmu_counter *tally(const struct gpu_pmu_event *ev, u64 serial)
 
 	for (i = 0; i < ev->nr_counters; i++) {
 		counter = ev->counters[i];
-		unit = counter->signal ? counter->signal->unit : NULL;
-		if (!unit || !unit->nr_slots || counter->tally == serial)
+		if (!gpu_pmu_signal_needs_slot(counter->signal) || counter->tally == serial)
 			continue;
 
+		unit = counter->signal->unit;
 		counter->tally = serial;
 		if (unit->tally != serial) {
 			unit->tally = serial;
@@ -319,6 +361,7 @@ static void event_free(struct gpu_pmu_event *ev)
 {
 	while (ev->nr_counters)
 		gpu_pmu_counter_put(ev->counters[--ev->nr_counters]);
+	kvfree(ev->streams);
 	kvfree(ev);
 }
 
@@ -329,7 +372,7 @@ static int event_create(struct query *q, struct perf_event *event)
 	u64 devices;
 	int err;
 
-	err = select_devices(q) ?: survey(q);
+	err = find_set(q, &event->attr) ?: select_devices(q) ?: survey(q);
 	if (err)
 		return err;
 
@@ -337,6 +380,12 @@ static int event_create(struct query *q, struct perf_event *event)
 	if (!ev)
 		return -ENOMEM;
 	ev->perf = event;
+	timerqueue_init(&ev->due);
+	INIT_LIST_HEAD(&ev->leaving);
+	if (is_stream(q)) {
+		ev->streams = kvcalloc(q->nr_counters, sizeof(*ev->streams), GFP_KERNEL_ACCOUNT);
+		err = ev->streams ? 0 : -ENOMEM;
+	}
 
 	for (devices = q->devices; devices; devices &= devices - 1)
 		list_for_each_entry(signal, &lowest_node(devices)->dev->signals, entry)
@@ -356,31 +405,69 @@ static int event_create(struct query *q, struct perf_event *event)
 static void event_destroy(struct perf_event *event)
 {
 	struct gpu_pmu_event *ev = event->pmu_private;
-	unsigned long flags;
+	unsigned long flags = gpu_pmu_lock();
+	u64 setup = gpu_pmu_event_unwant(ev);
+
+	gpu_pmu_unlock(flags);
+	gpu_pmu_setup_devices(setup);
 
 	mutex_lock(&gpu_pmu_mutex);
-	flags = gpu_pmu_lock();
-	gpu_pmu_event_unwant(ev);
-	gpu_pmu_unlock(flags);
-
 	list_del(&ev->entry);
 	event_free(ev);
 	gpu_pmu_check_orphans(event);
 	mutex_unlock(&gpu_pmu_mutex);
 }
 
-/* Gets a baseline from pushing providers before the event can start. */
-static int announce(struct gpu_pmu_event *ev)
+/* Claims units, has them turned on and gets baselines, before the event can start. */
+static int announce(const struct query *q, struct gpu_pmu_event *ev)
 {
 	unsigned long flags = gpu_pmu_lock();
+	struct gpu_pmu_counter *taken = gpu_pmu_event_conflict(ev);
+	u64 setup = !taken && q->privileged ? gpu_pmu_event_want(ev) : 0;
+	int err;
 
-	gpu_pmu_event_want(ev);
 	gpu_pmu_unlock(flags);
+	if (taken)
+		return refuse(q, -EBUSY, "tile %u of dev%u is taken by another set or stream",
+			      (u8)FIELD_GET(GPU_PMU_KEY_TILE, taken->key), taken->node->index);
 
 	/* A sibling is opened under a mutex that every PMU of the CPU shares. */
-	if (ev->perf->group_leader != ev->perf)
+	if (!q->privileged || ev->perf->group_leader != ev->perf) {
+		gpu_pmu_setup_later(setup);
 		return 0;
+	}
+
+	gpu_pmu_setup_devices(setup);
+	err = gpu_pmu_setup_error(ev);
+	if (err)
+		return refuse(q, err, "a unit could not be set up for %s", q->name);
 	return gpu_pmu_push_flush(ev->devices);
+}
+
+static void init_sampling(struct gpu_pmu_event *ev)
+{
+	struct perf_event *event = ev->perf;
+	struct perf_event_attr *attr = &event->attr;
+
+	/* Our timer keeps the rate. With this set, perf would adjust a period at each tick. */
+	ev->by_time = attr->freq && attr->sample_freq;
+	attr->freq = 0;
+	if (!ev->streams)
+		return;
+
+	/* Its unit cannot be time-shared, so it must not be rotated for a full pool. */
+	if (event->group_leader == event)
+		attr->pinned = 1;
+	if (!ev->by_time && !attr->watermark && !attr->wakeup_events)
+		attr->wakeup_events = 1;
+}
+
+/* For PERF_EVENT_IOC_PERIOD, whose value is a rate if the event was opened with one. */
+int gpu_pmu_check_period(struct perf_event *event, u64 value)
+{
+	struct gpu_pmu_event *ev = event->pmu_private;
+
+	return ev->streams || (ev->by_time && value > GPU_PMU_MAX_SAMPLE_HZ) ? -EINVAL : 0;
 }
 
 int gpu_pmu_event_init(struct perf_event *event)
@@ -402,12 +489,13 @@ int gpu_pmu_event_init(struct perf_event *event)
 	if (err)
 		return err;
 
-	err = q.privileged ? announce(event->pmu_private) : 0;
+	err = announce(&q, event->pmu_private);
 	if (err) {
 		event_destroy(event);
 		return err;
 	}
 
+	init_sampling(event->pmu_private);
 	event->destroy = event_destroy;
 	event->hw.state = PERF_HES_STOPPED;
 	event->event_caps |= PERF_EV_CAP_READ_ACTIVE_PKG;

@@ -28,6 +28,7 @@ static const struct field {
 	{ "dev_mask",	"config1",	U64_MAX,			"dev" },
 	{ "link_mask",	"config2",	U64_MAX,			"link" },
 	{ "core_mask",	"config2",	U64_MAX,			"core" },
+	{ "report_ns",	"config2",	GPU_PMU_CONFIG2_REPORT_NS },
 };
 
 #define NR_TERMS	(ARRAY_SIZE(fields) + GPU_PMU_MAX_TILES + GPU_PMU_MAX_DEVICES + \

@@ -16,6 +16,8 @@ static int __init gpu_pmu_init(void)
 	int err;
 
 	gpu_pmu_format_init();
+	gpu_pmu_passes_init();
+	gpu_pmu_sampling_init();
 
 	err = class_register(&gpu_pmu_class);
 	if (err)
@@ -30,12 +32,24 @@ static int __init gpu_pmu_init(void)
 	if (err)
 		goto exit_cpu;
 
-	err = gpu_pmu_feed_init();
+	err = gpu_pmu_sets_init();
 	if (err)
 		goto unregister_pmu;
 
+	err = gpu_pmu_control_init();
+	if (err)
+		goto exit_sets;
+
+	err = gpu_pmu_feed_init();
+	if (err)
+		goto exit_control;
+
 	return 0;
 
+exit_control:
+	gpu_pmu_control_exit();
+exit_sets:
+	gpu_pmu_sets_exit();
 unregister_pmu:
 	perf_pmu_unregister(&gpu_pmu);
 exit_cpu:
@@ -50,7 +64,10 @@ module_init(gpu_pmu_init);
 static void __exit gpu_pmu_exit(void)
 {
 	gpu_pmu_feed_exit();
+	gpu_pmu_control_exit();
+	gpu_pmu_sets_exit();
 	gpu_pmu_orphans_exit();
+	gpu_pmu_sampling_exit();
 	perf_pmu_unregister(&gpu_pmu);
 	gpu_pmu_cpu_exit();
 	gpu_pmu_news_exit();

@@ -19,6 +19,7 @@ static const char * const news_text[] = {
 	[GPU_PMU_NEWS_BROKEN]		= "unavailable: a counter is unreadable or was reset",
 	[GPU_PMU_NEWS_BACK]		= "available again",
 	[GPU_PMU_NEWS_START_FAILED]	= "a counter failed to start; retrying",
+	[GPU_PMU_NEWS_SETUP_FAILED]	= "a unit could not be turned on, or given its set",
 };
 
 /* Returns the news that is for the log, which may be too slow to write under the mutex. */
@@ -34,6 +35,8 @@ static unsigned long take_news(unsigned int index)
 
 	if (news & BIT(GPU_PMU_NEWS_REQUEST) && node->present && node->dev->nr_channels)
 		node->dev->notify(node->dev->priv);
+	if (news & BIT(GPU_PMU_NEWS_SETUP))
+		queue_work(system_highpri_wq, &node->setup_work);
 
 	news &= GENMASK(ARRAY_SIZE(news_text) - 1, 0);
 	if (news && !__ratelimit(&node->log_limit))

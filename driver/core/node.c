@@ -15,23 +15,52 @@
 DEFINE_MUTEX(gpu_pmu_mutex);
 struct gpu_pmu_node *gpu_pmu_nodes[GPU_PMU_MAX_DEVICES];
 
-static void arm_timer(struct gpu_pmu_node *node)
-{
-	u64 period = (u64)node->dev->poll_ms * NSEC_PER_MSEC;
+/* Without registers to read, the timer only looks for a stalled provider. */
+#define DEFAULT_POLL_MS 500
 
+static unsigned int poll_ms(const struct gpu_pmu_counter *counter)
+{
+	if (!counter->signal || counter->signal->kind != GPU_PMU_KIND_READ)
+		return DEFAULT_POLL_MS;
+	return min_t(unsigned int, counter->signal->unit->poll_ms, DEFAULT_POLL_MS);
+}
+
+static void arm_timer(struct gpu_pmu_node *node, unsigned int ms)
+{
+	u64 period = (u64)ms * NSEC_PER_MSEC;
+
+	node->poll_ms = ms;
 	/* The slack lets devices share an interrupt. It is taken off, never added. */
-	if (node->present && node->dev->state == GPU_PMU_RUNNING)
+	if (gpu_pmu_node_reachable(node))
 		hrtimer_start_range_ns(&node->timer, period - period / 4, period / 4,
 				       HRTIMER_MODE_REL_HARD);
 }
 
-/* For when counting begins or resumes: no fault can have cost anything before. */
-void gpu_pmu_node_start_timer(struct gpu_pmu_node *node)
+static void arm_for_active(struct gpu_pmu_node *node)
 {
+	struct gpu_pmu_counter *counter;
+	unsigned int ms = DEFAULT_POLL_MS;
+
+	list_for_each_entry(counter, &node->active, active)
+		ms = min(ms, poll_ms(counter));
+	arm_timer(node, ms);
+}
+
+/* Has the timer cover a counter that is about to become active. */
+void gpu_pmu_node_watch(struct gpu_pmu_counter *counter)
+{
+	struct gpu_pmu_node *node = counter->node;
+
 	lockdep_assert_held(&gpu_pmu_count_lock);
 
-	node->gap.good = ktime_get_ns();
-	arm_timer(node);
+	if (list_empty(&node->active)) {
+		/* No fault can have cost anything before now. */
+		node->gap.good = ktime_get_ns();
+		arm_timer(node, poll_ms(counter));
+	} else if (poll_ms(counter) < node->poll_ms) {
+		/* At once, since a later expiry could be late for the others. */
+		arm_timer(node, 0);
+	}
 }
 
 /* Catches wraps and faults while nobody reads. A hard timer, as a late poll loses counts. */
@@ -44,7 +73,7 @@ static enum hrtimer_restart node_poll(struct hrtimer *timer)
 		gpu_pmu_latch_begin();
 		gpu_pmu_counters_poll(node);
 		/* Not HRTIMER_RESTART, which would race with a start on another CPU. */
-		arm_timer(node);
+		arm_for_active(node);
 	}
 	gpu_pmu_unlock(flags);
 
@@ -62,6 +91,8 @@ static struct gpu_pmu_node *node_alloc(unsigned int index)
 	node->push.due = U64_MAX;
 	INIT_LIST_HEAD(&node->active);
 	hrtimer_setup(&node->timer, node_poll, CLOCK_MONOTONIC, HRTIMER_MODE_REL_HARD);
+	mutex_init(&node->setup_mutex);
+	INIT_WORK(&node->setup_work, gpu_pmu_setup_work);
 	ratelimit_default_init(&node->log_limit);
 	return node;
 }
@@ -70,6 +101,7 @@ static void node_free(struct gpu_pmu_node *node)
 {
 	gpu_pmu_nodes[node->index] = NULL;
 	hrtimer_cancel(&node->timer);
+	cancel_work_sync(&node->setup_work);
 	if (node->dev)
 		put_device(&node->dev->dev);
 	kfree(node);
@@ -139,6 +171,9 @@ static struct gpu_pmu_signal *find_successor(struct gpu_pmu_device *dev,
 		return NULL;
 	if (raw && !(counter->signal && !strcmp(counter->signal->unit->chip, signal->unit->chip)))
 		return NULL;
+	if (counter->set &&
+	    !(signal->unit->takes_sets && !strcmp(counter->set->chip, signal->unit->chip)))
+		return NULL;
 	return signal;
 }
 
@@ -149,7 +184,8 @@ static void node_resume(struct gpu_pmu_node *node)
 	if (list_empty(&node->active))
 		return;
 
-	gpu_pmu_node_start_timer(node);
+	node->gap.good = ktime_get_ns();
+	arm_for_active(node);
 	list_for_each_entry(counter, &node->active, active)
 		gpu_pmu_counter_connect(counter);
 }
@@ -162,7 +198,7 @@ static void node_pause(struct gpu_pmu_node *node)
 	gpu_pmu_latch_begin();
 	gpu_pmu_counters_poll(node);
 	list_for_each_entry(counter, &node->active, active)
-		if (counter->signal && counter->signal->kind == GPU_PMU_KIND_READ)
+		if (gpu_pmu_signal_on_hw(counter->signal))
 			gpu_pmu_counter_disconnect(counter);
 }
 
@@ -188,12 +224,8 @@ void gpu_pmu_node_attach(struct gpu_pmu_device *dev)
 	flags = gpu_pmu_lock();
 	list_for_each_entry(counter, &node->active, active)
 		gpu_pmu_counter_disconnect(counter);
-	rbtree_postorder_for_each_entry_safe(counter, next, &node->counters, rb) {
+	rbtree_postorder_for_each_entry_safe(counter, next, &node->counters, rb)
 		gpu_pmu_counter_rebind(counter);
-		counter->primed = false;
-		if (counter->signal && counter->wanters)
-			counter->signal->wanted |= BIT_ULL(counter->hw.instance);
-	}
 	node->dev = dev;
 	node->present = true;
 	gpu_pmu_push_restart(node);
@@ -206,6 +238,7 @@ void gpu_pmu_node_attach(struct gpu_pmu_device *dev)
 	mutex_unlock(&gpu_pmu_mutex);
 	if (old)
 		put_device(&old->dev);
+	gpu_pmu_setup(node);
 }
 
 /* After this the core makes no call to the provider. */
@@ -227,6 +260,7 @@ void gpu_pmu_node_detach(struct gpu_pmu_device *dev)
 	mutex_unlock(&gpu_pmu_mutex);
 
 	gpu_pmu_push_wake();
+	gpu_pmu_setup(node);
 	hrtimer_cancel(&node->timer);
 }
 
@@ -238,17 +272,21 @@ void gpu_pmu_node_detach(struct gpu_pmu_device *dev)
  * Call this before the hardware goes down: the core takes the last counts and
  * then touches no register. Afterwards it programs the counters anew.
  *
- * Context: Any but NMI and a unit's ops. The caller must not hold the lock that
- * guards the device's registers.
+ * Context: May sleep. The caller must not hold the lock that guards the device's
+ * registers, nor be registering or destroying the device at the same time.
  */
 void gpu_pmu_device_set_state(struct gpu_pmu_device *dev, enum gpu_pmu_state state)
 {
-	unsigned long flags = gpu_pmu_lock();
 	struct gpu_pmu_node *node = dev->node;
+	unsigned long flags;
 
-	if (!node || node->dev != dev || dev->state == state) {
+	if (!node) {
 		dev->state = state;
-	} else {
+		return;
+	}
+
+	flags = gpu_pmu_lock();
+	if (dev->state != state) {
 		node_pause(node);
 		dev->state = state;
 		node_resume(node);
@@ -256,6 +294,8 @@ void gpu_pmu_device_set_state(struct gpu_pmu_device *dev, enum gpu_pmu_state sta
 		gpu_pmu_gap_review(node);
 	}
 	gpu_pmu_unlock(flags);
+
+	gpu_pmu_setup(node);
 }
 EXPORT_SYMBOL_GPL(gpu_pmu_device_set_state);
 

@@ -19,13 +19,15 @@
  * @txn: flags of the open transaction, or zero
  * @starting: a member of the group being added that needs a baseline
  * @updated: leader of the group that this read or removal has latched
- * @removed: this pass has released counters
+ * @removed: this pass has stopped an event
+ * @leaving: those of them that have samples to write if they stay off
  */
 struct cpu_state {
 	unsigned int txn;
 	struct perf_event *starting;
 	struct perf_event *updated;
 	bool removed;
+	struct list_head leaving;
 };
 
 static DEFINE_PER_CPU(struct cpu_state, cpu_state);
@@ -34,16 +36,12 @@ static DEFINE_PER_CPU(struct cpu_state, cpu_state);
 static u64 pass = 1;
 static bool pass_held;
 
-/* Folds what the event's counters have gained into its count. */
-static void update_count(struct perf_event *event)
+/* Adds what the event's counters have gained to its count. */
+void gpu_pmu_fold(struct gpu_pmu_event *ev)
 {
-	struct gpu_pmu_event *ev = event->pmu_private;
 	struct gpu_pmu_counter *counter;
 	unsigned int i;
 	u64 sum = 0;
-
-	if (event->hw.state & PERF_HES_STOPPED)
-		return;
 
 	for (i = 0; i < ev->nr_counters; i++) {
 		counter = ev->counters[i];
@@ -53,33 +51,44 @@ static void update_count(struct perf_event *event)
 	}
 
 	/* Only ever add: PERF_EVENT_IOC_RESET zeroes the count without telling us. */
-	if (!ev->fresh)
-		local64_add(sum - ev->sum, &event->count);
+	if (!ev->fresh) {
+		local64_add(sum - ev->sum, &ev->perf->count);
+		ev->unsampled += sum - ev->sum;
+	}
 	ev->fresh = false;
 	ev->sum = sum;
 }
 
-static void update_event(struct perf_event *event)
+static void update_count(struct perf_event *event)
 {
-	unsigned long flags = gpu_pmu_lock();
-
-	gpu_pmu_latch_begin();
-	update_count(event);
-	gpu_pmu_unlock(flags);
+	if (event->pmu == &gpu_pmu && !(event->hw.state & PERF_HES_STOPPED))
+		gpu_pmu_fold(event->pmu_private);
 }
 
-/* One latch for all members, so that they add up. Needs perf's ctx->lock. */
-static void update_group(struct perf_event *leader)
+/*
+ * Brings an event or its group up to date at one latch, so that members add up.
+ * For a group, be on its CPU or hold perf's ctx->lock.
+ */
+void gpu_pmu_update(struct perf_event *event, bool group)
 {
-	unsigned long flags = gpu_pmu_lock();
 	struct perf_event *sibling;
 
 	gpu_pmu_latch_begin();
-	if (leader->pmu == &gpu_pmu)
-		update_count(leader);
-	for_each_sibling_event(sibling, leader)
-		if (sibling->pmu == &gpu_pmu)
-			update_count(sibling);
+	if (!group) {
+		update_count(event);
+		return;
+	}
+
+	update_count(event->group_leader);
+	for_each_sibling_event(sibling, event->group_leader)
+		update_count(sibling);
+}
+
+static void update(struct perf_event *event, bool group)
+{
+	unsigned long flags = gpu_pmu_lock();
+
+	gpu_pmu_update(event, group);
 	gpu_pmu_unlock(flags);
 }
 
@@ -88,7 +97,7 @@ static void update_group_once(struct cpu_state *cpu, struct perf_event *event)
 {
 	if (cpu->updated != event->group_leader) {
 		cpu->updated = event->group_leader;
-		update_group(event->group_leader);
+		update(event, true);
 	}
 }
 
@@ -116,7 +125,7 @@ static void update_group_ahead(struct perf_event *event)
 		return;
 	}
 
-	update_group(event->group_leader);
+	update(event, true);
 	for_each_sibling_event(sibling, event->group_leader) {
 		ev = sibling->pmu_private;
 		if (sibling->pmu == &gpu_pmu)
@@ -138,18 +147,37 @@ static void gpu_pmu_read(struct perf_event *event)
 	else if (in_foreign_group_read(event))
 		update_group_ahead(event);
 	else
-		update_event(event);
+		update(event, false);
 }
 
+/* An event that is fresh gets its baseline from the next update. */
+static void mark_running(struct gpu_pmu_event *ev)
+{
+	ev->perf->hw.state = 0;
+	ev->fresh = ev->left != pass;
+	gpu_pmu_sampling_start(ev);
+}
+
+static void mark_stopped(struct gpu_pmu_event *ev)
+{
+	struct cpu_state *cpu = this_cpu_ptr(&cpu_state);
+
+	if (ev->perf->hw.state & PERF_HES_STOPPED)
+		return;
+
+	ev->perf->hw.state = PERF_HES_STOPPED;
+	ev->left = pass;
+	cpu->removed = true;
+	gpu_pmu_sampling_stop(ev);
+}
+
+/* perf calls these two for PERF_EVENT_IOC_PERIOD, both within one pass. */
 static void gpu_pmu_start(struct perf_event *event, int mode)
 {
-	struct gpu_pmu_event *ev = event->pmu_private;
 	unsigned long flags = gpu_pmu_lock();
 
-	ev->fresh = true;
-	event->hw.state = 0;
-	gpu_pmu_latch_begin();
-	update_count(event);
+	mark_running(event->pmu_private);
+	gpu_pmu_update(event, false);
 	gpu_pmu_unlock(flags);
 }
 
@@ -157,9 +185,8 @@ static void gpu_pmu_stop(struct perf_event *event, int mode)
 {
 	unsigned long flags = gpu_pmu_lock();
 
-	gpu_pmu_latch_begin();
-	update_count(event);
-	event->hw.state = PERF_HES_STOPPED;
+	gpu_pmu_update(event, false);
+	mark_stopped(event->pmu_private);
 	gpu_pmu_unlock(flags);
 }
 
@@ -193,33 +220,40 @@ static int gpu_pmu_add(struct perf_event *event, int mode)
 	unsigned long flags = gpu_pmu_lock();
 	int err;
 
-	gpu_pmu_event_want(ev);
-	err = acquire_counters(ev);
+	if (gpu_pmu_event_conflict(ev)) {
+		err = -EBUSY;
+	} else {
+		gpu_pmu_setup_later(gpu_pmu_event_want(ev));
+		err = acquire_counters(ev);
+	}
 	if (!err && mode & PERF_EF_START) {
-		event->hw.state = 0;
-		if (ev->left != pass) {
-			ev->fresh = true;
+		mark_running(ev);
+		if (ev->fresh)
 			__this_cpu_write(cpu_state.starting, event);
-		}
 	}
 	gpu_pmu_unlock(flags);
 
+	perf_event_update_userpage(event);
 	return err;
 }
 
 static void gpu_pmu_del(struct perf_event *event, int mode)
 {
+	struct cpu_state *cpu = this_cpu_ptr(&cpu_state);
 	struct gpu_pmu_event *ev = event->pmu_private;
 	unsigned long flags;
 
-	update_group_once(this_cpu_ptr(&cpu_state), event);
+	update_group_once(cpu, event);
 
 	flags = gpu_pmu_lock();
-	if (!(event->hw.state & PERF_HES_STOPPED))
-		ev->left = pass;
-	event->hw.state = PERF_HES_STOPPED;
+	mark_stopped(ev);
 	release_counters(ev, ev->nr_counters);
+	/* In a group that failed to go on, it has not run since it was last flushed. */
+	if ((is_sampling_event(event) || ev->streams) && !(cpu->txn & PERF_PMU_TXN_ADD))
+		list_move_tail(&ev->leaving, &cpu->leaving);
 	gpu_pmu_unlock(flags);
+
+	perf_event_update_userpage(event);
 }
 
 static void gpu_pmu_start_txn(struct pmu *pmu, unsigned int txn)
@@ -241,7 +275,7 @@ static int gpu_pmu_commit_txn(struct pmu *pmu)
 	struct perf_event *starting = __this_cpu_read(cpu_state.starting);
 
 	if (starting)
-		update_group(starting->group_leader);
+		update(starting, true);
 	gpu_pmu_start_txn(pmu, 0);
 	return 0;
 }
@@ -262,6 +296,7 @@ static void gpu_pmu_disable(struct pmu *pmu)
 static void gpu_pmu_enable(struct pmu *pmu)
 {
 	struct cpu_state *cpu = this_cpu_ptr(&cpu_state);
+	struct gpu_pmu_event *ev, *next;
 	unsigned long flags;
 
 	if (!cpu->removed)
@@ -270,6 +305,14 @@ static void gpu_pmu_enable(struct pmu *pmu)
 	cpu->removed = false;
 	cpu->updated = NULL;
 	flags = gpu_pmu_lock();
+	/* perf frees no event during a pass. One that is being moved has not stopped. */
+	list_for_each_entry_safe(ev, next, &cpu->leaving, leaving) {
+		list_del_init(&ev->leaving);
+		if (ev->perf->hw.state & PERF_HES_STOPPED && !pass_held) {
+			gpu_pmu_sampling_flush(ev);
+			perf_event_update_userpage(ev->perf);
+		}
+	}
 	end_pass();
 	gpu_pmu_unlock(flags);
 }
@@ -284,6 +327,14 @@ void gpu_pmu_hold_pass(bool hold)
 	gpu_pmu_unlock(flags);
 }
 
+void gpu_pmu_passes_init(void)
+{
+	int cpu;
+
+	for_each_possible_cpu(cpu)
+		INIT_LIST_HEAD(&per_cpu_ptr(&cpu_state, cpu)->leaving);
+}
+
 static const struct attribute_group *gpu_pmu_groups[] = {
 	&gpu_pmu_cpumask_group,
 	&gpu_pmu_events_group,
@@ -294,9 +345,11 @@ static const struct attribute_group *gpu_pmu_groups[] = {
 struct pmu gpu_pmu = {
 	.module		= THIS_MODULE,
 	.task_ctx_nr	= perf_invalid_context,
-	.capabilities	= PERF_PMU_CAP_NO_INTERRUPT,
+	.capabilities	= PERF_PMU_CAP_NO_NMI,
 	.attr_groups	= gpu_pmu_groups,
 	.event_init	= gpu_pmu_event_init,
+	.event_mapped	= gpu_pmu_event_mapped,
+	.check_period	= gpu_pmu_check_period,
 	.add		= gpu_pmu_add,
 	.del		= gpu_pmu_del,
 	.start		= gpu_pmu_start,

@@ -78,7 +78,7 @@ void gpu_pmu_push_restart(struct gpu_pmu_node *node)
 	push->oldest = push->serial;
 }
 
-static void want(struct gpu_pmu_counter *counter)
+void gpu_pmu_push_want(struct gpu_pmu_counter *counter)
 {
 	struct gpu_pmu_signal *signal = counter->signal;
 	struct gpu_pmu_node *node = counter->node;
@@ -97,7 +97,7 @@ static void want(struct gpu_pmu_counter *counter)
 	counter->primed = signal->listed & bit && !gpu_pmu_push_stalled(node, ktime_get_ns());
 }
 
-static void unwant(struct gpu_pmu_counter *counter)
+void gpu_pmu_push_unwant(struct gpu_pmu_counter *counter)
 {
 	struct gpu_pmu_signal *signal = counter->signal;
 	struct gpu_pmu_node *node = counter->node;
@@ -111,33 +111,6 @@ static void unwant(struct gpu_pmu_counter *counter)
 	} else if (signal && signal->kind == GPU_PMU_KIND_PUSHED) {
 		request(node);
 	}
-}
-
-/* The first effect that an event has outside the core. It lasts until close. */
-void gpu_pmu_event_want(struct gpu_pmu_event *ev)
-{
-	unsigned int i;
-
-	lockdep_assert_held(&gpu_pmu_count_lock);
-
-	if (ev->wanting)
-		return;
-
-	ev->wanting = true;
-	for (i = 0; i < ev->nr_counters; i++)
-		if (!ev->counters[i]->wanters++)
-			want(ev->counters[i]);
-}
-
-void gpu_pmu_event_unwant(struct gpu_pmu_event *ev)
-{
-	unsigned int i;
-
-	lockdep_assert_held(&gpu_pmu_count_lock);
-
-	for (i = 0; ev->wanting && i < ev->nr_counters; i++)
-		if (!--ev->counters[i]->wanters)
-			unwant(ev->counters[i]);
 }
 
 void gpu_pmu_push_wake(void)

@@ -8,8 +8,6 @@
 
 #include "core.h"
 
-enum { UNIT_INSTANCES, UNIT_TOTAL, UNIT_FREE, NR_UNIT_FILES };
-
 /* devN/events/<name> */
 struct event_file {
 	struct device_attribute attr;
@@ -17,22 +15,28 @@ struct event_file {
 	bool sampled;
 };
 
-/* devN/tileN/<unit>/ */
-struct unit_dir {
+/* devN/tileN/<unit>/<name> */
+struct unit_file {
+	struct kobj_attribute attr;
 	struct gpu_pmu_unit *unit;
-	struct kobj_attribute files[NR_UNIT_FILES];
+	u64 value;
 };
+
+/* The most that a unit has beside its properties. */
+#define NR_UNIT_FILES 5
 
 /**
  * struct gpu_pmu_sysfs - the files of a device that depend on its description
  * @tiles: devN/tileN, and after them devN/common
- * @units: one for each unit
+ * @nr_unit_files: entries of @unit_files that are in use
+ * @unit_files: room for those of all units
  * @nr_events: entries of @events that are in sysfs
  * @events: one for each event name
  */
 struct gpu_pmu_sysfs {
 	struct kobject *tiles[GPU_PMU_MAX_TILES + 1];
-	struct unit_dir *units;
+	unsigned int nr_unit_files;
+	struct unit_file *unit_files;
 	unsigned int nr_events;
 	struct event_file events[];
 };
@@ -119,47 +123,95 @@ static int add_event(struct gpu_pmu_device *dev, const struct gpu_pmu_entry *eve
 	return sysfs_add_file_to_group(&dev->dev.kobj, &file->attr.attr, gpu_pmu_events_group.name);
 }
 
-#define UNIT_FILE(_name, _index, _format, _value)					\
-static ssize_t _name##_show(struct kobject *kobj, struct kobj_attribute *attr, char *buf) \
-{											\
-	struct gpu_pmu_unit *unit = container_of(attr, struct unit_dir, files[_index])->unit; \
-											\
-	return sysfs_emit(buf, _format "\n", _value);					\
-}											\
-static const struct kobj_attribute unit_attr_##_name = __ATTR_RO(_name)
-
-UNIT_FILE(instance_mask, UNIT_INSTANCES, "0x%llx", unit->instances);
-UNIT_FILE(counters_total, UNIT_TOTAL, "%u", unit->nr_slots);
-UNIT_FILE(counters_free, UNIT_FREE, "%u", READ_ONCE(unit->nr_free));
-
-static int add_unit(struct gpu_pmu_device *dev, struct gpu_pmu_unit *unit, struct unit_dir *dir)
+static struct unit_file *to_unit_file(struct kobj_attribute *attr)
 {
-	struct kobject **tile = &dev->sysfs->tiles[min_t(u8, unit->tile, GPU_PMU_MAX_TILES)];
-	struct attribute *attrs[NR_UNIT_FILES + 1] = {};
+	return container_of(attr, struct unit_file, attr);
+}
+
+static ssize_t number_show(struct kobject *kobj, struct kobj_attribute *attr, char *buf)
+{
+	return sysfs_emit(buf, "%llu\n", to_unit_file(attr)->value);
+}
+
+static ssize_t mask_show(struct kobject *kobj, struct kobj_attribute *attr, char *buf)
+{
+	return sysfs_emit(buf, "0x%llx\n", to_unit_file(attr)->value);
+}
+
+static ssize_t chip_show(struct kobject *kobj, struct kobj_attribute *attr, char *buf)
+{
+	return sysfs_emit(buf, "%s\n", to_unit_file(attr)->unit->chip);
+}
+
+static ssize_t free_show(struct kobject *kobj, struct kobj_attribute *attr, char *buf)
+{
+	return sysfs_emit(buf, "%u\n", READ_ONCE(to_unit_file(attr)->unit->nr_free));
+}
+
+static ssize_t set_show(struct kobject *kobj, struct kobj_attribute *attr, char *buf)
+{
+	const struct gpu_pmu_unit *unit = to_unit_file(attr)->unit;
+	unsigned long flags = gpu_pmu_lock();
+	u32 id = unit->set ? unit->set->id : 0;
+
+	gpu_pmu_unlock(flags);
+	return sysfs_emit(buf, "%u\n", id);
+}
+
+static struct kobject **tile_dir(struct gpu_pmu_sysfs *sysfs, const struct gpu_pmu_unit *unit)
+{
+	return &sysfs->tiles[min_t(u8, unit->tile, GPU_PMU_MAX_TILES)];
+}
+
+static int add_unit_file(struct gpu_pmu_sysfs *sysfs, struct gpu_pmu_unit *unit, const char *name,
+			 ssize_t (*show)(struct kobject *, struct kobj_attribute *, char *),
+			 u64 value)
+{
+	struct unit_file *file = &sysfs->unit_files[sysfs->nr_unit_files++];
+
+	file->unit = unit;
+	file->value = value;
+	sysfs_attr_init(&file->attr.attr);
+	file->attr.attr.name = name;
+	file->attr.attr.mode = 0444;
+	file->attr.show = show;
+	return sysfs_add_file_to_group(*tile_dir(sysfs, unit), &file->attr.attr,
+				       gpu_pmu_catalog_unit_name(unit->id));
+}
+
+static int add_unit(struct gpu_pmu_device *dev, struct gpu_pmu_unit *unit)
+{
+	struct gpu_pmu_sysfs *sysfs = dev->sysfs;
+	struct kobject **tile = tile_dir(sysfs, unit);
+	struct attribute *no_attrs[] = { NULL };
 	const struct attribute_group group = {
 		.name = gpu_pmu_catalog_unit_name(unit->id),
-		.attrs = attrs,
+		.attrs = no_attrs,
 	};
 	unsigned int i;
+	int err;
 
 	if (!*tile)
 		*tile = kobject_create_and_add("common", &dev->dev.kobj);
 	if (!*tile)
 		return -ENOMEM;
 
-	dir->unit = unit;
-	dir->files[UNIT_INSTANCES] = unit_attr_instance_mask;
-	dir->files[UNIT_TOTAL] = unit_attr_counters_total;
-	dir->files[UNIT_FREE] = unit_attr_counters_free;
+	/* The directory goes with its tile, so the group itself need not last. */
+	err = sysfs_create_group(*tile, &group) ?:
+	      add_unit_file(sysfs, unit, "instance_mask", mask_show, unit->instances);
 
 	/* Without a pool nothing runs out, and "0 free" would say the opposite. */
-	for (i = 0; i < (unit->nr_slots ? NR_UNIT_FILES : UNIT_TOTAL); i++) {
-		attrs[i] = &dir->files[i].attr;
-		sysfs_attr_init(attrs[i]);
-	}
-
-	/* The directory goes with its tile, so the group itself need not last. */
-	return sysfs_create_group(*tile, &group);
+	if (!err && unit->nr_slots)
+		err = add_unit_file(sysfs, unit, "counters_total", number_show, unit->nr_slots) ?:
+		      add_unit_file(sysfs, unit, "counters_free", free_show, 0);
+	if (!err && *unit->chip)
+		err = add_unit_file(sysfs, unit, "chip", chip_show, 0);
+	if (!err && unit->takes_sets)
+		err = add_unit_file(sysfs, unit, "set", set_show, 0);
+	for (i = 0; !err && i < unit->nr_properties; i++)
+		err = add_unit_file(sysfs, unit, unit->properties[i].name, number_show,
+				    unit->properties[i].value);
+	return err;
 }
 
 static int add_files(struct gpu_pmu_device *dev)
@@ -179,12 +231,12 @@ static int add_files(struct gpu_pmu_device *dev)
 	}
 
 	list_for_each_entry(unit, &dev->units, entry)
-		nr++;
-	sysfs->units = kvcalloc(nr, sizeof(*sysfs->units), GFP_KERNEL);
-	if (!sysfs->units)
+		nr += NR_UNIT_FILES + unit->nr_properties;
+	sysfs->unit_files = kvcalloc(nr, sizeof(*sysfs->unit_files), GFP_KERNEL);
+	if (!sysfs->unit_files)
 		return -ENOMEM;
 	list_for_each_entry(unit, &dev->units, entry)
-		err = err ?: add_unit(dev, unit, &sysfs->units[--nr]);
+		err = err ?: add_unit(dev, unit);
 
 	list_for_each_entry(signal, &dev->signals, entry)
 		if (signal->event)
@@ -238,6 +290,6 @@ void gpu_pmu_sysfs_del(struct gpu_pmu_device *dev)
 
 	while (sysfs->nr_events--)
 		gpu_pmu_alias_put(sysfs->events[sysfs->nr_events].event);
-	kvfree(sysfs->units);
+	kvfree(sysfs->unit_files);
 	kvfree(sysfs);
 }

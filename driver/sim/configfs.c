@@ -14,18 +14,22 @@
 #include "core/log.h"
 #include "sim.h"
 
+#define ALL_TILES		GENMASK(GPU_PMU_MAX_TILES - 1, 0)
 #define SPACES			" \t\r\n"
 
 /* The ready devices; link L of tile T sends 1 + L + 2T million beats a second. */
 #define READY_TILES		2
 #define READY_LINKS		2
 #define READY_RATE		1000000
+#define READY_HZ		1000000000
 
 static unsigned int devices;
 module_param(devices, uint, 0444);
 MODULE_PARM_DESC(devices, "Number of ready devices with traffic, up to 64 (default 0)");
 
-static const struct sim_model * const models[] = { &sim_vega20, &sim_arcturus };
+static const struct sim_model * const models[] = {
+	&sim_vega20, &sim_arcturus, &sim_tgl, &sim_dg2
+};
 
 static const char * const state_names[] = {
 	[GPU_PMU_RUNNING] = "running",
@@ -137,12 +141,15 @@ static int parse_number(const char *word, const char *what, u64 min, u64 max, u6
 
 static int show_units(struct sim_device *sim, char *page)
 {
-	return sprintf(page, "%s\n", sim->model ? sim->model->name : "");
+	int len = sim_device_units(sim, page, SZ_4K - 1);
+
+	page[len] = '\n';
+	return len + 1;
 }
 
 static int store_units(struct sim_device *sim, char *text)
 {
-	const struct sim_model *model = NULL;
+	const struct sim_model *chosen[SIM_NR_FAMILIES] = {}, **slot;
 	const char *word = next_word(&text);
 	unsigned int i;
 
@@ -151,16 +158,18 @@ static int store_units(struct sim_device *sim, char *text)
 			if (!strcmp(word, models[i]->name))
 				break;
 		if (i == ARRAY_SIZE(models))
-			return gpu_pmu_refuse(-EINVAL, "unit \"%.16s\" is not vega20 or arcturus",
+			return gpu_pmu_refuse(-EINVAL, "\"%.16s\" is not vega20, arcturus, tgl or dg2",
 					      word);
-		if (model && model != models[i])
-			return gpu_pmu_refuse(-EINVAL, "%s and %s are both the XGMI unit",
-					      model->name, word);
-		model = models[i];
+
+		slot = &chosen[models[i]->family];
+		if (*slot && *slot != models[i])
+			return gpu_pmu_refuse(-EINVAL, "%s and %s are the same unit", (*slot)->name,
+					      word);
+		*slot = models[i];
 		word = next_word(&text);
 	} while (*word);
 
-	sim->model = model;
+	memcpy(sim->models, chosen, sizeof(chosen));
 	return 0;
 }
 
@@ -281,6 +290,16 @@ static int show_registers(struct sim_device *sim, char *page)
 	return sim_device_dump(sim, page, SZ_4K);
 }
 
+static int show_writes(struct sim_device *sim, char *page)
+{
+	return sim_device_trace(sim, page, SZ_4K);
+}
+
+static int show_reports(struct sim_device *sim, char *page)
+{
+	return sprintf(page, "%llu\n", READ_ONCE(sim->reports));
+}
+
 static int show_accesses(struct sim_device *sim, char *page)
 {
 	return sprintf(page, "%llu\n", READ_ONCE(sim->accesses));
@@ -288,8 +307,13 @@ static int show_accesses(struct sim_device *sim, char *page)
 
 static int store_fault(struct sim_device *sim, enum sim_fault fault, char *text)
 {
-	u64 value, max = fault == SIM_WRAP_IN ? SIM_MAX_COUNT : GENMASK(GPU_PMU_MAX_TILES - 1, 0);
-	int err = parse_number(text, "the switch", 0, max, &value);
+	static const u64 max[SIM_NR_FAULTS] = {
+		[SIM_FAIL_ARM] = ALL_TILES, [SIM_ALL_ONES] = ALL_TILES, [SIM_STICK] = ALL_TILES,
+		[SIM_WRAP_IN] = SIM_MAX_COUNT, [SIM_TAIL_AHEAD] = SIM_MAX_TAIL_AHEAD,
+		[SIM_FAIL_WRITE] = U32_MAX,
+	};
+	u64 value;
+	int err = parse_number(text, "the switch", 0, max[fault], &value);
 
 	if (err)
 		return err;
@@ -303,7 +327,7 @@ static int store_fault(struct sim_device *sim, enum sim_fault fault, char *text)
 #define SIM_FAULT(name, FAULT)								\
 static int show_##name(struct sim_device *sim, char *page)				\
 {											\
-	return sprintf(page, "%llu\n", sim->faults[SIM_##FAULT]);			\
+	return sprintf(page, "%llu\n", READ_ONCE(sim->faults[SIM_##FAULT]));		\
 }											\
 static int store_##name(struct sim_device *sim, char *text)				\
 {											\
@@ -314,6 +338,8 @@ SIM_FAULT(fail_arm, FAIL_ARM)
 SIM_FAULT(all_ones, ALL_ONES)
 SIM_FAULT(stick, STICK)
 SIM_FAULT(wrap_in, WRAP_IN)
+SIM_FAULT(tail_ahead, TAIL_AHEAD)
+SIM_FAULT(fail_write, FAIL_WRITE)
 
 SIM_SHOW(units, ANY)
 SIM_SHOW(tiles, ANY)
@@ -321,11 +347,15 @@ SIM_SHOW(live, ANY)
 SIM_SHOW(index, LIVE)
 SIM_SHOW(state, LIVE)
 SIM_SHOW(registers, LIVE)
+SIM_SHOW(writes, LIVE)
+SIM_SHOW(reports, LIVE)
 SIM_SHOW(accesses, ANY)
 SIM_SHOW(fail_arm, ANY)
 SIM_SHOW(all_ones, ANY)
 SIM_SHOW(stick, ANY)
 SIM_SHOW(wrap_in, ANY)
+SIM_SHOW(tail_ahead, ANY)
+SIM_SHOW(fail_write, ANY)
 
 SIM_STORE(units, NOT_LIVE)
 SIM_STORE(tiles, NOT_LIVE)
@@ -338,6 +368,8 @@ SIM_STORE(fail_arm, ANY)
 SIM_STORE(all_ones, ANY)
 SIM_STORE(stick, ANY)
 SIM_STORE(wrap_in, ANY)
+SIM_STORE(tail_ahead, ANY)
+SIM_STORE(fail_write, ANY)
 
 CONFIGFS_ATTR(sim_, units);
 CONFIGFS_ATTR(sim_, tiles);
@@ -349,11 +381,15 @@ CONFIGFS_ATTR_WO(sim_, rate);
 CONFIGFS_ATTR(sim_, state);
 CONFIGFS_ATTR_WO(sim_, reset);
 CONFIGFS_ATTR_RO(sim_, registers);
+CONFIGFS_ATTR_RO(sim_, writes);
+CONFIGFS_ATTR_RO(sim_, reports);
 CONFIGFS_ATTR_RO(sim_, accesses);
 CONFIGFS_ATTR(sim_, fail_arm);
 CONFIGFS_ATTR(sim_, all_ones);
 CONFIGFS_ATTR(sim_, stick);
 CONFIGFS_ATTR(sim_, wrap_in);
+CONFIGFS_ATTR(sim_, tail_ahead);
+CONFIGFS_ATTR(sim_, fail_write);
 
 static struct configfs_attribute *sim_attrs[] = {
 	&sim_attr_units,
@@ -366,11 +402,15 @@ static struct configfs_attribute *sim_attrs[] = {
 	&sim_attr_state,
 	&sim_attr_reset,
 	&sim_attr_registers,
+	&sim_attr_writes,
+	&sim_attr_reports,
 	&sim_attr_accesses,
 	&sim_attr_fail_arm,
 	&sim_attr_all_ones,
 	&sim_attr_stick,
 	&sim_attr_wrap_in,
+	&sim_attr_tail_ahead,
+	&sim_attr_fail_write,
 	NULL
 };
 
@@ -429,7 +469,8 @@ static int add_ready_device(unsigned int nr)
 
 	dir = to_dir(&group->cg_item);
 	dir->ready = true;
-	dir->sim.model = &sim_vega20;
+	dir->sim.models[SIM_XGMI] = &sim_vega20;
+	dir->sim.models[SIM_OA] = &sim_tgl;
 	dir->sim.nr_tiles = READY_TILES;
 	ready_dirs[nr] = dir;
 	configfs_add_default_group(group, &sim_subsys.su_group);
@@ -438,6 +479,10 @@ static int add_ready_device(unsigned int nr)
 	for (i = 0; !err && i < READY_TILES * READY_LINKS; i++)
 		err = sim_device_drive(&dir->sim, SIM_RATE, i / READY_LINKS, i % READY_LINKS,
 				       "xgmi_beats_tx", (i + 1) * READY_RATE);
+	for (i = 0; !err && i < READY_TILES; i++)
+		err = sim_device_drive(&dir->sim, SIM_RATE, i, 0, "oa_clocks", READY_HZ) ?:
+		      sim_device_drive(&dir->sim, SIM_RATE, i, 0, "oa_busy_cycles",
+				       READY_HZ >> (i + 1));
 	return err;
 }
 

@@ -1,34 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * A simulated GPU: its bus, its signals, and the driver that hands its
+ * A simulated GPU: its bus, and the driver that hands its
  * registers to the core just as a real one would.
  */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
-#include <linux/ktime.h>
-#include <linux/math64.h>
 #include <linux/platform_device.h>
 #include <linux/regmap.h>
 #include <linux/slab.h>
 
 #include "core/log.h"
 #include "sim.h"
-
-static u64 count_at(const struct sim_signal *signal, u64 now)
-{
-	u32 ns;
-	u64 seconds = div_u64_rem(now - signal->since, NSEC_PER_SEC, &ns);
-
-	/* In two parts, as a quotient of over 64 bits traps on x86. */
-	return signal->base + signal->rate * seconds +
-	       mul_u64_u32_div(signal->rate, ns, NSEC_PER_SEC);
-}
-
-/* Traffic is worked out when somebody looks, so it needs no timer. */
-u64 sim_signal_count(const struct sim_signal *signal)
-{
-	return signal->rate ? count_at(signal, ktime_get_ns()) : signal->base;
-}
 
 static void bus_lock(void *arg)
 	__acquires(&sim->lock)
@@ -63,12 +45,19 @@ static int bus_read(void *context, unsigned int reg, unsigned int *value)
 static int bus_write(void *context, unsigned int reg, unsigned int value)
 {
 	struct sim_block *block = context;
+	struct sim_device *sim = block->sim;
 
-	block->sim->accesses++;
+	sim->accesses++;
+	if (sim->faults[SIM_FAIL_WRITE] && !--sim->faults[SIM_FAIL_WRITE])
+		return -EIO;
+
+	sim->trace[sim->nr_writes++ % SIM_TRACE_LENGTH] =
+		(struct sim_write){ block->tile, reg, value };
 	return block->model->write(block, reg, value);
 }
 
-static int add_block(struct sim_device *sim, unsigned int tile, struct gpu_pmu_device *dev)
+static int add_block(struct sim_device *sim, const struct sim_model *model, unsigned int tile,
+		     struct gpu_pmu_device *dev)
 {
 	char name[32];
 	const struct regmap_config config = {
@@ -85,18 +74,18 @@ static int add_block(struct sim_device *sim, unsigned int tile, struct gpu_pmu_d
 	struct sim_block *block;
 	int err;
 
-	block = kzalloc(size_add(sizeof(*block), sim->model->state_size), GFP_KERNEL);
+	block = kvzalloc(size_add(sizeof(*block), model->state_size), GFP_KERNEL);
 	if (!block)
 		return -ENOMEM;
 
 	block->sim = sim;
-	block->model = sim->model;
+	block->model = model;
 	block->tile = tile;
-	snprintf(name, sizeof(name), "tile%u-%s", tile, sim->model->name);
+	snprintf(name, sizeof(name), "tile%u-%s", tile, model->name);
 	block->map = regmap_init(&sim->pdev->dev, NULL, block, &config);
 	if (IS_ERR(block->map)) {
 		err = PTR_ERR(block->map);
-		kfree(block);
+		kvfree(block);
 		return err;
 	}
 
@@ -111,7 +100,7 @@ static void remove_hardware(struct sim_device *sim)
 	list_for_each_entry_safe(block, next, &sim->blocks, entry) {
 		list_del(&block->entry);
 		regmap_exit(block->map);
-		kfree(block);
+		kvfree(block);
 	}
 	platform_device_unregister(sim->pdev);
 }
@@ -123,10 +112,23 @@ void sim_device_init(struct sim_device *sim)
 	sim->nr_tiles = 1;
 }
 
+/* Prints the names of the models as scnprintf() does. */
+int sim_device_units(const struct sim_device *sim, char *buf, size_t size)
+{
+	int family, len = 0;
+
+	*buf = '\0';
+	for (family = 0; family < SIM_NR_FAMILIES; family++)
+		if (sim->models[family])
+			len += scnprintf(buf + len, size - len, "%s%s", len ? " " : "",
+					 sim->models[family]->name);
+	return len;
+}
+
 /* @name is the device's identity: under the same name it is the same GPU again. */
 int sim_device_start(struct sim_device *sim, const char *name)
 {
-	char model[GPU_PMU_ID_SIZE], bus_id[GPU_PMU_ID_SIZE];
+	char model[GPU_PMU_ID_SIZE] = "Simulated ", bus_id[GPU_PMU_ID_SIZE];
 	struct gpu_pmu_device_info info = {
 		.name = model,
 		.bus_id = bus_id,
@@ -135,14 +137,13 @@ int sim_device_start(struct sim_device *sim, const char *name)
 		.nr_tiles = sim->nr_tiles,
 	};
 	struct gpu_pmu_device *dev;
-	unsigned int tile;
+	unsigned int tile, family;
 	int err = 0;
 
-	if (!sim->model)
+	if (!sim_device_units(sim, model + strlen(model), sizeof(model) - strlen(model)))
 		return gpu_pmu_refuse(-EINVAL, "%s: write to units first", name);
 	if (snprintf(bus_id, sizeof(bus_id), "sim:%s", name) >= sizeof(bus_id))
 		return gpu_pmu_refuse(-ENAMETOOLONG, "%s: the name is too long for a bus id", name);
-	snprintf(model, sizeof(model), "Simulated %s", sim->model->name);
 
 	sim->pdev = platform_device_register_simple(KBUILD_MODNAME, PLATFORM_DEVID_AUTO, NULL, 0);
 	if (IS_ERR(sim->pdev))
@@ -155,8 +156,10 @@ int sim_device_start(struct sim_device *sim, const char *name)
 		goto remove;
 	}
 
-	for (tile = 0; !err && tile < sim->nr_tiles; tile++)
-		err = add_block(sim, tile, dev);
+	for (tile = 0; tile < sim->nr_tiles; tile++)
+		for (family = 0; !err && family < SIM_NR_FAMILIES; family++)
+			if (sim->models[family])
+				err = add_block(sim, sim->models[family], tile, dev);
 	err = err ?: gpu_pmu_device_register(dev);
 	if (err)
 		goto destroy;
@@ -199,42 +202,22 @@ void sim_device_set_state(struct sim_device *sim, enum gpu_pmu_state state)
 		sim_device_reset(sim);
 }
 
-static void drive(struct sim_signal *signal, enum sim_drive how, u64 count)
-{
-	u64 now = ktime_get_ns();
-
-	switch (how) {
-	case SIM_INJECT:
-		signal->base += count;
-		break;
-	case SIM_INJECT_MID_READ:
-		signal->pending += count;
-		break;
-	case SIM_RATE:
-		signal->base = count_at(signal, now);
-		signal->since = now;
-		signal->rate = count;
-		break;
-	}
-}
-
 int sim_device_drive(struct sim_device *sim, enum sim_drive how, u32 tile, u32 instance,
 		     const char *name, u64 count)
 {
-	struct sim_signal *signal = ERR_PTR(-ERANGE);
 	struct sim_block *block;
+	int err = -ENOENT;
 
 	raw_spin_lock_irq(&sim->lock);
 	list_for_each_entry(block, &sim->blocks, entry)
-		if (block->tile == tile)
-			signal = block->model->signal(block, instance, name);
-	if (!IS_ERR(signal))
-		drive(signal, how, count);
+		if (err == -ENOENT && block->tile == tile)
+			err = block->model->drive(block, how, instance, name, count);
 	raw_spin_unlock_irq(&sim->lock);
 
-	if (IS_ERR(signal))
-		return gpu_pmu_refuse(PTR_ERR(signal), "there is no %s on tile %u, instance %u",
-				      name, tile, instance);
+	if (err)
+		return gpu_pmu_refuse(err == -ENOENT ? -EINVAL : err,
+				      "%s on tile %u, instance %u cannot be driven so", name, tile,
+				      instance);
 	return 0;
 }
 
@@ -245,7 +228,26 @@ int sim_device_dump(struct sim_device *sim, char *buf, size_t size)
 
 	raw_spin_lock_irq(&sim->lock);
 	list_for_each_entry(block, &sim->blocks, entry)
-		len += block->model->dump(block, buf + len, size - len);
+		if (block->model->dump)
+			len += block->model->dump(block, buf + len, size - len);
+	raw_spin_unlock_irq(&sim->lock);
+
+	return len;
+}
+
+int sim_device_trace(struct sim_device *sim, char *buf, size_t size)
+{
+	const struct sim_write *write;
+	int len = 0;
+	u64 i;
+
+	raw_spin_lock_irq(&sim->lock);
+	for (i = sim->nr_writes - min_t(u64, sim->nr_writes, SIM_TRACE_LENGTH);
+	     i < sim->nr_writes; i++) {
+		write = &sim->trace[i % SIM_TRACE_LENGTH];
+		len += scnprintf(buf + len, size - len, "%u 0x%05x 0x%08x\n", write->tile,
+				 write->address, write->value);
+	}
 	raw_spin_unlock_irq(&sim->lock);
 
 	return len;

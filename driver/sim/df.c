@@ -7,8 +7,8 @@
  * unknown it does the less convenient thing, so reading the low word of a
  * count does not latch the high one.
  */
-#include <linux/err.h>
 #include <linux/kernel.h>
+#include <linux/ktime.h>
 #include <linux/string.h>
 
 #include "sim.h"
@@ -142,10 +142,8 @@ static int df_read(struct sim_block *block, unsigned int address, u32 *value)
 
 	advance(block, counter);
 	*value = reg == CTR_HI ? upper_32_bits(counter->count) : lower_32_bits(counter->count);
-	for (i = 0; reg == CTR_LO && i < counter->nr_inputs; i++) {
-		counter->inputs[i]->base += counter->inputs[i]->pending;
-		counter->inputs[i]->pending = 0;
-	}
+	for (i = 0; reg == CTR_LO && i < counter->nr_inputs; i++)
+		sim_signal_half_read(counter->inputs[i]);
 	return 0;
 }
 
@@ -179,16 +177,23 @@ static void df_reset(struct sim_block *block)
 	memset(to_df(block)->counters, 0, sizeof(to_df(block)->counters));
 }
 
-static struct sim_signal *df_signal(struct sim_block *block, u32 link, const char *name)
+static int df_drive(struct sim_block *block, enum sim_drive how, u32 link, const char *name,
+		    u64 count)
 {
 	const struct df_variant *variant = block->model->variant;
 	unsigned int i;
 
-	for (i = 0; i < variant->nr_signals; i++)
-		if (!strcmp(signal_types[i].name, name))
-			return link < variant->nr_links ? &to_df(block)->signals[link][i] :
-							  ERR_PTR(-ERANGE);
-	return ERR_PTR(-EINVAL);
+	for (i = 0; i < variant->nr_signals; i++) {
+		if (strcmp(signal_types[i].name, name))
+			continue;
+		if (link >= variant->nr_links)
+			return -ERANGE;
+
+		sim_signal_drive(&to_df(block)->signals[link][i], how, count, ktime_get_ns(),
+				 NSEC_PER_SEC);
+		return 0;
+	}
+	return -ENOENT;
 }
 
 static int df_dump(struct sim_block *block, char *buf, size_t size)
@@ -213,10 +218,11 @@ static int df_add_unit(struct sim_block *block, struct gpu_pmu_device *dev)
 #define DF_MODEL(_name)					\
 const struct sim_model sim_##_name = {			\
 	.name		= #_name,			\
+	.family		= SIM_XGMI,			\
 	.variant	= &(_name),			\
 	.state_size	= sizeof(struct df),		\
 	.add_unit	= df_add_unit,			\
-	.signal		= df_signal,			\
+	.drive		= df_drive,			\
 	.read		= df_read,			\
 	.write		= df_write,			\
 	.reset		= df_reset,			\

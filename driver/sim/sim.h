@@ -20,7 +20,7 @@ struct sim_block;
  * struct sim_signal - something that happens in the hardware, counted or not
  * @base: occurrences up to @since, modulo 2^64
  * @rate: occurrences a second from then on
- * @since: when @rate was set
+ * @since: when @rate was set, on whichever clock the model runs it by
  * @pending: occurrences that wait for a counter to be half read
  */
 struct sim_signal {
@@ -30,33 +30,49 @@ struct sim_signal {
 	u64 pending;
 };
 
+enum sim_drive {
+	SIM_INJECT,
+	SIM_INJECT_MID_READ,
+	SIM_RATE,
+};
+
+/* A tile has at most one model of each. */
+enum sim_family {
+	SIM_XGMI,
+	SIM_OA,
+	SIM_NR_FAMILIES
+};
+
 /**
  * struct sim_model - one kind of hardware block
  * @name: as written to "units"
+ * @family: which unit it is
  * @variant: the model's own
  * @state_size: size of &sim_block.state, which starts zeroed
  * @add_unit: hands the block's regmap to the core
- * @signal: finds a signal by instance and name, or returns an ERR_PTR()
+ * @drive: finds a signal and drives it; -ENOENT if it has none of that name
  * @read: reads a register
  * @write: writes a register
  * @reset: puts the registers back as they were at power-on
- * @dump: prints the control registers as scnprintf() does
+ * @dump: prints the control registers as scnprintf() does; optional
  *
  * All but @add_unit run under &sim_device.lock.
  */
 struct sim_model {
 	const char *name;
+	enum sim_family family;
 	const void *variant;
 	size_t state_size;
 	int (*add_unit)(struct sim_block *block, struct gpu_pmu_device *dev);
-	struct sim_signal *(*signal)(struct sim_block *block, u32 instance, const char *name);
+	int (*drive)(struct sim_block *block, enum sim_drive how, u32 instance, const char *name,
+		     u64 count);
 	int (*read)(struct sim_block *block, unsigned int reg, u32 *value);
 	int (*write)(struct sim_block *block, unsigned int reg, u32 value);
 	void (*reset)(struct sim_block *block);
 	int (*dump)(struct sim_block *block, char *buf, size_t size);
 };
 
-extern const struct sim_model sim_vega20, sim_arcturus;
+extern const struct sim_model sim_vega20, sim_arcturus, sim_tgl, sim_dg2;
 
 /**
  * struct sim_block - one model on one tile
@@ -82,6 +98,8 @@ struct sim_block {
  * @SIM_ALL_ONES: mask of the tiles whose registers read as all ones
  * @SIM_STICK: mask of the tiles whose counters stop at the top instead of wrapping
  * @SIM_WRAP_IN: if not zero, a counter that is enabled wraps after this many counts
+ * @SIM_TAIL_AHEAD: reports by which an OA tail runs ahead of the data
+ * @SIM_FAIL_WRITE: if not zero, counts register writes down to one that fails
  * @SIM_NR_FAULTS: how many there are
  */
 enum sim_fault {
@@ -89,16 +107,30 @@ enum sim_fault {
 	SIM_ALL_ONES,
 	SIM_STICK,
 	SIM_WRAP_IN,
+	SIM_TAIL_AHEAD,
+	SIM_FAIL_WRITE,
 	SIM_NR_FAULTS
+};
+
+#define SIM_MAX_TAIL_AHEAD	8
+#define SIM_TRACE_LENGTH	128
+
+struct sim_write {
+	u32 tile;
+	u32 address;
+	u32 value;
 };
 
 /**
  * struct sim_device - one simulated GPU
- * @lock: the lock of its regmaps; guards the blocks' state and the next two fields
+ * @lock: the lock of its regmaps; guards the blocks' state and the next five fields
  * @faults: the fault switches
  * @accesses: register reads and writes so far
+ * @reports: OA reports produced so far
+ * @nr_writes: register writes so far
+ * @trace: the latest of them
  * @lock_flags: interrupt state of the holder of @lock, when that is a regmap
- * @model: what each tile has
+ * @models: what each tile has, by family
  * @nr_tiles: number of tiles
  * @state: what its driver has told the core
  * @blocks: list of &struct sim_block, while it is live
@@ -111,8 +143,11 @@ struct sim_device {
 	raw_spinlock_t lock;
 	u64 faults[SIM_NR_FAULTS];
 	u64 accesses;
+	u64 reports;
+	u64 nr_writes;
+	struct sim_write trace[SIM_TRACE_LENGTH];
 	unsigned long lock_flags;
-	const struct sim_model *model;
+	const struct sim_model *models[SIM_NR_FAMILIES];
 	unsigned int nr_tiles;
 	enum gpu_pmu_state state;
 	struct list_head blocks;
@@ -126,12 +161,6 @@ static inline bool sim_fault(const struct sim_block *block, enum sim_fault fault
 	return block->sim->faults[fault] & BIT(block->tile);
 }
 
-enum sim_drive {
-	SIM_INJECT,
-	SIM_INJECT_MID_READ,
-	SIM_RATE,
-};
-
 void sim_device_init(struct sim_device *sim);
 int sim_device_start(struct sim_device *sim, const char *name);
 void sim_device_stop(struct sim_device *sim);
@@ -140,6 +169,13 @@ void sim_device_set_state(struct sim_device *sim, enum gpu_pmu_state state);
 int sim_device_drive(struct sim_device *sim, enum sim_drive how, u32 tile, u32 instance,
 		     const char *name, u64 count);
 int sim_device_dump(struct sim_device *sim, char *buf, size_t size);
+int sim_device_trace(struct sim_device *sim, char *buf, size_t size);
+int sim_device_units(const struct sim_device *sim, char *buf, size_t size);
+
+/* A signal's time is in ticks of @hz, and @now is never before its last drive. */
+u64 sim_signal_at(const struct sim_signal *signal, u64 now, u32 hz);
+void sim_signal_drive(struct sim_signal *signal, enum sim_drive how, u64 count, u64 now, u32 hz);
 u64 sim_signal_count(const struct sim_signal *signal);
+void sim_signal_half_read(struct sim_signal *signal);
 
 #endif /* _GPU_PMU_SIM_H */

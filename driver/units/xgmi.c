@@ -14,10 +14,11 @@
 #include <linux/bitfield.h>
 #include <linux/export.h>
 #include <linux/gpu_pmu.h>
+#include <linux/regmap.h>
 #include <linux/slab.h>
 
-#include "compat/regmap.h"
 #include "core/log.h"
+#include "regs.h"
 
 #define DF_NR_COUNTERS		4
 #define DF_CTL(slot)		(0x1d880 + 8 * (slot))
@@ -67,17 +68,6 @@ struct xgmi {
 	const struct xgmi_chip *chip;
 };
 
-static int read_pair(struct xgmi *xgmi, unsigned int reg, u64 *value)
-{
-	u32 words[2];
-	int err;
-
-	err = regmap_bulk_read(xgmi->map, reg, words, ARRAY_SIZE(words));
-	if (!err)
-		*value = (u64)words[1] << 32 | words[0];
-	return err;
-}
-
 static int write_pair(struct xgmi *xgmi, unsigned int reg, u64 value)
 {
 	const u32 words[] = { lower_32_bits(value), upper_32_bits(value) };
@@ -99,7 +89,7 @@ static int check_armed(struct xgmi *xgmi, const struct gpu_pmu_hw_counter *hw)
 	u64 value;
 	int err;
 
-	err = read_pair(xgmi, DF_CTL(hw->slot), &value);
+	err = gpu_pmu_read_pair(xgmi->map, DF_CTL(hw->slot), &value);
 	if (err)
 		return err;
 	if (lower_32_bits(value) == U32_MAX || upper_32_bits(value) == U32_MAX)
@@ -107,28 +97,9 @@ static int check_armed(struct xgmi *xgmi, const struct gpu_pmu_hw_counter *hw)
 	return value == (control(xgmi, hw) | DF_CTL_ENABLE) ? 0 : -ESTALE;
 }
 
-/*
- * Reading the low word is not known to latch the high one. A reading is whole
- * if its high word is that of the one before, which spares a third access. All
- * ones in the low word may be a failed access, so that needs a second look too.
- */
 static int read_count(struct xgmi *xgmi, const struct gpu_pmu_hw_counter *hw, u64 *count)
 {
-	u64 before = hw->last;
-	int tries, err;
-
-	for (tries = 0; tries < XGMI_TRIES; tries++) {
-		err = read_pair(xgmi, DF_CTR(hw->slot), count);
-		if (err)
-			return err;
-		if (*count > DF_CTR_MAX)
-			return -EIO;
-		if (upper_32_bits(*count) == upper_32_bits(before) &&
-		    (lower_32_bits(*count) != U32_MAX || *count == before))
-			return 0;
-		before = *count;
-	}
-	return -EIO;
+	return gpu_pmu_read_wide(xgmi->map, DF_CTR(hw->slot), DF_CTR_BITS, hw->last, count);
 }
 
 static void xgmi_stop(void *priv, struct gpu_pmu_hw_counter *hw)
@@ -231,9 +202,9 @@ int gpu_pmu_xgmi_add(struct gpu_pmu_device *dev, unsigned int tile, struct regma
 
 	if (chip >= ARRAY_SIZE(xgmi_chips) || tile != info.tile)
 		return gpu_pmu_refuse(-EINVAL, "there is no chip %u or no tile %u", chip, tile);
-	if (regmap_might_sleep(map) || regmap_get_val_bytes(map) != sizeof(u32) ||
-	    regmap_get_reg_stride(map) != sizeof(u32))
-		return gpu_pmu_refuse(-EINVAL, "the regmap must be atomic, 32 bits wide, stride 4");
+	err = gpu_pmu_check_regmap(map);
+	if (err)
+		return err;
 
 	xgmi = kzalloc(sizeof(*xgmi), GFP_KERNEL);
 	if (!xgmi)

@@ -19,6 +19,7 @@ struct regmap;
 
 #define GPU_PMU_MAX_HW_COUNTERS	64	/* in one unit's pool */
 #define GPU_PMU_MAX_EVENTS	4096	/* of one device, over all its units */
+#define GPU_PMU_MAX_REPORT_SIZE	256	/* a full batch must fit one perf record */
 #define GPU_PMU_NAME_SIZE	32	/* of a provider's own names, with the NUL */
 
 /**
@@ -94,6 +95,12 @@ struct gpu_pmu_hw_counter {
  * @stop: turns a started counter off. Optional.
  * @valid_raw: whether the hardware takes a raw id. Optional; without it the
  *	unit has no raw events. It runs for any caller, so it may only compute.
+ * @enable: turns the unit on for its first user, with the writes of a metric set
+ *	or none. It is called again, while the unit counts, to change the set. On
+ *	failure the unit has no set, and is on only if it was. Optional. May sleep.
+ * @disable: undoes @enable after the last user. May sleep.
+ * @check_set: whether a user may load these writes; logs why not. Optional;
+ *	without it the unit takes no sets. It may only compute.
  * @release: frees @priv once the core is done with it. Optional. May sleep.
  *
  * @start, @read and @stop run under the core's raw spinlock with interrupts
@@ -104,7 +111,72 @@ struct gpu_pmu_unit_ops {
 	int (*read)(void *priv, struct gpu_pmu_hw_counter *hw, u64 *delta);
 	void (*stop)(void *priv, struct gpu_pmu_hw_counter *hw);
 	bool (*valid_raw)(void *priv, u16 code);
+	int (*enable)(void *priv, const struct gpu_pmu_write *writes, unsigned int nr);
+	void (*disable)(void *priv);
+	int (*check_set)(void *priv, const struct gpu_pmu_write *writes, unsigned int nr);
 	void (*release)(void *priv);
+};
+
+/**
+ * struct gpu_pmu_span - reports that follow each other, in time and in memory
+ * @reports: the first of them
+ * @nr: how many; on the way in, the most that are wanted
+ * @lost: reports that were lost just before them, each told only once
+ */
+struct gpu_pmu_span {
+	void *reports;
+	unsigned int nr;
+	u64 lost;
+};
+
+/**
+ * struct gpu_pmu_stream_ops - how the core drains a unit's reports
+ * @start: starts the reports with an empty buffer, and rounds @period, which is
+ *	in ticks of the unit's clock
+ * @stop: stops them. The core then polls once more and takes what is left.
+ * @poll: returns how many reports are whole, or an error as &gpu_pmu_unit_ops.read
+ *	does. Sets @lost if the hardware says that it has lost any.
+ * @peek: gives the oldest reports that @poll has found whole
+ * @consume: frees those
+ * @mark: forces a report that carries @value
+ * @clock: reads the clock that stamps the reports
+ *
+ * All run as &gpu_pmu_unit_ops.read does.
+ */
+struct gpu_pmu_stream_ops {
+	int (*start)(void *priv, u64 *period);
+	void (*stop)(void *priv);
+	int (*poll)(void *priv, bool *lost);
+	void (*peek)(void *priv, struct gpu_pmu_span *span);
+	void (*consume)(void *priv, unsigned int nr);
+	int (*mark)(void *priv, u32 value);
+	u64 (*clock)(void *priv);
+};
+
+/**
+ * struct gpu_pmu_stream_info - describes a unit's stream
+ * @ops: all of them; NULL for a unit with no stream
+ * @format: an &enum gpu_pmu_format
+ * @report_size: in bytes, up to %GPU_PMU_MAX_REPORT_SIZE
+ * @capacity: reports that the unit's buffer holds
+ * @clock_hz: rate of its clock
+ */
+struct gpu_pmu_stream_info {
+	const struct gpu_pmu_stream_ops *ops;
+	u16 format;
+	u16 report_size;
+	u32 capacity;
+	u32 clock_hz;
+};
+
+/**
+ * struct gpu_pmu_property - a fact about a unit, shown in its sysfs directory
+ * @name: the file's name, which must last until the device is destroyed
+ * @value: its contents
+ */
+struct gpu_pmu_property {
+	const char *name;
+	u64 value;
 };
 
 /**
@@ -118,11 +190,14 @@ struct gpu_pmu_unit_ops {
  * @nr_events: length of @events
  * @ops: NULL for a pushed unit, which has none of the fields below
  * @priv: passed to @ops
- * @chip: names the meaning of raw ids; one raw event never spans two chips
+ * @chip: names the meaning of raw ids and sets; neither ever spans two chips
  * @nr_counters: size of the pool that the events share, or zero if each has a
  *	fixed counter
  * @poll_ms: the core reads running counters this often. Choose well under the
  *	shortest time in which one can wrap.
+ * @stream: for a unit that has a stream among its @events
+ * @properties: what programs need to know of the unit
+ * @nr_properties: length of @properties
  */
 struct gpu_pmu_unit_info {
 	u8 id;
@@ -136,6 +211,9 @@ struct gpu_pmu_unit_info {
 	const char *chip;
 	unsigned int nr_counters;
 	unsigned int poll_ms;
+	struct gpu_pmu_stream_info stream;
+	const struct gpu_pmu_property *properties;
+	unsigned int nr_properties;
 };
 
 /**
@@ -191,5 +269,62 @@ enum gpu_pmu_xgmi_chip {
 
 int gpu_pmu_xgmi_add(struct gpu_pmu_device *dev, unsigned int tile, struct regmap *map,
 		     enum gpu_pmu_xgmi_chip chip);
+
+/**
+ * enum gpu_pmu_oa_chip - chips with an OAG unit
+ * @GPU_PMU_OA_TGL: Tiger Lake, and others with its report format
+ * @GPU_PMU_OA_DG2: DG2
+ */
+enum gpu_pmu_oa_chip {
+	GPU_PMU_OA_TGL,
+	GPU_PMU_OA_DG2,
+};
+
+/**
+ * struct gpu_pmu_oa_info - what an OA unit needs from the GPU's driver
+ * @chip: which it is
+ * @map: the tile's registers, as for gpu_pmu_xgmi_add(). On DG2, writes to a
+ *	replicated register must reach every copy.
+ * @buffer: memory for reports, coherent with the GPU
+ * @gpu_address: its address in the global GTT: not zero, and aligned to @size
+ * @size: its size, a power of two from 128 KiB to 16 MiB
+ * @clock_hz: rate of the timestamps in reports
+ * @clock: reads that clock, with interrupts off
+ * @hold: keeps the tile awake, or lets it go. Optional. It may sleep, but must
+ *	not wait for anything that calls gpu_pmu_device_set_state().
+ * @priv: passed to @clock and @hold
+ * @pci_id: this and the rest are shown in sysfs, for the equations of metric sets
+ * @pci_revision: PCI revision
+ * @min_freq_mhz: lowest GPU clock
+ * @max_freq_mhz: highest GPU clock
+ * @slice_mask: slices that are present
+ * @subslices_per_slice: room for (dual) subslices in each slice
+ * @subslice_mask: those that are present, over all slices
+ * @eus_per_subslice: execution units in each
+ * @threads_per_eu: hardware threads in each of those
+ */
+struct gpu_pmu_oa_info {
+	enum gpu_pmu_oa_chip chip;
+	struct regmap *map;
+	void *buffer;
+	u32 gpu_address;
+	u32 size;
+	u32 clock_hz;
+	u64 (*clock)(void *priv);
+	void (*hold)(void *priv, bool hold);
+	void *priv;
+	u16 pci_id;
+	u8 pci_revision;
+	u32 min_freq_mhz;
+	u32 max_freq_mhz;
+	u32 slice_mask;
+	u32 subslices_per_slice;
+	u64 subslice_mask;
+	u32 eus_per_subslice;
+	u32 threads_per_eu;
+};
+
+int gpu_pmu_oa_add(struct gpu_pmu_device *dev, unsigned int tile,
+		   const struct gpu_pmu_oa_info *info);
 
 #endif /* _LINUX_GPU_PMU_H */

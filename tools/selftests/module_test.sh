@@ -31,7 +31,7 @@ cleanup()
 unloading_leaves_nothing()
 {
 	unload
-	for path in $pmu $sim /sys/class/gpu_pmu /dev/gpu_pmu_feed; do
+	for path in $pmu $sim /sys/class/gpu_pmu /dev/gpu_pmu /dev/gpu_pmu_feed; do
 		expect "" "$(ls -d "$path" 2>/dev/null)"
 	done
 	expect_failure 1 'modprobe gpu_pmu' gpupmu feed

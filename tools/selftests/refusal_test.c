@@ -39,7 +39,7 @@ TEST_F(refusal, unknown_event)
 	EXPECT_REFUSED(EINVAL, refusal(GPU_PMU_CONFIG(0x7f, 0), 0, 0), "unknown unit 0x7f");
 	EXPECT_REFUSED(EINVAL, refusal(GPU_PMU_CONFIG(GPU_PMU_UNIT_XGMI, 0x999), 0, 0),
 		       "unknown event 0x999");
-	EXPECT_REFUSED(EINVAL, refusal(BEATS | BIT(32), self->vega.mask, 0), "no metric sets");
+	EXPECT_REFUSED(EINVAL, refusal(BEATS | BIT(32), self->vega.mask, 0), "set 1 is not loaded");
 }
 
 TEST_F(refusal, reserved_bits)
@@ -68,12 +68,13 @@ TEST_F(refusal, per_task)
 	EXPECT_REFUSED(-EINVAL, try_open_at(&attr, 0, 0, -1), "system-wide");
 }
 
-TEST_F(refusal, sampling)
+TEST_F(refusal, precise_sampling)
 {
 	struct perf_event_attr attr = gpu_attr(BEATS, self->vega.mask, 0);
 
 	attr.sample_period = 1000;
-	EXPECT_REFUSED(-EOPNOTSUPP, try_open(&attr, -1), "not sampled");
+	attr.precise_ip = 1;
+	EXPECT_REFUSED(-EOPNOTSUPP, try_open(&attr, -1), "no precise IP");
 }
 
 TEST_F(refusal, filters_but_for_exclude_guest)

@@ -1,12 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-only WITH Linux-syscall-note */
 /*
- * User ABI of the "gpu" perf PMU and of /dev/gpu_pmu_feed.
+ * User ABI of the "gpu" perf PMU, /dev/gpu_pmu and /dev/gpu_pmu_feed.
  *
  * Numbers and layouts here never change; new ones are only added.
  */
 #ifndef _UAPI_LINUX_GPU_PMU_H
 #define _UAPI_LINUX_GPU_PMU_H
 
+#include <linux/ioctl.h>
 #include <linux/types.h>
 
 /* perf_event_attr.type is in /sys/bus/event_source/devices/gpu/type. */
@@ -29,17 +30,25 @@
 
 #define GPU_PMU_CONFIG(unit, event)	((__u64)(unit) << 16 | (__u64)(event))
 #define GPU_PMU_CONFIG_TILES(mask)	((__u64)(mask) << 48)
+#define GPU_PMU_CONFIG_SET_ID(id)	((__u64)(id) << 32)
+
+/* A stream has no instances. Its config2 is the time between reports, in ns. */
+#define GPU_PMU_CONFIG2_REPORT_NS	0x000000ffffffffffULL
+
+#define GPU_PMU_MAX_SAMPLE_HZ		100000
 
 /**
  * enum gpu_pmu_unit_id - the unit field of an event
  * @GPU_PMU_UNIT_DEVICE: what any GPU may have; &enum gpu_pmu_device_event
  * @GPU_PMU_UNIT_XGMI: AMD's GPU-to-GPU links; &enum gpu_pmu_xgmi_event
+ * @GPU_PMU_UNIT_OA: Intel's Observation Architecture; &enum gpu_pmu_oa_event
  * @GPU_PMU_UNIT_DYNAMIC: the first number given at run time to a unit that a
  *	provider brings. Look such events up by name in sysfs.
  */
 enum gpu_pmu_unit_id {
 	GPU_PMU_UNIT_DEVICE		= 1,
 	GPU_PMU_UNIT_XGMI		= 2,
+	GPU_PMU_UNIT_OA			= 3,
 	GPU_PMU_UNIT_DYNAMIC		= 0x80,
 };
 
@@ -87,6 +96,66 @@ enum gpu_pmu_xgmi_event {
 
 #define GPU_PMU_XGMI_BEAT_BYTES		32
 
+/**
+ * enum gpu_pmu_oa_event - events of %GPU_PMU_UNIT_OA
+ * @GPU_PMU_OA_REPORT: the stream; counts its reports, lost ones too
+ * @GPU_PMU_OA_REPORTS_LOST: reports that a stream is known to have lost
+ * @GPU_PMU_OA_CLOCKS: GPU clock cycles
+ * @GPU_PMU_OA_BUSY_CYCLES: those in which the GPU had work
+ * @GPU_PMU_OA_VS_THREADS: vertex shader threads dispatched
+ * @GPU_PMU_OA_HS_THREADS: hull shader threads dispatched
+ * @GPU_PMU_OA_DS_THREADS: domain shader threads dispatched
+ * @GPU_PMU_OA_CS_THREADS: compute shader threads dispatched
+ * @GPU_PMU_OA_GS_THREADS: geometry shader threads dispatched
+ * @GPU_PMU_OA_PS_THREADS: pixel shader threads dispatched
+ * @GPU_PMU_OA_PIXELS_RASTERIZED: in fours, as are the next eight
+ * @GPU_PMU_OA_PIXELS_HIZ_FAILED: pixels that failed the hierarchical depth test
+ * @GPU_PMU_OA_PIXELS_EARLY_Z_FAILED: pixels that failed the early depth test
+ * @GPU_PMU_OA_PIXELS_KILLED: pixels killed in the shader
+ * @GPU_PMU_OA_PIXELS_LATE_FAILED: pixels that failed the tests after it
+ * @GPU_PMU_OA_PIXELS_WRITTEN: pixels written
+ * @GPU_PMU_OA_PIXELS_BLENDED: pixels blended
+ * @GPU_PMU_OA_SAMPLER_TEXELS: texels sampled
+ * @GPU_PMU_OA_SAMPLER_TEXEL_MISSES: those that missed the sampler's cache
+ * @GPU_PMU_OA_SLM_BYTES_READ: from shared local memory, in 64s
+ * @GPU_PMU_OA_SLM_BYTES_WRITTEN: to shared local memory, in 64s
+ * @GPU_PMU_OA_SHADER_MEMORY_ACCESSES: memory messages from shaders
+ * @GPU_PMU_OA_SHADER_ATOMICS: atomic messages from shaders
+ * @GPU_PMU_OA_SHADER_BARRIERS: barrier messages from shaders
+ * @GPU_PMU_OA_A0: add 0 to 37 for any A counter
+ * @GPU_PMU_OA_B0: add 0 to 7 for any B counter
+ * @GPU_PMU_OA_C0: add 0 to 7 for any C counter
+ */
+enum gpu_pmu_oa_event {
+	GPU_PMU_OA_REPORT			= 0,
+	GPU_PMU_OA_REPORTS_LOST			= 1,
+	GPU_PMU_OA_CLOCKS			= 2,
+	GPU_PMU_OA_BUSY_CYCLES			= 3,
+	GPU_PMU_OA_VS_THREADS			= 4,
+	GPU_PMU_OA_HS_THREADS			= 5,
+	GPU_PMU_OA_DS_THREADS			= 6,
+	GPU_PMU_OA_CS_THREADS			= 7,
+	GPU_PMU_OA_GS_THREADS			= 8,
+	GPU_PMU_OA_PS_THREADS			= 9,
+	GPU_PMU_OA_PIXELS_RASTERIZED		= 10,
+	GPU_PMU_OA_PIXELS_HIZ_FAILED		= 11,
+	GPU_PMU_OA_PIXELS_EARLY_Z_FAILED	= 12,
+	GPU_PMU_OA_PIXELS_KILLED		= 13,
+	GPU_PMU_OA_PIXELS_LATE_FAILED		= 14,
+	GPU_PMU_OA_PIXELS_WRITTEN		= 15,
+	GPU_PMU_OA_PIXELS_BLENDED		= 16,
+	GPU_PMU_OA_SAMPLER_TEXELS		= 17,
+	GPU_PMU_OA_SAMPLER_TEXEL_MISSES		= 18,
+	GPU_PMU_OA_SLM_BYTES_READ		= 19,
+	GPU_PMU_OA_SLM_BYTES_WRITTEN		= 20,
+	GPU_PMU_OA_SHADER_MEMORY_ACCESSES	= 21,
+	GPU_PMU_OA_SHADER_ATOMICS		= 22,
+	GPU_PMU_OA_SHADER_BARRIERS		= 23,
+	GPU_PMU_OA_A0				= 0x100,
+	GPU_PMU_OA_B0				= 0x200,
+	GPU_PMU_OA_C0				= 0x300,
+};
+
 /* In place of a tile number: the counter belongs to the device as a whole. */
 #define GPU_PMU_TILE_COMMON		0xff
 
@@ -108,6 +177,143 @@ enum gpu_pmu_xgmi_event {
 
 #define GPU_PMU_MAX_INTERVAL_MS		60000
 #define GPU_PMU_MAX_INCREMENT		0x00ffffffffffffffULL
+
+/*
+ * Streams: see Documentation/oa.rst. The raw data of each sample is one batch:
+ * this header, and then its reports.
+ */
+#define GPU_PMU_BATCH_VERSION		1
+#define GPU_PMU_BATCH_MAX_REPORTS	128
+
+/**
+ * enum gpu_pmu_format - layouts of a report
+ * @GPU_PMU_FORMAT_OA_GEN12: Intel's A32u40_A4u32_B8_C8, of 256 bytes
+ * @GPU_PMU_FORMAT_OA_XEHP: Intel's A24u40_A14u32_B8_C8, of 256 bytes
+ */
+enum gpu_pmu_format {
+	GPU_PMU_FORMAT_OA_GEN12		= 1,
+	GPU_PMU_FORMAT_OA_XEHP		= 2,
+};
+
+/* The tile's stream began or resumed here: take no difference across this point. */
+#define GPU_PMU_BATCH_START		0x1
+/* The tile's stream stops with this batch. */
+#define GPU_PMU_BATCH_STOP		0x2
+/* Reports were lost in the ring. They are all in the count. */
+#define GPU_PMU_BATCH_LOST_RING		0x4
+/* Reports were lost in the GPU or its buffer. The count leaves out any markers. */
+#define GPU_PMU_BATCH_LOST_HW		0x8
+
+/**
+ * struct gpu_pmu_batch - consecutive reports of one tile
+ * @version: %GPU_PMU_BATCH_VERSION. A later one only adds fields at the end.
+ * @size: of this header; the reports start there
+ * @device: the N of devN
+ * @tile: tile number
+ * @set: id of the stream's metric set, or zero
+ * @format: an &enum gpu_pmu_format
+ * @report_size: in bytes
+ * @nr_reports: up to %GPU_PMU_BATCH_MAX_REPORTS; zero in a batch that only
+ *	tells of a loss or of the stop
+ * @flags: the GPU_PMU_BATCH_ flags, for the time since the last batch in the ring
+ * @wakeup: how many reports are held back for one wakeup, as rounded
+ * @sequence: counts this tile's batches from zero, lost ones too
+ * @lost: reports known to be lost between the last batch in the ring and this one
+ * @period: time between timer reports, as rounded, in ticks of @clock_hz
+ * @clock_hz: rate of the GPU's clock
+ * @gpu_time: that clock at @cpu_time. A report's timestamp is its low 32 bits.
+ * @cpu_time: ns on the event's clock, shortly before the batch was written
+ *
+ * perf aligns raw data to only 4 bytes, so copy the header out before using it.
+ */
+struct gpu_pmu_batch {
+	__u16 version;
+	__u16 size;
+	__u8 device;
+	__u8 tile;
+	__u16 set;
+	__u16 format;
+	__u16 report_size;
+	__u32 nr_reports;
+	__u32 flags;
+	__u32 wakeup;
+	__aligned_u64 sequence;
+	__aligned_u64 lost;
+	__aligned_u64 period;
+	__aligned_u64 clock_hz;
+	__aligned_u64 gpu_time;
+	__aligned_u64 cpu_time;
+};
+
+/* Metric sets and markers: ioctls of this file, each of which needs CAP_PERFMON. */
+#define GPU_PMU_CONTROL_PATH		"/dev/gpu_pmu"
+
+#define GPU_PMU_MAX_SETS		1024
+#define GPU_PMU_MAX_SET_WRITES		1024
+#define GPU_PMU_UUID_SIZE		40
+#define GPU_PMU_CHIP_SIZE		32
+
+/**
+ * enum gpu_pmu_oa_list - the register lists of an OA set, in the order written
+ * @GPU_PMU_OA_LIST_MUX: "NOA" in Intel's XML
+ * @GPU_PMU_OA_LIST_BOOLEAN: "OA" there
+ * @GPU_PMU_OA_LIST_FLEX: "FLEX" there
+ */
+enum gpu_pmu_oa_list {
+	GPU_PMU_OA_LIST_MUX		= 0,
+	GPU_PMU_OA_LIST_BOOLEAN		= 1,
+	GPU_PMU_OA_LIST_FLEX		= 2,
+};
+
+/**
+ * struct gpu_pmu_write - one register write of a metric set
+ * @list: an &enum gpu_pmu_oa_list. Within a list, writes keep their order.
+ * @address: must be one that the chip allows in that list
+ * @value: what to write
+ */
+struct gpu_pmu_write {
+	__u32 list;
+	__u32 address;
+	__u32 value;
+};
+
+/**
+ * struct gpu_pmu_set_load - argument of %GPU_PMU_IOC_LOAD_SET
+ * @uuid: 36 characters, as in 0fc397c0-4833-492c-9ccd-4929d574d5b8
+ * @chip: what the "chip" file of a present unit reads
+ * @name: for people, in printable ASCII; may be empty
+ * @flags: zero
+ * @nr_writes: 1 to %GPU_PMU_MAX_SET_WRITES
+ * @writes: address of that many &struct gpu_pmu_write
+ *
+ * The ioctl returns the set's id.
+ */
+struct gpu_pmu_set_load {
+	char uuid[GPU_PMU_UUID_SIZE];
+	char chip[GPU_PMU_CHIP_SIZE];
+	char name[GPU_PMU_ID_SIZE];
+	__u32 flags;
+	__u32 nr_writes;
+	__aligned_u64 writes;
+};
+
+/**
+ * struct gpu_pmu_mark - argument of %GPU_PMU_IOC_MARK
+ * @devices: mask of devices, or zero for all
+ * @tiles: mask of tiles, or zero for all
+ * @value: what the report is to carry
+ *
+ * The ioctl marks each running stream among those, and returns how many.
+ */
+struct gpu_pmu_mark {
+	__aligned_u64 devices;
+	__u32 tiles;
+	__u32 value;
+};
+
+#define GPU_PMU_IOC_LOAD_SET		_IOW('g', 0x80, struct gpu_pmu_set_load)
+#define GPU_PMU_IOC_REMOVE_SET		_IOW('g', 0x81, __u32)	/* points to its id */
+#define GPU_PMU_IOC_MARK		_IOW('g', 0x82, struct gpu_pmu_mark)
 
 /*
  * The feed: see Documentation/feed.rst. Each write() or read() moves one whole

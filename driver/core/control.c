@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * /dev/gpu_pmu: what perf's own interface has no place for.
+ */
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
+#include <linux/capability.h>
+#include <linux/fs.h>
+#include <linux/miscdevice.h>
+#include <linux/module.h>
+#include <linux/uaccess.h>
+
+#include "core.h"
+
+static int mark(const struct gpu_pmu_mark *arg)
+{
+	int i, ret, nr = 0, err = 0;
+
+	if (arg->tiles >> GPU_PMU_MAX_TILES)
+		return gpu_pmu_refuse(-EINVAL, "there are only %d tiles", GPU_PMU_MAX_TILES);
+
+	mutex_lock(&gpu_pmu_mutex);
+	for (i = 0; i < GPU_PMU_MAX_DEVICES; i++) {
+		if (!gpu_pmu_nodes[i] || (arg->devices && !(arg->devices & BIT_ULL(i))))
+			continue;
+
+		ret = gpu_pmu_streams_mark(gpu_pmu_nodes[i], arg->tiles, arg->value);
+		if (ret < 0)
+			err = ret;
+		else
+			nr += ret;
+	}
+	mutex_unlock(&gpu_pmu_mutex);
+
+	if (err)
+		return gpu_pmu_refuse(err, "a stream could not be marked");
+	return nr ?: gpu_pmu_refuse(-ENODEV, "no selected stream is running");
+}
+
+static long control_ioctl(struct file *file, unsigned int command, unsigned long address)
+{
+	union {
+		struct gpu_pmu_set_load load;
+		struct gpu_pmu_mark mark;
+		u32 id;
+	} arg;
+
+	if (command != GPU_PMU_IOC_LOAD_SET && command != GPU_PMU_IOC_REMOVE_SET &&
+	    command != GPU_PMU_IOC_MARK)
+		return -ENOTTY;
+	if (!perfmon_capable())
+		return -EPERM;
+	if (copy_from_user(&arg, (void __user *)address, _IOC_SIZE(command)))
+		return -EFAULT;
+
+	switch (command) {
+	case GPU_PMU_IOC_LOAD_SET:
+		return gpu_pmu_set_load(&arg.load);
+	case GPU_PMU_IOC_REMOVE_SET:
+		return gpu_pmu_set_remove(arg.id);
+	default:
+		return mark(&arg.mark);
+	}
+}
+
+static const struct file_operations control_fops = {
+	.owner		= THIS_MODULE,
+	.open		= nonseekable_open,
+	.unlocked_ioctl	= control_ioctl,
+	.compat_ioctl	= compat_ptr_ioctl,
+};
+
+/* Open to all, since CAP_PERFMON does not get past a file's mode. */
+static struct miscdevice control_device = {
+	.minor	= MISC_DYNAMIC_MINOR,
+	.name	= KBUILD_MODNAME,
+	.mode	= 0666,
+	.fops	= &control_fops,
+};
+
+int gpu_pmu_control_init(void)
+{
+	return misc_register(&control_device);
+}
+
+void gpu_pmu_control_exit(void)
+{
+	misc_deregister(&control_device);
+}

@@ -1,0 +1,274 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Sampling: the timer that writes samples, drains streams and keeps the mmap'd
+ * page current.
+ *
+ * The counters raise no interrupt, so a timer looks at them. Samples go to the
+ * event's overflow handler, since perf_event_overflow() is not exported, and
+ * that bypasses perf's throttle, so this file has its own.
+ *
+ * A ring may only be written on its event's CPU. Each CPU's state is touched
+ * only by that CPU, with interrupts off; but for a move, only one has any.
+ */
+#include <linux/irq.h>
+#include <linux/math64.h>
+#include <linux/smp.h>
+
+#include "compat/hrtimer.h"
+#include "compat/perf_event.h"
+#include "core.h"
+
+/* How often a count is looked at for -c or for its page, and a stream's buffer. */
+#define COUNT_LOOK_NS		NSEC_PER_MSEC
+#define STREAM_LOOK_NS		(5 * NSEC_PER_MSEC)
+
+/* One interrupt writes this many samples at most, and starts no event after this long. */
+#define TICK_SAMPLES		256
+#define TICK_NS			NSEC_PER_MSEC
+
+/* After it the CPU is left alone for three times what it took, up to a limit. */
+#define QUIET_FACTOR		3
+#define MAX_QUIET_NS		(10 * NSEC_PER_MSEC)
+
+/* Samples that -c may owe. Stopping pays them, but only so many in a window. */
+#define MAX_BACKLOG		4096
+#define FLUSH_WINDOW_NS		(250 * NSEC_PER_MSEC)
+
+/**
+ * struct sampler - one CPU's timer
+ * @timer: fires for the first of @queue
+ * @queue: running events that need the timer, by when they are due
+ * @quiet_until: the throttle: the timer does not fire before this
+ * @flush_window: when @flush_budget was last refilled
+ * @flush_budget: samples that stopping events may still write
+ */
+struct sampler {
+	struct hrtimer timer;
+	struct timerqueue_head queue;
+	u64 quiet_until;
+	u64 flush_window;
+	unsigned int flush_budget;
+};
+
+static DEFINE_PER_CPU(struct sampler, samplers);
+
+/**
+ * gpu_pmu_write_sample() - write one sample to an event's ring
+ * @event: a sampling event, on its CPU
+ * @period: events that the sample stands for
+ * @raw: raw data, or NULL
+ *
+ * The count lock makes perf's reads of the group return the counts as they are,
+ * so the caller's latch is the sample's. It also keeps @raw's device from going.
+ *
+ * Return: false if there was no room.
+ */
+bool gpu_pmu_write_sample(struct perf_event *event, u64 period, struct perf_raw_record *raw)
+{
+	u64 lost = atomic64_read(&event->lost_samples);
+	struct pt_regs *regs = get_irq_regs(), here;
+	struct perf_sample_data data;
+
+	lockdep_assert_held(&gpu_pmu_count_lock);
+
+	if (!regs) {
+		memset(&here, 0, sizeof(here));
+		perf_fetch_caller_regs(&here);
+		regs = &here;
+	}
+
+	perf_sample_data_init(&data, 0, period);
+	if (raw)
+		perf_sample_set_raw(&data, event, raw);
+	READ_ONCE(event->overflow_handler)(event, &data, regs);
+
+	/* The handler returns nothing, but a full ring is counted. */
+	return rcu_access_pointer(event->rb) && atomic64_read(&event->lost_samples) == lost;
+}
+
+/*
+ * Writes a sample for each period that the count has passed, up to @budget, and
+ * gives up on those beyond @keep more. Returns how many it wrote.
+ */
+static unsigned int sample_by_count(struct gpu_pmu_event *ev, unsigned int budget,
+				    unsigned int keep)
+{
+	struct perf_event *event = ev->perf;
+	u64 period = event->attr.sample_period, owed = div64_u64(ev->unsampled, period);
+	unsigned int i, nr = min_t(u64, owed, budget);
+	u64 excess = owed - nr > keep ? owed - nr - keep : 0;
+
+	ev->unsampled -= (nr + excess) * period;
+	for (i = 0; i < nr; i++)
+		gpu_pmu_write_sample(event, period, NULL);
+
+	/* A sample that states its period can stand for them all. Else the user is told. */
+	if (excess && event->attr.sample_type & PERF_SAMPLE_PERIOD)
+		gpu_pmu_write_sample(event, excess * period, NULL);
+	else if (excess)
+		atomic64_add(excess, &event->lost_samples);
+	return nr;
+}
+
+static void sample_by_time(struct gpu_pmu_event *ev)
+{
+	gpu_pmu_write_sample(ev->perf, ev->unsampled, NULL);
+	ev->unsampled = 0;
+}
+
+/* Returns how many samples it wrote. */
+static unsigned int visit(struct gpu_pmu_event *ev, unsigned int budget)
+{
+	struct perf_event *event = ev->perf;
+	unsigned long flags = gpu_pmu_lock();
+	unsigned int nr = 0;
+
+	gpu_pmu_update(event, event->attr.sample_type & PERF_SAMPLE_READ);
+	if (ev->streams) {
+		nr = gpu_pmu_streams_drain(ev, budget);
+		gpu_pmu_update(event, false);
+	} else if (ev->by_time) {
+		sample_by_time(ev);
+	} else if (is_sampling_event(event)) {
+		nr = sample_by_count(ev, budget, MAX_BACKLOG);
+	}
+	gpu_pmu_unlock(flags);
+
+	perf_event_update_userpage(event);
+	return nr;
+}
+
+/* Zero if the event does not need the timer. */
+static u64 look_interval(const struct gpu_pmu_event *ev)
+{
+	struct perf_event *event = ev->perf;
+
+	if (ev->streams)
+		return STREAM_LOOK_NS;
+	if (ev->by_time)
+		return NSEC_PER_SEC / (u32)event->attr.sample_freq;
+	return is_sampling_event(event) || atomic_read(&event->mmap_count) ? COUNT_LOOK_NS : 0;
+}
+
+static void arm(struct sampler *sampler)
+{
+	struct timerqueue_node *first = timerqueue_getnext(&sampler->queue);
+
+	if (first)
+		hrtimer_start(&sampler->timer, max_t(u64, first->expires, sampler->quiet_until),
+			      HRTIMER_MODE_ABS_PINNED_HARD);
+	else
+		hrtimer_try_to_cancel(&sampler->timer);
+}
+
+static enum hrtimer_restart tick(struct hrtimer *timer)
+{
+	struct sampler *sampler = container_of(timer, struct sampler, timer);
+	u64 expiry = hrtimer_get_expires(timer), start = ktime_get_ns(), now = start, interval;
+	struct timerqueue_node *due;
+	struct gpu_pmu_event *ev;
+	int budget = TICK_SAMPLES;
+
+	while (budget > 0 && now - start < TICK_NS) {
+		due = timerqueue_getnext(&sampler->queue);
+		if (!due || due->expires > start)
+			break;
+
+		ev = container_of(due, struct gpu_pmu_event, due);
+		timerqueue_del(&sampler->queue, due);
+		interval = look_interval(ev);
+		if (interval) {
+			/* Looks that were missed are not made up: the next sample covers them. */
+			due->expires += interval;
+			if (due->expires <= start)
+				due->expires = start + interval;
+			timerqueue_add(&sampler->queue, due);
+		}
+
+		budget -= visit(ev, budget) ?: 1;
+		now = ktime_get_ns();
+	}
+
+	/* From the expiry, as getting into the interrupt can cost more than the work. */
+	sampler->quiet_until = now + min_t(u64, QUIET_FACTOR * (now - expiry), MAX_QUIET_NS);
+	arm(sampler);
+	return HRTIMER_NORESTART;
+}
+
+/* Gives the timer to an event that is running on this CPU, if it needs it. */
+void gpu_pmu_sampling_start(struct gpu_pmu_event *ev)
+{
+	struct sampler *sampler = this_cpu_ptr(&samplers);
+	u64 now, interval = look_interval(ev);
+
+	if (!interval || timerqueue_node_queued(&ev->due))
+		return;
+
+	/* An event that was off for only a moment keeps its turn. */
+	now = ktime_get_ns();
+	if (ev->fresh || ev->due.expires > now + interval)
+		ev->due.expires = now + interval;
+	if (timerqueue_add(&sampler->queue, &ev->due))
+		arm(sampler);
+}
+
+void gpu_pmu_sampling_stop(struct gpu_pmu_event *ev)
+{
+	struct sampler *sampler = this_cpu_ptr(&samplers);
+
+	if (timerqueue_node_queued(&ev->due) && !timerqueue_del(&sampler->queue, &ev->due))
+		arm(sampler);
+}
+
+/* Writes what a stopped event still owes, so that its samples add up to its count. */
+void gpu_pmu_sampling_flush(struct gpu_pmu_event *ev)
+{
+	struct sampler *sampler = this_cpu_ptr(&samplers);
+	u64 now = ktime_get_ns();
+
+	lockdep_assert_held(&gpu_pmu_count_lock);
+
+	/* Multiplexing stops events all the time, and no throttle covers that. */
+	if (now - sampler->flush_window > FLUSH_WINDOW_NS) {
+		sampler->flush_window = now;
+		sampler->flush_budget = MAX_BACKLOG;
+	}
+
+	if (ev->streams)
+		gpu_pmu_streams_flush(ev);
+	else if (ev->by_time)
+		sample_by_time(ev);
+	else
+		sampler->flush_budget -= sample_by_count(ev, sampler->flush_budget, 0);
+}
+
+static void start_on_cpu(void *data)
+{
+	struct perf_event *event = data;
+
+	if (READ_ONCE(event->oncpu) == smp_processor_id() && !(event->hw.state & PERF_HES_STOPPED))
+		gpu_pmu_sampling_start(event->pmu_private);
+}
+
+/* An event that moves meanwhile starts again, and sees the mapping then. */
+void gpu_pmu_event_mapped(struct perf_event *event, struct mm_struct *mm)
+{
+	smp_call_function_single(READ_ONCE(event->cpu), start_on_cpu, event, true);
+}
+
+void gpu_pmu_sampling_init(void)
+{
+	int cpu;
+
+	for_each_possible_cpu(cpu)
+		hrtimer_setup(&per_cpu_ptr(&samplers, cpu)->timer, tick, CLOCK_MONOTONIC,
+			      HRTIMER_MODE_ABS_PINNED_HARD);
+}
+
+void gpu_pmu_sampling_exit(void)
+{
+	int cpu;
+
+	for_each_possible_cpu(cpu)
+		hrtimer_cancel(&per_cpu_ptr(&samplers, cpu)->timer);
+}

@@ -1,0 +1,317 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The OA report buffer.
+ *
+ * The tail pointer can run ahead of the data, so it only says where to look.
+ * The first two words of each report are zeroed once it is consumed, and writes
+ * land in order. So a report whose first words are not zero has begun, those
+ * before it are whole, and it is whole itself a moment later.
+ *
+ * The hardware says that it lost reports, but not where or how many. Both come
+ * from the gaps in the timestamps of timer reports.
+ */
+#include <linux/bitfield.h>
+#include <linux/delay.h>
+#include <linux/ktime.h>
+#include <linux/log2.h>
+#include <linux/regmap.h>
+
+#include "oa.h"
+
+/* The moment that a write is given to land. */
+#define LAND_US			100
+
+/* The difference of two 32-bit timestamps must have a sign. */
+#define MAX_PERIOD_SHIFT	30
+
+#define REPORT_ID_TIMER		BIT(19)
+
+struct report {
+	__le32 id;
+	__le32 timestamp;
+	u8 rest[OA_REPORT_SIZE - 8];
+};
+
+static u32 capacity(const struct oa *oa)
+{
+	return oa->info.size / OA_REPORT_SIZE;
+}
+
+static struct report *report_at(const struct oa *oa, u32 position)
+{
+	return (struct report *)oa->info.buffer + (position & (capacity(oa) - 1));
+}
+
+static bool has_begun(const struct report *report)
+{
+	return READ_ONCE(report->id) || READ_ONCE(report->timestamp);
+}
+
+/* Gives the position of the first report that the tail is not yet past. */
+static int read_tail(struct oa *oa, u32 *position)
+{
+	u32 tail, offset;
+	int err;
+
+	err = regmap_read(oa->info.map, OA_TAIL, &tail);
+	if (err)
+		return err;
+
+	offset = tail - oa->info.gpu_address;
+	if (offset >= oa->info.size)
+		return tail == U32_MAX ? -EIO : -ESTALE;
+
+	*position = oa->ring.head + ((offset / OA_REPORT_SIZE - oa->ring.head) & (capacity(oa) - 1));
+	return 0;
+}
+
+static void oa_consume(void *priv, unsigned int nr)
+{
+	struct oa *oa = priv;
+	struct report *report;
+
+	while (nr--) {
+		report = report_at(oa, oa->ring.head++);
+		report->id = 0;
+		report->timestamp = 0;
+	}
+
+	/* The GPU must not be let in before we are done with the reports. */
+	mb();
+	/* If this fails the buffer seems fuller than it is, until the next write. */
+	regmap_write(oa->info.map, OA_HEAD,
+		     oa->info.gpu_address + ((void *)report_at(oa, oa->ring.head) - oa->info.buffer));
+}
+
+/* Empties the buffer, with the timer off. After an overflow any of it may be in use. */
+static int discard(struct oa *oa, bool overflowed)
+{
+	struct oa_ring *ring = &oa->ring;
+	u32 tail;
+	int err;
+
+	err = read_tail(oa, &tail);
+	if (!err && (overflowed || tail != ring->head)) {
+		udelay(LAND_US);
+		err = read_tail(oa, &tail);
+	}
+	if (err)
+		return err;
+
+	oa_consume(oa, tail - ring->head + (overflowed ? capacity(oa) : 0));
+	ring->whole = ring->head;
+	ring->begun = ring->head;
+	return regmap_write(oa->info.map, OA_STATUS, 0);
+}
+
+static u64 oa_clock(void *priv)
+{
+	struct oa *oa = priv;
+
+	return oa->info.clock(oa->info.priv);
+}
+
+/* Gives up on the timer reports that were due until @time. */
+static void lose_until(struct oa_ring *ring, u32 time)
+{
+	s32 ticks = round_down(time, BIT(ring->shift)) - round_down(ring->accounted, BIT(ring->shift));
+
+	if (ticks > 0) {
+		ring->lost += ticks >> ring->shift;
+		ring->accounted = time;
+	}
+}
+
+static int recover_from_overflow(struct oa *oa)
+{
+	struct oa_ring *ring = &oa->ring;
+	int err;
+
+	err = regmap_write(oa->info.map, OA_TIMER, OA_TIMER_COUNTER_RESUME) ?: discard(oa, true);
+	if (ring->stopped_at)
+		return err;
+
+	lose_until(ring, oa_clock(oa));
+	/* Having the unit set up afresh is the way back from a timer that stays off. */
+	return regmap_write(oa->info.map, OA_TIMER, ring->timer) ? -ESTALE : err;
+}
+
+static int oa_stream_start(void *priv, u64 *period)
+{
+	struct oa *oa = priv;
+	struct oa_ring *ring = &oa->ring;
+	unsigned int shortest = order_base_2(DIV_ROUND_UP(oa->info.clock_hz, (u32)USEC_PER_SEC));
+	u32 status, timer;
+	int err;
+
+	ring->shift = clamp_t(unsigned int, ilog2(*period | 1), max(shortest, 1U), MAX_PERIOD_SHIFT);
+	ring->timer = OA_TIMER_COUNTER_RESUME | OA_TIMER_ON |
+		      FIELD_PREP(OA_TIMER_EXPONENT, ring->shift - 1);
+	ring->lost = 0;
+	ring->doubtful = false;
+	ring->stopped_at = 0;
+	*period = BIT(ring->shift);
+
+	/* A set's own triggers may have made reports while nobody was streaming. */
+	err = regmap_read(oa->info.map, OA_STATUS, &status) ?:
+	      discard(oa, status & OA_STATUS_OVERFLOW) ?:
+	      regmap_write(oa->info.map, OA_TIMER, ring->timer) ?:
+	      regmap_read(oa->info.map, OA_TIMER, &timer);
+	if (!err && timer != ring->timer)
+		err = -EIO;
+	if (err)
+		regmap_write(oa->info.map, OA_TIMER, OA_TIMER_COUNTER_RESUME);
+
+	ring->accounted = oa_clock(oa);
+	return err;
+}
+
+static void oa_stream_stop(void *priv)
+{
+	struct oa *oa = priv;
+	u32 tail;
+
+	oa->ring.stop_time = oa_clock(oa);
+	/* If this fails the reports go unread, and the next start discards them. */
+	regmap_write(oa->info.map, OA_TIMER, OA_TIMER_COUNTER_RESUME);
+	/* A read gets the write to the GPU, so that the wait can count from now. */
+	read_tail(oa, &tail);
+	oa->ring.stopped_at = ktime_get_ns();
+}
+
+/* Works out which of the reports before @tail are whole. */
+static void find_whole(struct oa *oa, u32 tail)
+{
+	struct oa_ring *ring = &oa->ring;
+	u64 now = ktime_get_ns();
+	u32 end = tail;
+
+	if (now - ring->begun_at >= LAND_US * NSEC_PER_USEC)
+		ring->whole = ring->begun;
+
+	while ((s32)(end - ring->begun) > 0 && !has_begun(report_at(oa, end - 1)))
+		end--;
+	if ((s32)(end - ring->begun) > 0) {
+		ring->whole = end - 1;
+		ring->begun = end;
+		ring->begun_at = now;
+	}
+
+	/* After the stop and its wait, what has not landed never will. */
+	if (ring->stopped_at) {
+		ring->whole = ring->begun;
+		ring->doubtful |= ring->begun != tail;
+	}
+
+	/* The reports are read only after the words that vouch for them. */
+	dma_rmb();
+}
+
+static int oa_poll(void *priv, bool *lost)
+{
+	const u32 losses = OA_STATUS_REPORT_LOST | OA_STATUS_OVERFLOW | OA_STATUS_TRIGGERS_FULL;
+	struct oa *oa = priv;
+	struct oa_ring *ring = &oa->ring;
+	u32 tail, status;
+	u64 waited;
+	int err;
+
+	waited = ring->stopped_at ? ktime_get_ns() - ring->stopped_at : U64_MAX;
+	if (waited < LAND_US * NSEC_PER_USEC)
+		udelay(LAND_US - (u32)waited / NSEC_PER_USEC);
+
+	/* The status comes second, so that it covers all that lies before this tail. */
+	err = read_tail(oa, &tail) ?: regmap_read(oa->info.map, OA_STATUS, &status);
+	if (!err && status == U32_MAX)
+		err = -EIO;
+	*lost = !err && status & losses;
+	ring->doubtful |= err || *lost;
+	if (err)
+		return err;
+
+	if (status & OA_STATUS_OVERFLOW)
+		return recover_from_overflow(oa);
+	/* This can wipe a loss that has only just come, but its gap still tells. */
+	if (*lost)
+		regmap_write(oa->info.map, OA_STATUS, status & ~losses);
+
+	find_whole(oa, tail);
+	return ring->whole - ring->head;
+}
+
+/* A span ends at the end of the buffer, or before a gap in the timer's reports. */
+static void oa_peek(void *priv, struct gpu_pmu_span *span)
+{
+	struct oa *oa = priv;
+	struct oa_ring *ring = &oa->ring;
+	const struct report *report = report_at(oa, ring->head);
+	u32 to_end = capacity(oa) - (ring->head & (capacity(oa) - 1));
+	u32 i, nr = min3(span->nr, ring->whole - ring->head, to_end);
+	u32 time, accounted = ring->accounted;
+	s32 late, period = BIT(ring->shift);
+
+	for (i = 0; i < nr; i++, report++) {
+		if (!(le32_to_cpu(report->id) & REPORT_ID_TIMER))
+			continue;
+
+		time = le32_to_cpu(report->timestamp);
+		late = time - accounted;
+		if (unlikely(late > period)) {
+			if (i)
+				break;
+			ring->lost += (late - 1) >> ring->shift;
+		}
+		/* Half a period on, so that jitter is not taken for a gap. */
+		accounted = time + period / 2;
+	}
+	ring->accounted = accounted;
+
+	/* No later report will show what was lost at the very end. */
+	if (!nr && ring->stopped_at && ring->doubtful)
+		lose_until(ring, ring->stop_time);
+
+	span->reports = report_at(oa, ring->head);
+	span->nr = i;
+	span->lost = ring->lost;
+	ring->lost = 0;
+}
+
+/* Tiger Lake has no trigger that carries a value, so it borrows a counter. */
+static int mark_in_counter(struct oa *oa, u32 value)
+{
+	const u32 edge = OA_TRIGGER_ENABLE | OA_TRIGGER_INVERT_C;
+	struct regmap *map = oa->info.map;
+	u32 before;
+	int err;
+
+	err = regmap_read(map, OA_A_WIDE(OA_MARKER_COUNTER), &before) ?:
+	      regmap_write(map, OA_A_WIDE(OA_MARKER_COUNTER), value);
+	if (err)
+		return err;
+
+	oa->marker_bias += (u64)before - value;
+	return regmap_write(map, OA_REPORT_TRIGGER_6, edge) ?:
+	       regmap_write(map, OA_REPORT_TRIGGER_6, edge | OA_TRIGGER_INVERT_D);
+}
+
+static int oa_mark(void *priv, u32 value)
+{
+	struct oa *oa = priv;
+
+	/* A write to a unit that is off or gone would not fail. */
+	if (gpu_pmu_oa_check_on(oa))
+		return -EIO;
+	if (oa->info.chip == GPU_PMU_OA_TGL)
+		return mark_in_counter(oa, value);
+	return regmap_write(oa->info.map, OA_MMIO_TRIGGER, value);
+}
+
+const struct gpu_pmu_stream_ops gpu_pmu_oa_stream_ops = {
+	.start		= oa_stream_start,
+	.stop		= oa_stream_stop,
+	.poll		= oa_poll,
+	.peek		= oa_peek,
+	.consume	= oa_consume,
+	.mark		= oa_mark,
+	.clock		= oa_clock,
+};
