@@ -29,9 +29,10 @@
 
 #define OA_COUNTER(_name, _id, _needs_set) \
 	{ .name = _name, .config = GPU_PMU_CONFIG(GPU_PMU_UNIT_OA, _id), .needs_set = _needs_set }
-#define OA_A(n)	OA_COUNTER("oa_a" #n, GPU_PMU_OA_A0 + (n), BIT_ULL(n) & GENMASK_ULL(20, 7))
-#define OA_B(n)	OA_COUNTER("oa_b" #n, GPU_PMU_OA_B0 + (n), true)
-#define OA_C(n)	OA_COUNTER("oa_c" #n, GPU_PMU_OA_C0 + (n), true)
+#define OA_A(n)		OA_COUNTER("oa_a" #n, GPU_PMU_OA_A0 + (n), false)
+#define OA_FLEX(n)	OA_COUNTER("oa_a" #n, GPU_PMU_OA_A0 + (n), true)
+#define OA_B(n)		OA_COUNTER("oa_b" #n, GPU_PMU_OA_B0 + (n), true)
+#define OA_C(n)		OA_COUNTER("oa_c" #n, GPU_PMU_OA_C0 + (n), true)
 
 static const struct gpu_pmu_entry fixed_events[] = {
 	KEPT(DEVICE, UNAVAILABLE,	"unavailable",		"ns",		GAP),
@@ -75,11 +76,11 @@ static const struct gpu_pmu_entry fixed_events[] = {
 	ENTRY(OA, OA_SHADER_MEMORY_ACCESSES, "oa_shader_memory_accesses", "messages", NULL, false),
 	ENTRY(OA, OA_SHADER_ATOMICS, "oa_shader_atomics", "messages", NULL, false),
 	ENTRY(OA, OA_SHADER_BARRIERS, "oa_shader_barriers", "messages", NULL, false),
-	OA_A(0), OA_A(1), OA_A(2), OA_A(3), OA_A(4), OA_A(5), OA_A(6), OA_A(7),
-	OA_A(8), OA_A(9), OA_A(10), OA_A(11), OA_A(12), OA_A(13), OA_A(14), OA_A(15),
-	OA_A(16), OA_A(17), OA_A(18), OA_A(19), OA_A(20), OA_A(21), OA_A(22), OA_A(23),
-	OA_A(24), OA_A(25), OA_A(26), OA_A(27), OA_A(28), OA_A(29), OA_A(30), OA_A(31),
-	OA_A(32), OA_A(33), OA_A(34), OA_A(35), OA_A(36), OA_A(37),
+	OA_A(0), OA_A(1), OA_A(2), OA_A(3), OA_A(4), OA_A(5), OA_A(6),
+	OA_FLEX(7), OA_FLEX(8), OA_FLEX(9), OA_FLEX(10), OA_FLEX(11), OA_FLEX(12), OA_FLEX(13),
+	OA_FLEX(14), OA_FLEX(15), OA_FLEX(16), OA_FLEX(17), OA_FLEX(18), OA_FLEX(19), OA_FLEX(20),
+	OA_A(21), OA_A(22), OA_A(23), OA_A(24), OA_A(25), OA_A(26), OA_A(27), OA_A(28), OA_A(29),
+	OA_A(30), OA_A(31), OA_A(32), OA_A(33), OA_A(34), OA_A(35), OA_A(36), OA_A(37),
 	OA_B(0), OA_B(1), OA_B(2), OA_B(3), OA_B(4), OA_B(5), OA_B(6), OA_B(7),
 	OA_C(0), OA_C(1), OA_C(2), OA_C(3), OA_C(4), OA_C(5), OA_C(6), OA_C(7),
 };

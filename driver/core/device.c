@@ -82,9 +82,6 @@ int gpu_pmu_copy_text(char *dst, size_t size, const char *src, const char *what,
 	return 0;
 }
 
-#define COPY_TEXT(field, optional) \
-	gpu_pmu_copy_text(dev->field, sizeof(dev->field), info->field, "device's " #field, optional)
-
 static int describe_device(struct gpu_pmu_device *dev, const struct gpu_pmu_device_info *info)
 {
 	const struct gpu_pmu_signal gap = {
@@ -95,8 +92,10 @@ static int describe_device(struct gpu_pmu_device *dev, const struct gpu_pmu_devi
 	};
 	int err;
 
-	err = COPY_TEXT(bus_id, false) ?: COPY_TEXT(name, false) ?: COPY_TEXT(uuid, true) ?:
-	      COPY_TEXT(source, false);
+	err = gpu_pmu_copy_text(dev->bus_id, sizeof(dev->bus_id), info->bus_id, "bus id", false) ?:
+	      gpu_pmu_copy_text(dev->name, sizeof(dev->name), info->name, "name", false) ?:
+	      gpu_pmu_copy_text(dev->uuid, sizeof(dev->uuid), info->uuid, "UUID", true) ?:
+	      gpu_pmu_copy_text(dev->source, sizeof(dev->source), info->source, "source", false);
 	if (err)
 		return err;
 

@@ -30,8 +30,9 @@
 #define QUIET_FACTOR		3
 #define MAX_QUIET_NS		(10 * NSEC_PER_MSEC)
 
-/* Samples that -c may owe. Stopping pays them, but only so many in a window. */
+/* Samples that -c may owe. Stopping pays a few, and more from a budget for all events. */
 #define MAX_BACKLOG		4096
+#define FLUSH_FEW		8
 #define FLUSH_WINDOW_NS		(250 * NSEC_PER_MSEC)
 
 /**
@@ -65,6 +66,7 @@ static DEFINE_PER_CPU(struct sampler, samplers);
  */
 bool gpu_pmu_write_sample(struct perf_event *event, u64 period, struct perf_raw_record *raw)
 {
+	perf_overflow_handler_t handler = READ_ONCE(event->overflow_handler);
 	u64 lost = atomic64_read(&event->lost_samples);
 	struct pt_regs *regs = get_irq_regs(), here;
 	struct perf_sample_data data;
@@ -80,10 +82,10 @@ bool gpu_pmu_write_sample(struct perf_event *event, u64 period, struct perf_raw_
 	perf_sample_data_init(&data, 0, period);
 	if (raw)
 		perf_sample_set_raw(&data, event, raw);
-	READ_ONCE(event->overflow_handler)(event, &data, regs);
+	handler(event, &data, regs);
 
 	/* The handler returns nothing, but a full ring is counted. */
-	return rcu_access_pointer(event->rb) && atomic64_read(&event->lost_samples) == lost;
+	return READ_ONCE(event->rb) && atomic64_read(&event->lost_samples) == lost;
 }
 
 /*
@@ -225,6 +227,7 @@ void gpu_pmu_sampling_flush(struct gpu_pmu_event *ev)
 {
 	struct sampler *sampler = this_cpu_ptr(&samplers);
 	u64 now = ktime_get_ns();
+	unsigned int nr;
 
 	lockdep_assert_held(&gpu_pmu_count_lock);
 
@@ -234,12 +237,14 @@ void gpu_pmu_sampling_flush(struct gpu_pmu_event *ev)
 		sampler->flush_budget = MAX_BACKLOG;
 	}
 
-	if (ev->streams)
+	if (ev->streams) {
 		gpu_pmu_streams_flush(ev);
-	else if (ev->by_time)
+	} else if (ev->by_time) {
 		sample_by_time(ev);
-	else
-		sampler->flush_budget -= sample_by_count(ev, sampler->flush_budget, 0);
+	} else {
+		nr = sample_by_count(ev, sampler->flush_budget + FLUSH_FEW, 0);
+		sampler->flush_budget -= min(nr, sampler->flush_budget);
+	}
 }
 
 static void start_on_cpu(void *data)

@@ -23,17 +23,20 @@ static u32 next_id;
 
 static struct kobject *sets_dir;
 
-#define SET_FILE(_name, _format)							\
-static ssize_t _name##_show(struct kobject *kobj, struct kobj_attribute *attr, char *buf) \
-{											\
-	return sysfs_emit(buf, _format "\n",						\
-			  container_of(attr, struct gpu_pmu_set, _name##_attr)->_name);	\
-}											\
-static const struct kobj_attribute _name##_template = __ATTR_RO(_name)
+static ssize_t id_show(struct kobject *kobj, struct kobj_attribute *attr, char *buf)
+{
+	return sysfs_emit(buf, "%u\n", container_of(attr, struct gpu_pmu_set, id_attr)->id);
+}
 
-SET_FILE(id, "%u");
-SET_FILE(chip, "%s");
-SET_FILE(name, "%s");
+static ssize_t chip_show(struct kobject *kobj, struct kobj_attribute *attr, char *buf)
+{
+	return sysfs_emit(buf, "%s\n", container_of(attr, struct gpu_pmu_set, chip_attr)->chip);
+}
+
+static ssize_t name_show(struct kobject *kobj, struct kobj_attribute *attr, char *buf)
+{
+	return sysfs_emit(buf, "%s\n", container_of(attr, struct gpu_pmu_set, name_attr)->name);
+}
 
 /* Makes or removes sets/<uuid>/. */
 static int set_visible(struct gpu_pmu_set *set, bool visible)
@@ -49,9 +52,9 @@ static int set_visible(struct gpu_pmu_set *set, bool visible)
 		return 0;
 	}
 
-	set->id_attr = id_template;
-	set->chip_attr = chip_template;
-	set->name_attr = name_template;
+	set->id_attr = (struct kobj_attribute)__ATTR_RO(id);
+	set->chip_attr = (struct kobj_attribute)__ATTR_RO(chip);
+	set->name_attr = (struct kobj_attribute)__ATTR_RO(name);
 	for (i = 0; attrs[i]; i++)
 		sysfs_attr_init(attrs[i]);
 	return sysfs_create_group(sets_dir, &group);
@@ -123,7 +126,8 @@ static int describe_set(struct gpu_pmu_set *set, const struct gpu_pmu_set_load *
 {
 	unsigned int i;
 
-	if (strnlen(load->uuid, sizeof(load->uuid)) != UUID_STRING_LEN || !uuid_is_valid(load->uuid))
+	if (strnlen(load->uuid, sizeof(load->uuid)) != UUID_STRING_LEN ||
+	    !uuid_is_valid(load->uuid))
 		return gpu_pmu_refuse(-EINVAL, "a set's UUID is malformed");
 	for (i = 0; i < UUID_STRING_LEN; i++)
 		set->uuid[i] = tolower(load->uuid[i]);

@@ -75,7 +75,9 @@ static void write_batch(struct gpu_pmu_counter *counter, const struct gpu_pmu_sp
 		.size = span->nr * batch->report_size,
 	};
 	struct perf_raw_record raw = {
-		.frag = { .next = span->nr ? &reports : NULL, .data = batch, .size = sizeof(*batch) },
+		.frag.next = span->nr ? &reports : NULL,
+		.frag.data = batch,
+		.frag.size = sizeof(*batch),
 	};
 	bool written;
 

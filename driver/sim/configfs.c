@@ -158,8 +158,8 @@ static int store_units(struct sim_device *sim, char *text)
 			if (!strcmp(word, models[i]->name))
 				break;
 		if (i == ARRAY_SIZE(models))
-			return gpu_pmu_refuse(-EINVAL, "\"%.16s\" is not vega20, arcturus, tgl or dg2",
-					      word);
+			return gpu_pmu_refuse(-EINVAL, "\"%.16s\" is not one of: %s", word,
+					      "vega20 arcturus tgl dg2");
 
 		slot = &chosen[models[i]->family];
 		if (*slot && *slot != models[i])

@@ -407,7 +407,9 @@ static int oag_read(struct sim_block *block, unsigned int address, u32 *value)
 
 static u32 masked(u32 old, u32 value)
 {
-	return (old & ~(value >> 16)) | (value & value >> 16);
+	u32 mask = value >> 16;
+
+	return (old & ~mask) | (value & mask);
 }
 
 static void write_control(struct sim_block *block, u32 value)

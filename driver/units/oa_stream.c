@@ -61,26 +61,37 @@ static int read_tail(struct oa *oa, u32 *position)
 	if (offset >= oa->info.size)
 		return tail == U32_MAX ? -EIO : -ESTALE;
 
-	*position = oa->ring.head + ((offset / OA_REPORT_SIZE - oa->ring.head) & (capacity(oa) - 1));
+	*position = oa->ring.head + (offset / OA_REPORT_SIZE - oa->ring.head) % capacity(oa);
 	return 0;
+}
+
+/* Reports from the head to the end of the buffer. */
+static u32 to_end(const struct oa *oa)
+{
+	return capacity(oa) - (oa->ring.head & (capacity(oa) - 1));
 }
 
 static void oa_consume(void *priv, unsigned int nr)
 {
 	struct oa *oa = priv;
-	struct report *report;
+	struct report *report, *end;
+	u32 run, offset;
 
-	while (nr--) {
-		report = report_at(oa, oa->ring.head++);
-		report->id = 0;
-		report->timestamp = 0;
+	for (; nr; nr -= run) {
+		run = min(nr, to_end(oa));
+		report = report_at(oa, oa->ring.head);
+		for (end = report + run; report < end; report++) {
+			report->id = 0;
+			report->timestamp = 0;
+		}
+		oa->ring.head += run;
 	}
 
 	/* The GPU must not be let in before we are done with the reports. */
 	mb();
 	/* If this fails the buffer seems fuller than it is, until the next write. */
-	regmap_write(oa->info.map, OA_HEAD,
-		     oa->info.gpu_address + ((void *)report_at(oa, oa->ring.head) - oa->info.buffer));
+	offset = oa->ring.head % capacity(oa) * OA_REPORT_SIZE;
+	regmap_write(oa->info.map, OA_HEAD, oa->info.gpu_address + offset);
 }
 
 /* Empties the buffer, with the timer off. After an overflow any of it may be in use. */
@@ -114,7 +125,8 @@ static u64 oa_clock(void *priv)
 /* Gives up on the timer reports that were due until @time. */
 static void lose_until(struct oa_ring *ring, u32 time)
 {
-	s32 ticks = round_down(time, BIT(ring->shift)) - round_down(ring->accounted, BIT(ring->shift));
+	u32 period = BIT(ring->shift);
+	s32 ticks = round_down(time, period) - round_down(ring->accounted, period);
 
 	if (ticks > 0) {
 		ring->lost += ticks >> ring->shift;
@@ -144,7 +156,7 @@ static int oa_stream_start(void *priv, u64 *period)
 	u32 status, timer;
 	int err;
 
-	ring->shift = clamp_t(unsigned int, ilog2(*period | 1), max(shortest, 1U), MAX_PERIOD_SHIFT);
+	ring->shift = clamp_t(unsigned int, ilog2(*period | 1), shortest ?: 1, MAX_PERIOD_SHIFT);
 	ring->timer = OA_TIMER_COUNTER_RESUME | OA_TIMER_ON |
 		      FIELD_PREP(OA_TIMER_EXPONENT, ring->shift - 1);
 	ring->lost = 0;
@@ -245,8 +257,7 @@ static void oa_peek(void *priv, struct gpu_pmu_span *span)
 	struct oa *oa = priv;
 	struct oa_ring *ring = &oa->ring;
 	const struct report *report = report_at(oa, ring->head);
-	u32 to_end = capacity(oa) - (ring->head & (capacity(oa) - 1));
-	u32 i, nr = min3(span->nr, ring->whole - ring->head, to_end);
+	u32 i, nr = min3(span->nr, ring->whole - ring->head, to_end(oa));
 	u32 time, accounted = ring->accounted;
 	s32 late, period = BIT(ring->shift);
 
