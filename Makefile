@@ -32,7 +32,7 @@ tools: build/bin/gpupmu
 build/bin/gpupmu: $(cli_objs) build/obj/command
 	$(msg) LD $@
 	@mkdir -p $(@D)
-	$(Q)$(cli_cc) $(LDFLAGS) -o $@ $(cli_objs) $(LDLIBS)
+	$(Q)$(cli_cc) $(LDFLAGS) -o $@ $(cli_objs) -lexpat $(LDLIBS)
 
 build/obj/%.o: %.c build/obj/command
 	$(msg) CC $<
@@ -41,7 +41,7 @@ build/obj/%.o: %.c build/obj/command
 
 # Changes with the flags or the list of files, which timestamps do not show.
 build/obj/command: export command := $(cli_cc) $(LDFLAGS) $(LDLIBS) $(cli_objs)
-build/obj/command: FORCE
+build/obj/command: FORCE | tools-deps
 	@mkdir -p $(@D)
 	@echo "$$command" | cmp -s - $@ || echo "$$command" >$@
 
@@ -56,12 +56,18 @@ demo: vm-deps
 shell: vm-deps
 	$(Q)tools/vm/run --interactive --add tools/vm/shell -- sh shell
 
-test: vm-deps
+test:
+	$(Q)tools/scripts/install-deps vm judges
 	$(Q)tools/scripts/test
 
 lint:
 	$(Q)tools/scripts/install-deps lint
 	$(Q)CLI_FLAGS='$(cli_flags)' tools/scripts/lint
+
+# Asks the compiler, as CC and CPPFLAGS may lead to an expat of the user's own.
+tools-deps:
+	$(Q)$(cli_cc) -E -include expat.h -x c /dev/null >/dev/null 2>&1 || \
+		tools/scripts/install-deps
 
 vm-deps:
 	$(Q)tools/scripts/install-deps vm
@@ -88,5 +94,5 @@ help:
 	@echo
 	@echo 'Documentation/testing.rst has the rest.'
 
-.PHONY: all modules tools selftests demo shell test lint vm-deps clean help FORCE
+.PHONY: all modules tools selftests demo shell test lint tools-deps vm-deps clean help FORCE
 .DELETE_ON_ERROR:

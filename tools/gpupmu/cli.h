@@ -2,7 +2,7 @@
 #ifndef GPUPMU_CLI_H
 #define GPUPMU_CLI_H
 
-#define ARRAY_SIZE(array)	(sizeof(array) / sizeof((array)[0]))
+#include "util.h"
 
 /* Beside EXIT_SUCCESS and EXIT_FAILURE. */
 #define EXIT_USAGE		2
@@ -10,6 +10,15 @@
 /* Writes one whole line to standard error, even with other threads writing. */
 void say(const char *fmt, ...) __attribute__((format(printf, 1, 2)));
 
+/* Explains what getopt_long() refused, and returns %EXIT_USAGE. */
+int bad_option(int option, char **argv);
+
+/* Adds a list such as "0,2" to a mask of @limit bits, or says what is wrong with it. */
+bool parse_list(const char *option, const char *text, unsigned int limit, uint64_t *mask);
+
 int cmd_feed(int argc, char **argv);
+int cmd_mark(int argc, char **argv);
+int cmd_record(int argc, char **argv);
+int cmd_sets(int argc, char **argv);
 
 #endif

@@ -15,6 +15,9 @@ static const struct command {
 	int (*run)(int argc, char **argv);
 } commands[] = {
 	{ "feed", "bring the GPUs of stock drivers into the gpu PMU", cmd_feed },
+	{ "sets", "load, list and remove OA metric sets", cmd_sets },
+	{ "record", "write a timeline of OA counters to a file", cmd_record },
+	{ "mark", "put a marker into the running streams", cmd_mark },
 };
 
 void say(const char *fmt, ...)

@@ -77,13 +77,8 @@ static int parse_options(int argc, char **argv, struct feed_options *options)
 		case 'h':
 			usage();
 			return EXIT_SUCCESS;
-		case ':':
-			say("%s needs a value", argv[optind - 1]);
-			return EXIT_USAGE;
 		default:
-			say("unknown option \"%s\"; \"gpupmu feed --help\" lists them",
-			    argv[optind - 1]);
-			return EXIT_USAGE;
+			return bad_option(option, argv);
 		}
 	}
 

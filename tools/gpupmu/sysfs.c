@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "sysfs.h"
+#include "util.h"
 
 ssize_t sysfs_read(int dir, const char *name, void *buf, size_t size)
 {
@@ -78,6 +79,14 @@ unsigned long sysfs_hex(int dir, const char *name)
 
 	sysfs_text(dir, name, text, sizeof(text));
 	return strtoul(text, NULL, 16);
+}
+
+bool sysfs_number(int dir, const char *name, uint64_t *value)
+{
+	char text[32];
+
+	sysfs_text(dir, name, text, sizeof(text));
+	return parse_number(text, UINT64_MAX, value);
 }
 
 bool sysfs_suspended(int dir)

@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 #include <sys/types.h>
 
 /* Returns the number of bytes read, or a negative errno. */
@@ -20,6 +21,9 @@ void sysfs_uevent(int dir, const char *key, char *text, size_t size);
 
 /* Returns a file's hexadecimal number, or zero. */
 unsigned long sysfs_hex(int dir, const char *name);
+
+/* Gives a file's decimal number. Returns false if it has none. */
+bool sysfs_number(int dir, const char *name, uint64_t *value);
 
 /* Whether reading the device would wake it. */
 bool sysfs_suspended(int dir);

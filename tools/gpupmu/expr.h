@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef GPUPMU_EXPR_H
+#define GPUPMU_EXPR_H
+
+#include "util.h"
+
+#define EXPR_MAX_WORDS		1024
+#define EXPR_MAX_DEPTH		64
+
+/* A result is unknown if any of its operands is. */
+enum value_type {
+	VALUE_UNKNOWN,
+	VALUE_UINT,
+	VALUE_FLOAT,
+};
+
+struct value {
+	enum value_type type;
+	union {
+		uint64_t u;
+		double f;
+	};
+};
+
+/* A compiled postfix expression. It reads its variables from an array of slots. */
+struct expr {
+	struct expr_step *steps;
+	size_t nr_steps;
+};
+
+/**
+ * struct expr_scope - the names that an expression may use; each gives a slot, or -1
+ * @variable: for "$name"
+ * @counter: for "bank index READ"
+ * @context: their first argument
+ */
+struct expr_scope {
+	int (*variable)(const void *context, const char *name);
+	int (*counter)(const void *context, const char *bank, uint64_t index);
+	const void *context;
+};
+
+bool expr_compile(struct expr *expr, const char *text, const struct expr_scope *scope,
+		  struct error *error);
+void expr_free(struct expr *expr);
+
+/* Whether every slot that the expression reads is true in @ready. */
+bool expr_ready(const struct expr *expr, const bool *ready);
+
+struct value expr_eval(const struct expr *expr, const struct value *slots);
+
+struct value value_convert(struct value value, enum value_type type);
+
+static inline struct value uint_value(uint64_t u)
+{
+	return (struct value) { .type = VALUE_UINT, .u = u };
+}
+
+#endif

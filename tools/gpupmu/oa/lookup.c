@@ -1,0 +1,210 @@
+// SPDX-License-Identifier: MIT
+/*
+ * What sysfs says of the OA units and of the loaded metric sets.
+ */
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "lookup.h"
+#include "sysfs.h"
+
+#define CLASS_DIR	"/sys/class/gpu_pmu"
+#define DIR_FLAGS	(O_PATH | O_DIRECTORY | O_CLOEXEC)
+
+bool pmu_present(struct error *error)
+{
+	return !access(PMU_DIR, F_OK) ||
+	       fail(error, "the gpu_pmu module is not loaded: try \"modprobe gpu_pmu\"");
+}
+
+static bool read_properties(int dir, struct oa_unit *unit)
+{
+	sysfs_text(dir, "chip", unit->chip, sizeof(unit->chip));
+	sysfs_text(dir, "../../name", unit->name, sizeof(unit->name));
+	unit->simulated = sysfs_hex(dir, "../../simulated");
+
+	return sysfs_number(dir, "clock_hz", &unit->clock_hz) && unit->clock_hz &&
+	       sysfs_number(dir, "pci_id", &unit->pci_id) &&
+	       sysfs_number(dir, "pci_revision", &unit->pci_revision) &&
+	       sysfs_number(dir, "min_freq_mhz", &unit->min_freq_mhz) &&
+	       sysfs_number(dir, "max_freq_mhz", &unit->max_freq_mhz) &&
+	       sysfs_number(dir, "slice_mask", &unit->slice_mask) &&
+	       sysfs_number(dir, "subslices_per_slice", &unit->subslices_per_slice) &&
+	       sysfs_number(dir, "subslice_mask", &unit->subslice_mask) &&
+	       sysfs_number(dir, "eus_per_subslice", &unit->eus_per_subslice) &&
+	       sysfs_number(dir, "threads_per_eu", &unit->threads_per_eu);
+}
+
+static bool selects(uint64_t mask, unsigned int bit)
+{
+	return !mask || mask >> bit & 1;
+}
+
+static bool add_device(const struct oa_selection *selection, unsigned int device,
+		       struct oa_unit **units, size_t *nr, struct error *error)
+{
+	for (unsigned int tile = 0; tile < GPU_PMU_MAX_TILES; tile++) {
+		struct oa_unit unit = { .device = device, .tile = tile }, *grown;
+		char path[64];
+		bool ok;
+		int dir;
+
+		snprintf(path, sizeof(path), CLASS_DIR "/dev%u/tile%u/oa", device, tile);
+		dir = selects(selection->tiles, tile) ? open(path, DIR_FLAGS) : -1;
+		if (dir < 0)
+			continue;
+		ok = read_properties(dir, &unit);
+		close(dir);
+		if (!ok)
+			return fail(error, "cannot read the properties in %s", path);
+		if (selection->chip && strcmp(unit.chip, selection->chip) != 0)
+			continue;
+
+		grown = grow(*units, *nr, sizeof(unit));
+		if (!grown)
+			return fail(error, "out of memory");
+		*units = grown;
+		grown[(*nr)++] = unit;
+	}
+	return true;
+}
+
+static void prefer_real(struct oa_unit *units, size_t *nr)
+{
+	size_t real = 0;
+
+	for (size_t i = 0; i < *nr; i++)
+		if (!units[i].simulated)
+			units[real++] = units[i];
+	if (real)
+		*nr = real;
+}
+
+static bool check_found(const struct oa_selection *selection, const struct oa_unit *units,
+			size_t nr, struct error *error)
+{
+	const char *chip = selection->chip ?: "", *space = *chip ? " " : "";
+	uint64_t devices = selection->devices, tiles = selection->tiles;
+
+	for (size_t i = 0; i < nr; i++) {
+		devices &= ~(1ULL << units[i].device);
+		tiles &= ~(1ULL << units[i].tile);
+	}
+	if (devices)
+		return fail(error, "dev%d is absent, or has no %s%sOA unit%s",
+			    __builtin_ctzll(devices), chip, space,
+			    selection->tiles ? " on the tiles given" : "");
+	if (tiles)
+		return fail(error, "there is no %s%sOA unit on tile %d", chip, space,
+			    __builtin_ctzll(tiles));
+	return nr || fail(error, "no device has %s%s OA unit", *chip ? "a " : "an", chip);
+}
+
+bool oa_find_units(const struct oa_selection *selection, struct oa_unit **units, size_t *nr,
+		   struct error *error)
+{
+	bool ok = pmu_present(error);
+
+	*units = NULL;
+	*nr = 0;
+	for (unsigned int device = 0; ok && device < GPU_PMU_MAX_DEVICES; device++)
+		if (selects(selection->devices, device))
+			ok = add_device(selection, device, units, nr, error);
+
+	if (!selection->devices)
+		prefer_real(*units, nr);
+	if (ok && check_found(selection, *units, *nr, error))
+		return true;
+
+	free(*units);
+	*units = NULL;
+	*nr = 0;
+	return false;
+}
+
+bool oa_has_subslice(const struct oa_unit *unit, unsigned int slice, unsigned int subslice)
+{
+	uint64_t bit = slice * unit->subslices_per_slice + subslice;
+
+	return subslice < unit->subslices_per_slice && bit < 64 && unit->subslice_mask >> bit & 1;
+}
+
+bool oa_find_uuid(const char *uuid, struct loaded_set *set)
+{
+	uint64_t id = 0;
+	char path[128];
+	int dir;
+
+	snprintf(set->uuid, sizeof(set->uuid), "%.*s", (int)sizeof(set->uuid) - 1, uuid);
+	snprintf(path, sizeof(path), PMU_DIR "/sets/%s", set->uuid);
+	dir = open(path, DIR_FLAGS);
+	if (dir < 0)
+		return false;
+
+	sysfs_text(dir, "chip", set->chip, sizeof(set->chip));
+	sysfs_text(dir, "name", set->name, sizeof(set->name));
+	set->id = sysfs_number(dir, "id", &id) ? id : 0;
+	close(dir);
+	return set->id;
+}
+
+static int id_order(const void *a, const void *b)
+{
+	return (int)((const struct loaded_set *)a)->id - (int)((const struct loaded_set *)b)->id;
+}
+
+bool oa_loaded_sets(struct loaded_set **sets, size_t *nr, struct error *error)
+{
+	const struct dirent *entry;
+	DIR *dir;
+
+	*sets = NULL;
+	*nr = 0;
+	if (!pmu_present(error))
+		return false;
+
+	dir = opendir(PMU_DIR "/sets");
+	if (!dir)
+		return fail(error, "cannot read " PMU_DIR "/sets: %s", strerror(errno));
+
+	*sets = calloc(GPU_PMU_MAX_SETS, sizeof(**sets));
+	while (*sets && *nr < GPU_PMU_MAX_SETS && (entry = readdir(dir)))
+		*nr += *entry->d_name != '.' && oa_find_uuid(entry->d_name, &(*sets)[*nr]);
+	closedir(dir);
+	if (!*sets)
+		return fail(error, "out of memory");
+
+	qsort(*sets, *nr, sizeof(**sets), id_order);
+	return true;
+}
+
+bool oa_find_loaded(const char *key, struct loaded_set *set, struct error *error)
+{
+	struct loaded_set *sets;
+	size_t nr, found = 0;
+	uint64_t id;
+	bool by_id;
+
+	if (!oa_loaded_sets(&sets, &nr, error))
+		return false;
+
+	by_id = parse_number(key, UINT16_MAX, &id);
+	for (size_t i = 0; *key && i < nr; i++) {
+		if (by_id ? sets[i].id == id :
+			    !strcasecmp(key, sets[i].uuid) || !strcmp(key, sets[i].name)) {
+			*set = sets[i];
+			found++;
+		}
+	}
+	free(sets);
+
+	if (found > 1)
+		return fail(error, "%zu loaded sets are named \"%s\": give an id or a UUID", found,
+			    key);
+	return found || fail(error, "no set \"%s\" is loaded; see \"gpupmu sets list\"", key);
+}

@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef GPUPMU_OA_TOPOLOGY_H
+#define GPUPMU_OA_TOPOLOGY_H
+
+#include "lookup.h"
+#include "report.h"
+
+/* The slots that describe the GPU follow the counters, and the metrics follow them. */
+#define OA_NR_VARIABLES		320
+#define OA_SLOT_METRICS		(OA_NR_COUNTERS + OA_NR_VARIABLES)
+
+/* Returns the slot of a variable such as EuCoresTotalCount, or -1. */
+int oa_variable_slot(const char *name);
+
+void oa_fill_variables(const struct oa_unit *unit, struct value *slots);
+
+#endif

@@ -1,0 +1,278 @@
+// SPDX-License-Identifier: MIT
+/*
+ * The recording itself: from each tile's stream to each output.
+ *
+ * Each tile has an event of its own, so that a refusal or a last loss has a place.
+ */
+#include <errno.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli.h"
+#include "recorder.h"
+
+#define POLL_MS		250
+
+/* @told is whether the user has been given the period. */
+struct tile {
+	struct recording *recording;
+	const struct oa_unit *unit;
+	char name[32];
+	struct oa_stream stream;
+	struct timeline timeline;
+	bool told;
+	bool lossy;
+};
+
+static const char *where_lost(uint32_t causes)
+{
+	switch (causes) {
+	case GPU_PMU_BATCH_LOST_RING:
+		return "in the ring, which was not read in time";
+	case GPU_PMU_BATCH_LOST_HW:
+		return "in the GPU";
+	case GPU_PMU_BATCH_LOST_RING | GPU_PMU_BATCH_LOST_HW:
+		return "in the GPU and in the ring";
+	default:
+		return "before this point";
+	}
+}
+
+static void take_entry(void *context, const struct entry *entry)
+{
+	struct tile *tile = context;
+	struct recording *recording = tile->recording;
+
+	tile->lossy |= entry->kind == ENTRY_LOSS;
+	if (entry->lost)
+		say("%s: lost %" PRIu64 " report%s %s", tile->name, entry->lost,
+		    entry->lost == 1 ? "" : "s", where_lost(entry->causes));
+	else if (entry->kind == ENTRY_LOSS)
+		say("%s: lost reports %s; their number is not known yet", tile->name,
+		    where_lost(entry->causes));
+	else if (entry->kind == ENTRY_START && tile->timeline.reports)
+		say("%s: the stream was interrupted, and has resumed", tile->name);
+
+	for (size_t i = 0; i < recording->nr_outputs; i++) {
+		struct output *output = &recording->outputs[i];
+
+		if (output->sink.err)
+			continue;
+		output->format->write(output, tile->unit, entry);
+		sink_commit(&output->sink);
+	}
+}
+
+static bool drain(struct tile *tile)
+{
+	struct oa_batch batch;
+	struct error error;
+	int result;
+
+	oa_stream_refresh(&tile->stream);
+	while ((result = oa_stream_next(&tile->stream, &batch, &error)) > 0) {
+		if (!tile->told)
+			say("%s: the period is %" PRIu64 " ns, rounded from %" PRIu64, tile->name,
+			    ticks_to_ns(batch.header.period, batch.header.clock_hz),
+			    tile->recording->period_ns);
+		tile->told = true;
+		timeline_add(&tile->timeline, &batch);
+	}
+	if (result)
+		say("%s: %s", tile->name, error.text);
+	return !result;
+}
+
+static bool open_tile(struct tile *tile, struct recording *recording, const struct oa_unit *unit)
+{
+	const struct subject *subject = &recording->subject;
+	struct error error;
+
+	tile->recording = recording;
+	tile->unit = unit;
+	snprintf(tile->name, sizeof(tile->name), "dev%u tile%u", unit->device, unit->tile);
+	tile->timeline.emit = take_entry;
+	tile->timeline.context = tile;
+	for (size_t i = 0; i < recording->nr_outputs; i++)
+		if (!recording->outputs[i].format->raw)
+			tile->timeline.set = subject->set;
+
+	if (!oa_stream_open(&tile->stream, unit, subject->loaded.id, recording->period_ns,
+			    &error)) {
+		say("%s", error.text);
+		return false;
+	}
+
+	tile->timeline.slots = set_new_slots(subject->set, unit);
+	if (!tile->timeline.slots)
+		say("out of memory");
+	return tile->timeline.slots;
+}
+
+static bool stop_tile(struct tile *tile)
+{
+	const struct timeline *timeline = &tile->timeline;
+	uint64_t count;
+
+	if (!drain(tile))
+		return false;
+	if (!oa_stream_count(&tile->stream, &count)) {
+		say("%s: the stream has failed; see the kernel's log", tile->name);
+		return false;
+	}
+
+	timeline_end(&tile->timeline, count);
+	say("%s: %" PRIu64 " reports, %s%" PRIu64 " lost%s", tile->name, timeline->reports,
+	    tile->lossy ? "at least " : "", timeline->lost,
+	    timeline->reports < 2 ? "; a sample needs two" : "");
+	return true;
+}
+
+static bool open_output(struct output *output, const struct subject *subject)
+{
+	struct error error;
+
+	if (!sink_open(&output->sink, output->path, &error)) {
+		say("%s", error.text);
+		return false;
+	}
+
+	output->subject = subject;
+	output->state = calloc(1, output->format->state_size + 1);
+	if (output->state)
+		output->format->begin(output);
+	else
+		output->sink.err = ENOMEM;
+	sink_flush(&output->sink);
+
+	/* An end without its beginning would be no use. */
+	output->sink.spoiled |= output->sink.err != 0;
+	return true;
+}
+
+static bool close_output(struct output *output)
+{
+	struct sink *sink = &output->sink;
+
+	/* Apart, so that the end can use the room that a failed write gave back. */
+	sink_flush(sink);
+	if (output->format->end && !sink->spoiled)
+		output->format->end(output);
+	sink_close(sink);
+	free(output->state);
+
+	if (sink->err)
+		say("cannot write %s: %s; the recording is incomplete", sink->name,
+		    strerror(sink->err));
+	return !sink->err;
+}
+
+static bool flush_outputs(struct recording *recording)
+{
+	bool ok = true;
+
+	for (size_t i = 0; i < recording->nr_outputs; i++) {
+		sink_flush(&recording->outputs[i].sink);
+		ok &= !recording->outputs[i].sink.err;
+	}
+	return ok;
+}
+
+static bool follow(struct recording *recording, struct tile *tiles, struct child *child)
+{
+	struct pollfd fds[GPU_PMU_MAX_DEVICES * GPU_PMU_MAX_TILES + 1];
+	size_t nr = recording->subject.nr_units;
+
+	for (size_t i = 0; i < nr; i++)
+		fds[i] = (struct pollfd) { .fd = tiles[i].stream.fd, .events = POLLIN };
+	fds[nr] = (struct pollfd) { .fd = child->signals, .events = POLLIN };
+
+	while (!child_done(child)) {
+		poll(fds, nr + 1, POLL_MS);
+		for (size_t i = 0; i < nr; i++) {
+			/* A failed event would wake us for ever. Its count tells of it. */
+			if (fds[i].revents & (POLLHUP | POLLERR))
+				fds[i].fd = -1;
+			if (!drain(&tiles[i]))
+				return false;
+		}
+		if (!flush_outputs(recording))
+			return false;
+	}
+	return true;
+}
+
+static bool start_command(const struct recording *recording, struct child *child)
+{
+	bool on_stdout = false;
+
+	if (!recording->command) {
+		say("recording until Ctrl-C");
+		return true;
+	}
+
+	for (size_t i = 0; i < recording->nr_outputs; i++)
+		on_stdout |= !strcmp(recording->outputs[i].path, "-");
+	return child_start(child, recording->command, on_stdout);
+}
+
+static bool run(struct recording *recording, struct tile *tiles, struct child *child)
+{
+	size_t nr = recording->subject.nr_units;
+	bool ok;
+
+	for (size_t i = 0; i < nr; i++) {
+		const struct oa_unit *unit = tiles[i].unit;
+
+		if (unit->simulated && (!i || tiles[i - 1].unit->device != unit->device))
+			say("dev%u is simulated: its numbers are not from hardware", unit->device);
+		if (!oa_stream_start(&tiles[i].stream)) {
+			say("%s: the stream did not start; see the kernel's log", tiles[i].name);
+			return false;
+		}
+	}
+	if (!start_command(recording, child))
+		return false;
+
+	ok = follow(recording, tiles, child);
+	for (size_t i = 0; i < nr; i++)
+		oa_stream_stop(&tiles[i].stream);
+	for (size_t i = 0; i < nr; i++)
+		ok &= stop_tile(&tiles[i]);
+	return ok;
+}
+
+bool record(struct recording *recording, struct child *child)
+{
+	const struct subject *subject = &recording->subject;
+	struct tile *tiles = calloc(subject->nr_units, sizeof(*tiles));
+	size_t nr_tiles = 0, nr_outputs = 0;
+	bool ok = true;
+
+	if (!tiles) {
+		say("out of memory");
+		return false;
+	}
+
+	/* The streams come first, so that a refusal costs no existing file. */
+	for (; ok && nr_tiles < subject->nr_units; nr_tiles++)
+		ok = open_tile(&tiles[nr_tiles], recording, &subject->units[nr_tiles]);
+	while (ok && nr_outputs < recording->nr_outputs) {
+		ok = open_output(&recording->outputs[nr_outputs], subject);
+		nr_outputs += ok;
+	}
+
+	ok = ok && flush_outputs(recording) && run(recording, tiles, child);
+
+	for (size_t i = 0; i < nr_outputs; i++)
+		ok &= close_output(&recording->outputs[i]);
+	for (size_t i = 0; i < nr_tiles; i++) {
+		oa_stream_close(&tiles[i].stream);
+		free(tiles[i].timeline.slots);
+	}
+	free(tiles);
+	return ok;
+}

@@ -1,0 +1,115 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Output that a full disk cannot leave with half a record.
+ */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "sink.h"
+
+#define FLUSH_AT	16384
+
+bool sink_open(struct sink *sink, const char *path, struct error *error)
+{
+	*sink = (struct sink) { .name = path };
+	if (!strcmp(path, "-")) {
+		sink->name = "standard output";
+		sink->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+	} else {
+		sink->fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+	}
+	return sink->fd >= 0 || fail(error, "cannot write %s: %s", sink->name, strerror(errno));
+}
+
+void sink_write(struct sink *sink, const void *data, size_t size)
+{
+	if (sink->len + size > sink->room) {
+		size_t room = sink->len + size + 2 * FLUSH_AT;
+		char *buffer = realloc(sink->buffer, room);
+
+		if (!buffer) {
+			sink->err = ENOMEM;
+			sink->spoiled = true;
+			return;
+		}
+		sink->buffer = buffer;
+		sink->room = room;
+	}
+	memcpy(sink->buffer + sink->len, data, size);
+	sink->len += size;
+}
+
+void sink_puts(struct sink *sink, const char *text)
+{
+	sink_write(sink, text, strlen(text));
+}
+
+/* Most of the output is integers, and printf() is slow at them. */
+void sink_number(struct sink *sink, uint64_t number)
+{
+	char digits[20];
+	size_t at = sizeof(digits);
+
+	do {
+		digits[--at] = '0' + number % 10;
+		number /= 10;
+	} while (number);
+	sink_write(sink, digits + at, sizeof(digits) - at);
+}
+
+void sink_printf(struct sink *sink, const char *fmt, ...)
+{
+	char text[512];
+	va_list args;
+
+	va_start(args, fmt);
+	vsnprintf(text, sizeof(text), fmt, args);
+	va_end(args);
+	sink_puts(sink, text);
+}
+
+/* A pipe cannot be cut; its reader has gone anyway. */
+static void take_back(struct sink *sink, size_t size)
+{
+	off_t end = size ? lseek(sink->fd, -(off_t)size, SEEK_CUR) : -1;
+
+	if (size && (end < 0 || ftruncate(sink->fd, end)))
+		sink->spoiled = true;
+}
+
+void sink_flush(struct sink *sink)
+{
+	for (size_t done = 0; done < sink->len && !sink->spoiled;) {
+		ssize_t len = write(sink->fd, sink->buffer + done, sink->len - done);
+
+		if (len <= 0) {
+			sink->err = sink->err ?: len ? errno : EIO;
+			take_back(sink, done);
+			break;
+		}
+		done += len;
+	}
+	sink->len = 0;
+}
+
+void sink_commit(struct sink *sink)
+{
+	if (sink->len >= FLUSH_AT)
+		sink_flush(sink);
+}
+
+void sink_close(struct sink *sink)
+{
+	sink_flush(sink);
+	/* A network file system may report a full disk only now. */
+	if (close(sink->fd) && !sink->err)
+		sink->err = errno;
+	free(sink->buffer);
+	sink->buffer = NULL;
+	sink->fd = -1;
+}

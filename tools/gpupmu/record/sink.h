@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef GPUPMU_RECORD_SINK_H
+#define GPUPMU_RECORD_SINK_H
+
+#include "util.h"
+
+/*
+ * A file that is written in whole records. After a failed write it is cut back to
+ * the end of one, and @err is that write's errno.
+ */
+struct sink {
+	const char *name;
+	int fd;
+	int err;
+	char *buffer;
+	size_t len;
+	size_t room;
+	bool spoiled;
+};
+
+/* A @path of "-" is standard output. */
+bool sink_open(struct sink *sink, const char *path, struct error *error);
+
+void sink_write(struct sink *sink, const void *data, size_t size);
+void sink_puts(struct sink *sink, const char *text);
+void sink_number(struct sink *sink, uint64_t number);
+
+/* For short pieces, of under 512 bytes. */
+void sink_printf(struct sink *sink, const char *fmt, ...) __attribute__((format(printf, 2, 3)));
+
+/* Ends a record. The second also writes out what is buffered. */
+void sink_commit(struct sink *sink);
+void sink_flush(struct sink *sink);
+
+void sink_close(struct sink *sink);
+
+#endif

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef GPUPMU_UTIL_H
+#define GPUPMU_UTIL_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define ARRAY_SIZE(array)	(sizeof(array) / sizeof((array)[0]))
+
+#define NS_PER_SECOND		1000000000ULL
+
+/* Why something failed, for the caller to print. */
+struct error {
+	char text[1000];
+};
+
+void set_error(struct error *error, const char *fmt, ...) __attribute__((format(printf, 2, 3)));
+
+/* For "return fail(...)" in a function that returns bool. */
+#define fail(error, ...)	(set_error(error, __VA_ARGS__), false)
+
+/* All of @text, as decimal or as hexadecimal after 0x. */
+bool parse_number(const char *text, uint64_t max, uint64_t *value);
+
+/* Returns @array, which has @nr elements, with a zeroed one after them; or NULL, leaving it. */
+void *grow(void *array, size_t nr, size_t size);
+
+static inline uint64_t ticks_to_ns(uint64_t ticks, uint64_t hz)
+{
+	return ticks / hz * NS_PER_SECOND + ticks % hz * NS_PER_SECOND / hz;
+}
+
+#endif
