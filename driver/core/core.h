@@ -335,10 +335,12 @@ static inline bool gpu_pmu_node_reachable(const struct gpu_pmu_node *node)
 /**
  * struct gpu_pmu_stream - one tile of a stream event (count lock)
  * @ev: the event
+ * @draining: a delivery ran out of time, and goes on at the next look
  * @batch: the header of the next batch, in which flags and losses gather
  */
 struct gpu_pmu_stream {
 	struct gpu_pmu_event *ev;
+	bool draining;
 	struct gpu_pmu_batch batch;
 };
 
@@ -421,6 +423,8 @@ struct gpu_pmu_counter {
  * @unsampled: what it has counted that no sample stands for yet (count lock)
  * @due: in the queue of its CPU's sampling timer
  * @leaving: in its CPU's list of events to flush at the end of the pass
+ * @counts_losses: it counts what streams lose
+ * @turn: which of @streams was drained last
  * @streams: one for each of @counters, or NULL if it is not a stream
  * @nr_counters: length of @counters
  * @counters: everything that it selects
@@ -440,6 +444,8 @@ struct gpu_pmu_event {
 	u64 unsampled;
 	struct timerqueue_node due;
 	struct list_head leaving;
+	bool counts_losses;
+	unsigned int turn;
 	struct gpu_pmu_stream *streams;
 	unsigned int nr_counters;
 	struct gpu_pmu_counter *counters[];
@@ -513,6 +519,7 @@ void gpu_pmu_counters_poll(struct gpu_pmu_node *node);
 /* cpu.c */
 extern const struct attribute_group gpu_pmu_cpumask_group;
 int gpu_pmu_cpu(void);
+bool gpu_pmu_rings_shared(void);
 int gpu_pmu_cpu_init(void);
 void gpu_pmu_cpu_exit(void);
 
@@ -557,7 +564,7 @@ void gpu_pmu_orphans_exit(void);
 /* pmu.c */
 void gpu_pmu_fold(struct gpu_pmu_event *ev);
 void gpu_pmu_update(struct perf_event *event, bool group);
-void gpu_pmu_hold_pass(bool hold);
+void gpu_pmu_hold_pass(int from);
 void gpu_pmu_passes_init(void);
 
 /* push.c */
@@ -599,7 +606,7 @@ void gpu_pmu_setup_work(struct work_struct *work);
 /* stream.c */
 int gpu_pmu_stream_start(struct gpu_pmu_counter *counter);
 void gpu_pmu_stream_abort(struct gpu_pmu_counter *counter);
-unsigned int gpu_pmu_streams_drain(struct gpu_pmu_event *ev, unsigned int budget);
+bool gpu_pmu_streams_drain(struct gpu_pmu_event *ev, u64 deadline);
 void gpu_pmu_streams_flush(struct gpu_pmu_event *ev);
 int gpu_pmu_streams_mark(struct gpu_pmu_node *node, u32 tiles, u32 value);
 

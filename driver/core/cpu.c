@@ -8,14 +8,26 @@
 
 #include "core.h"
 
-/* Serialises moves, and writes to pmu_cpu. Taken inside the CPU hotplug lock. */
+/* Serialises moves, and writes to the next two. Taken inside the CPU hotplug lock. */
 static DEFINE_MUTEX(move_mutex);
 static int pmu_cpu = -1;
+static int dying_cpu = -1;
 static enum cpuhp_state hotplug_state;
 
 int gpu_pmu_cpu(void)
 {
 	return READ_ONCE(pmu_cpu);
+}
+
+/*
+ * Our events leave a CPU before perf stops its others, with which they may share a
+ * ring. A ring has one writer, so the sampling timer waits until that CPU is gone.
+ */
+bool gpu_pmu_rings_shared(void)
+{
+	int cpu = READ_ONCE(dying_cpu);
+
+	return cpu >= 0 && cpu_online(cpu);
 }
 
 /* Returns perf's context for our events on @cpu, which is never freed, or NULL. */
@@ -98,10 +110,20 @@ static void move_events(int from, int to)
 		return;
 
 	visit_events(from, park);
-	gpu_pmu_hold_pass(true);
+	gpu_pmu_hold_pass(from);
 	perf_pmu_migrate_context(&gpu_pmu, from, to);
-	gpu_pmu_hold_pass(false);
+	gpu_pmu_hold_pass(-1);
 	visit_events(to, unpark);
+}
+
+static int cpu_coming_up(unsigned int cpu)
+{
+	mutex_lock(&move_mutex);
+	if (dying_cpu == cpu)
+		WRITE_ONCE(dying_cpu, -1);
+	mutex_unlock(&move_mutex);
+
+	return 0;
 }
 
 static int cpu_going_down(unsigned int cpu)
@@ -111,6 +133,8 @@ static int cpu_going_down(unsigned int cpu)
 	mutex_lock(&move_mutex);
 	if (pmu_cpu == cpu && other < nr_cpu_ids)
 		WRITE_ONCE(pmu_cpu, other);
+	if (context_on(cpu))
+		WRITE_ONCE(dying_cpu, cpu);
 	/* An open that crossed with a move may have left an event on any CPU. */
 	move_events(cpu, pmu_cpu);
 	mutex_unlock(&move_mutex);
@@ -182,8 +206,8 @@ int gpu_pmu_cpu_init(void)
 
 	cpus_read_lock();
 	pmu_cpu = cpumask_first(cpu_online_mask);
-	ret = cpuhp_setup_state_nocalls_cpuslocked(CPUHP_AP_ONLINE_DYN, "perf/gpu:online", NULL,
-						   cpu_going_down);
+	ret = cpuhp_setup_state_nocalls_cpuslocked(CPUHP_AP_ONLINE_DYN, "perf/gpu:online",
+						   cpu_coming_up, cpu_going_down);
 	cpus_read_unlock();
 	if (ret < 0)
 		return ret;

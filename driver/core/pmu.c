@@ -32,9 +32,9 @@ struct cpu_state {
 
 static DEFINE_PER_CPU(struct cpu_state, cpu_state);
 
-/* Number of the current pass, and whether it is being kept open (count lock). */
+/* Number of the current pass, and the CPU whose move keeps it open, or -1 (count lock). */
 static u64 pass = 1;
-static bool pass_held;
+static int moving_from = -1;
 
 /* Adds what the event's counters have gained to its count. */
 void gpu_pmu_fold(struct gpu_pmu_event *ev)
@@ -249,8 +249,12 @@ static void gpu_pmu_del(struct perf_event *event, int mode)
 	mark_stopped(ev);
 	release_counters(ev, ev->nr_counters);
 	/* In a group that failed to go on, it has not run since it was last flushed. */
-	if ((is_sampling_event(event) || ev->streams) && !(cpu->txn & PERF_PMU_TXN_ADD))
-		list_move_tail(&ev->leaving, &cpu->leaving);
+	if (!(cpu->txn & PERF_PMU_TXN_ADD)) {
+		if (ev->streams)
+			list_move(&ev->leaving, &cpu->leaving);
+		else if (is_sampling_event(event) || ev->counts_losses)
+			list_move_tail(&ev->leaving, &cpu->leaving);
+	}
 	gpu_pmu_unlock(flags);
 
 	perf_event_update_userpage(event);
@@ -282,7 +286,7 @@ static int gpu_pmu_commit_txn(struct pmu *pmu)
 
 static void end_pass(void)
 {
-	if (!pass_held) {
+	if (moving_from < 0) {
 		gpu_pmu_counters_sweep();
 		pass++;
 	}
@@ -308,7 +312,7 @@ static void gpu_pmu_enable(struct pmu *pmu)
 	/* perf frees no event during a pass. One that is being moved has not stopped. */
 	list_for_each_entry_safe(ev, next, &cpu->leaving, leaving) {
 		list_del_init(&ev->leaving);
-		if (ev->perf->hw.state & PERF_HES_STOPPED && !pass_held) {
+		if (ev->perf->hw.state & PERF_HES_STOPPED && moving_from != smp_processor_id()) {
 			gpu_pmu_sampling_flush(ev);
 			perf_event_update_userpage(ev->perf);
 		}
@@ -317,12 +321,12 @@ static void gpu_pmu_enable(struct pmu *pmu)
 	gpu_pmu_unlock(flags);
 }
 
-/* Makes one pass of a move to another CPU, so that events count right through it. */
-void gpu_pmu_hold_pass(bool hold)
+/* Makes one pass of a move @from a CPU, until -1, so that events count right through it. */
+void gpu_pmu_hold_pass(int from)
 {
 	unsigned long flags = gpu_pmu_lock();
 
-	pass_held = hold;
+	moving_from = from;
 	end_pass();
 	gpu_pmu_unlock(flags);
 }

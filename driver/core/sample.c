@@ -22,17 +22,19 @@
 #define COUNT_LOOK_NS		NSEC_PER_MSEC
 #define STREAM_LOOK_NS		(5 * NSEC_PER_MSEC)
 
-/* One interrupt writes this many samples at most, and starts no event after this long. */
-#define TICK_SAMPLES		256
+/* An interrupt takes up no more work after this long. */
 #define TICK_NS			NSEC_PER_MSEC
 
 /* After it the CPU is left alone for three times what it took, up to a limit. */
 #define QUIET_FACTOR		3
 #define MAX_QUIET_NS		(10 * NSEC_PER_MSEC)
 
-/* Samples that -c may owe. Stopping pays a few, and more from a budget for all events. */
+/* Samples that -c may owe, and how many it may write however late it is. */
 #define MAX_BACKLOG		4096
-#define FLUSH_FEW		8
+#define MIN_BURST		8
+
+/* Events that stop may spend this much of each window on what they owe. */
+#define FLUSH_NS		(10 * NSEC_PER_MSEC)
 #define FLUSH_WINDOW_NS		(250 * NSEC_PER_MSEC)
 
 /**
@@ -41,14 +43,14 @@
  * @queue: running events that need the timer, by when they are due
  * @quiet_until: the throttle: the timer does not fire before this
  * @flush_window: when @flush_budget was last refilled
- * @flush_budget: samples that stopping events may still write
+ * @flush_budget: time that stopping events may still spend
  */
 struct sampler {
 	struct hrtimer timer;
 	struct timerqueue_head queue;
 	u64 quiet_until;
 	u64 flush_window;
-	unsigned int flush_budget;
+	s64 flush_budget;
 };
 
 static DEFINE_PER_CPU(struct sampler, samplers);
@@ -89,55 +91,58 @@ bool gpu_pmu_write_sample(struct perf_event *event, u64 period, struct perf_raw_
 }
 
 /*
- * Writes a sample for each period that the count has passed, up to @budget, and
- * gives up on those beyond @keep more. Returns how many it wrote.
+ * Writes a sample for each period that the count has passed, until @deadline,
+ * and gives up on those beyond @keep more.
  */
-static unsigned int sample_by_count(struct gpu_pmu_event *ev, unsigned int budget,
-				    unsigned int keep)
+static void sample_by_count(struct gpu_pmu_event *ev, u64 deadline, unsigned int keep)
 {
 	struct perf_event *event = ev->perf;
-	u64 period = event->attr.sample_period, owed = div64_u64(ev->unsampled, period);
-	unsigned int i, nr = min_t(u64, owed, budget);
-	u64 excess = owed - nr > keep ? owed - nr - keep : 0;
+	u64 period = event->attr.sample_period, owed = div64_u64(ev->unsampled, period), excess;
+	unsigned int nr;
 
-	ev->unsampled -= (nr + excess) * period;
-	for (i = 0; i < nr; i++)
+	for (nr = 0; nr < min_t(u64, owed, MAX_BACKLOG); nr++) {
+		if (nr >= MIN_BURST && ktime_get_ns() >= deadline)
+			break;
 		gpu_pmu_write_sample(event, period, NULL);
+	}
+
+	excess = owed - nr > keep ? owed - nr - keep : 0;
+	ev->unsampled -= (nr + excess) * period;
 
 	/* A sample that states its period can stand for them all. Else the user is told. */
 	if (excess && event->attr.sample_type & PERF_SAMPLE_PERIOD)
 		gpu_pmu_write_sample(event, excess * period, NULL);
 	else if (excess)
 		atomic64_add(excess, &event->lost_samples);
-	return nr;
 }
 
+/* If the ring is full, the next sample that fits stands for this one too. */
 static void sample_by_time(struct gpu_pmu_event *ev)
 {
-	gpu_pmu_write_sample(ev->perf, ev->unsampled, NULL);
-	ev->unsampled = 0;
+	if (gpu_pmu_write_sample(ev->perf, ev->unsampled, NULL))
+		ev->unsampled = 0;
 }
 
-/* Returns how many samples it wrote. */
-static unsigned int visit(struct gpu_pmu_event *ev, unsigned int budget)
+/* Returns false if it had to leave a stream half drained. */
+static bool visit(struct gpu_pmu_event *ev, u64 deadline)
 {
 	struct perf_event *event = ev->perf;
 	unsigned long flags = gpu_pmu_lock();
-	unsigned int nr = 0;
+	bool done = true;
 
 	gpu_pmu_update(event, event->attr.sample_type & PERF_SAMPLE_READ);
 	if (ev->streams) {
-		nr = gpu_pmu_streams_drain(ev, budget);
-		gpu_pmu_update(event, false);
+		done = gpu_pmu_streams_drain(ev, deadline);
+		gpu_pmu_fold(ev);
 	} else if (ev->by_time) {
 		sample_by_time(ev);
 	} else if (is_sampling_event(event)) {
-		nr = sample_by_count(ev, budget, MAX_BACKLOG);
+		sample_by_count(ev, deadline, MAX_BACKLOG);
 	}
 	gpu_pmu_unlock(flags);
 
 	perf_event_update_userpage(event);
-	return nr;
+	return done;
 }
 
 /* Zero if the event does not need the timer. */
@@ -169,26 +174,29 @@ static enum hrtimer_restart tick(struct hrtimer *timer)
 	u64 expiry = hrtimer_get_expires(timer), start = ktime_get_ns(), now = start, interval;
 	struct timerqueue_node *due;
 	struct gpu_pmu_event *ev;
-	int budget = TICK_SAMPLES;
+	bool done;
 
-	while (budget > 0 && now - start < TICK_NS) {
+	while (now - start < TICK_NS) {
 		due = timerqueue_getnext(&sampler->queue);
 		if (!due || due->expires > start)
 			break;
 
 		ev = container_of(due, struct gpu_pmu_event, due);
+		done = gpu_pmu_rings_shared() || visit(ev, start + TICK_NS);
+		now = ktime_get_ns();
+
 		timerqueue_del(&sampler->queue, due);
 		interval = look_interval(ev);
-		if (interval) {
-			/* Looks that were missed are not made up: the next sample covers them. */
-			due->expires += interval;
-			if (due->expires <= start)
-				due->expires = start + interval;
-			timerqueue_add(&sampler->queue, due);
-		}
+		if (!interval)
+			continue;
 
-		budget -= visit(ev, budget) ?: 1;
-		now = ktime_get_ns();
+		/* Looks that were missed are not made up: the next sample covers them. */
+		due->expires += interval;
+		if (due->expires <= start)
+			due->expires = start + interval;
+		if (!done)
+			due->expires = now;
+		timerqueue_add(&sampler->queue, due);
 	}
 
 	/* From the expiry, as getting into the interrupt can cost more than the work. */
@@ -227,23 +235,29 @@ void gpu_pmu_sampling_flush(struct gpu_pmu_event *ev)
 {
 	struct sampler *sampler = this_cpu_ptr(&samplers);
 	u64 now = ktime_get_ns();
-	unsigned int nr;
 
 	lockdep_assert_held(&gpu_pmu_count_lock);
 
 	/* Multiplexing stops events all the time, and no throttle covers that. */
 	if (now - sampler->flush_window > FLUSH_WINDOW_NS) {
 		sampler->flush_window = now;
-		sampler->flush_budget = MAX_BACKLOG;
+		sampler->flush_budget = FLUSH_NS;
 	}
 
 	if (ev->streams) {
 		gpu_pmu_streams_flush(ev);
-	} else if (ev->by_time) {
+		return;
+	}
+
+	/* The streams that stopped with it come first, and may have lost more. */
+	if (ev->counts_losses)
+		gpu_pmu_fold(ev);
+
+	if (ev->by_time) {
 		sample_by_time(ev);
-	} else {
-		nr = sample_by_count(ev, sampler->flush_budget + FLUSH_FEW, 0);
-		sampler->flush_budget -= min(nr, sampler->flush_budget);
+	} else if (is_sampling_event(ev->perf)) {
+		sample_by_count(ev, now + sampler->flush_budget, 0);
+		sampler->flush_budget -= ktime_get_ns() - now;
 	}
 }
 

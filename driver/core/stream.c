@@ -5,12 +5,16 @@
  * A stream's counter totals the reports that were delivered or known lost.
  * Everything here runs under the count lock.
  */
+#include <linux/ktime.h>
 #include <linux/math64.h>
 #include <linux/perf_event.h>
 
 #include "core.h"
 
-#define DEFAULT_REPORT_NS NSEC_PER_MSEC
+#define DEFAULT_REPORT_NS	NSEC_PER_MSEC
+
+/* Held back for longer, a report's 32-bit timestamp could not be dated by its batch. */
+#define MAX_HOLD_TICKS		BIT_ULL(30)
 
 static u64 report_ns(const struct gpu_pmu_event *ev)
 {
@@ -28,6 +32,7 @@ int gpu_pmu_stream_start(struct gpu_pmu_counter *counter)
 	const struct gpu_pmu_event *ev = stream->ev;
 	struct gpu_pmu_batch *batch = &stream->batch;
 	u64 period = mul_u64_u64_div_u64(report_ns(ev), unit->stream.clock_hz, NSEC_PER_SEC);
+	u64 most;
 	int err;
 
 	err = unit->stream.ops->start(unit->priv, &period);
@@ -44,9 +49,11 @@ int gpu_pmu_stream_start(struct gpu_pmu_counter *counter)
 	batch->flags |= GPU_PMU_BATCH_START;
 	batch->period = period;
 	batch->clock_hz = unit->stream.clock_hz;
+
 	/* The other half of the buffer is for what comes until the next look. */
-	batch->wakeup = ev->by_time ? 1 : clamp_t(u64, ev->perf->attr.sample_period, 1,
-						  unit->stream.capacity / 2);
+	most = min_t(u64, unit->stream.capacity / 2, div64_u64(MAX_HOLD_TICKS, period));
+	batch->wakeup = ev->by_time ? 1 : min(ev->perf->attr.sample_period, most) ?: 1;
+	stream->draining = false;
 	return 0;
 }
 
@@ -138,46 +145,55 @@ static bool next_span(struct gpu_pmu_counter *counter, struct gpu_pmu_span *span
 	return span->nr;
 }
 
-/* Returns how many batches it wrote. */
-static unsigned int deliver(struct gpu_pmu_counter *counter, unsigned int budget)
+/* Returns false if @deadline came first. */
+static bool deliver(struct gpu_pmu_counter *counter, u64 deadline)
 {
 	struct gpu_pmu_unit *unit = counter->signal->unit;
 	struct gpu_pmu_span span;
-	unsigned int nr;
 
 	pair_clocks(counter);
-	for (nr = 0; nr < budget && next_span(counter, &span); nr++) {
+	while (next_span(counter, &span)) {
 		write_batch(counter, &span, 0);
 		unit->stream.ops->consume(unit->priv, span.nr);
+		if (ktime_get_ns() >= deadline)
+			return false;
 	}
-	return nr;
+	return true;
 }
 
-/* Delivers what is due, in about @budget batches. Returns how many it wrote. */
-unsigned int gpu_pmu_streams_drain(struct gpu_pmu_event *ev, unsigned int budget)
+static void drain(struct gpu_pmu_counter *counter, u64 deadline)
 {
+	struct gpu_pmu_stream *stream = counter->stream;
 	const struct gpu_pmu_span nothing = {};
-	struct gpu_pmu_counter *counter;
-	unsigned int i, nr, total = 0;
+	u64 sequence = stream->batch.sequence;
 	bool alarm;
+
+	if (look(counter, &alarm) < stream->batch.wakeup && !alarm && !stream->draining)
+		return;
+
+	stream->draining = !deliver(counter, deadline);
+	if (alarm && stream->batch.sequence == sequence)
+		write_batch(counter, &nothing, 0);
+}
+
+/* Delivers what is due. If @deadline comes first it returns false, and later goes on. */
+bool gpu_pmu_streams_drain(struct gpu_pmu_event *ev, u64 deadline)
+{
+	struct gpu_pmu_counter *counter;
+	unsigned int i;
 
 	lockdep_assert_held(&gpu_pmu_count_lock);
 
-	/* Equal shares, so that a busy tile does not starve the next. */
-	budget = DIV_ROUND_UP(budget, ev->nr_counters);
+	/* In turn, so that a busy tile does not starve the next. */
 	for (i = 0; i < ev->nr_counters; i++) {
-		counter = ev->counters[i];
-		if (!counter->started)
-			continue;
-		if (look(counter, &alarm) < counter->stream->batch.wakeup && !alarm)
-			continue;
-
-		nr = deliver(counter, budget);
-		if (!nr)
-			write_batch(counter, &nothing, 0);
-		total += nr ?: 1;
+		ev->turn = (ev->turn + 1) % ev->nr_counters;
+		counter = ev->counters[ev->turn];
+		if (counter->started)
+			drain(counter, deadline);
+		if (ktime_get_ns() >= deadline)
+			return false;
 	}
-	return total;
+	return true;
 }
 
 /* Stops an event's streams and delivers all that is left of them. */
@@ -205,9 +221,10 @@ void gpu_pmu_streams_flush(struct gpu_pmu_event *ev)
 			continue;
 
 		look(counter, &alarm);
-		deliver(counter, UINT_MAX);
+		deliver(counter, U64_MAX);
 		write_batch(counter, &nothing, GPU_PMU_BATCH_STOP);
 		counter->started = false;
+		gpu_pmu_counter_retire(counter);
 	}
 	gpu_pmu_fold(ev);
 }

@@ -108,6 +108,7 @@ struct oag_regs {
  * @clock: the GPU's clock, which runs by the CPU's
  * @now: its value when the model last caught up
  * @signals: these run by the GPU's clock
+ * @holds: references that keep the tile awake; asleep it counts nothing
  * @drop: timer reports that are to be lost
  * @report: the one being made
  * @memory: the report buffer
@@ -117,6 +118,7 @@ struct oag {
 	struct sim_signal clock;
 	u64 now;
 	struct sim_signal signals[NR_COUNTERS];
+	int holds;
 	u64 drop;
 	__le32 report[REPORT_BYTES / 4];
 	u8 memory[BUFFER_BYTES] __aligned(8);
@@ -174,7 +176,7 @@ static void update_mode(struct sim_block *block)
 	unsigned int i, mode = 0, old = regs->mode;
 	u64 value;
 
-	if (regs->control == (5 << 2 | 1) && regs->sqcnt1 & BIT(30) &&
+	if (to_oag(block)->holds == 1 && regs->control == (5 << 2 | 1) && regs->sqcnt1 & BIT(30) &&
 	    (!xehp || (regs->chicken[0] & BIT(5) && regs->chicken[1] & BIT(0))))
 		mode |= MODE_ON;
 	/* RPM_CONFIG1 */
@@ -583,6 +585,25 @@ static u64 oag_clock(void *priv)
 	return now;
 }
 
+static void change_holds(struct sim_block *block, int change)
+{
+	raw_spin_lock_irq(&block->sim->lock);
+	to_oag(block)->holds += change;
+	update_mode(block);
+	raw_spin_unlock_irq(&block->sim->lock);
+}
+
+static bool oag_hold(void *priv)
+{
+	change_holds(priv, 1);
+	return true;
+}
+
+static void oag_unhold(void *priv)
+{
+	change_holds(priv, -1);
+}
+
 static int oag_add_unit(struct sim_block *block, struct gpu_pmu_device *dev)
 {
 	struct gpu_pmu_oa_info info = variant_of(block)->info;
@@ -594,6 +615,8 @@ static int oag_add_unit(struct sim_block *block, struct gpu_pmu_device *dev)
 	info.gpu_address = GPU_ADDRESS;
 	info.size = BUFFER_BYTES;
 	info.clock = oag_clock;
+	info.hold = oag_hold;
+	info.unhold = oag_unhold;
 	info.priv = block;
 	return gpu_pmu_oa_add(dev, block->tile, &info);
 }

@@ -233,8 +233,8 @@ static void oa_disable(void *priv)
 	keep_clocks_running(oa, false);
 
 	oa->on = false;
-	if (oa->info.hold)
-		oa->info.hold(oa->info.priv, false);
+	if (oa->info.unhold)
+		oa->info.unhold(oa->info.priv);
 }
 
 static int oa_enable(void *priv, const struct gpu_pmu_write *writes, unsigned int nr)
@@ -248,8 +248,8 @@ static int oa_enable(void *priv, const struct gpu_pmu_write *writes, unsigned in
 	}
 
 	/* Counts are not coherent across the GPU's sleep states. */
-	if (oa->info.hold)
-		oa->info.hold(oa->info.priv, true);
+	if (oa->info.hold && !oa->info.hold(oa->info.priv))
+		return -EAGAIN;
 	oa->on = true;
 
 	err = configure(oa) ?: gpu_pmu_oa_load_set(oa, writes, nr) ?: turn_on(oa);

@@ -51,7 +51,8 @@
  * @begun_at: when that was seen
  * @timer: value of OA_TIMER while the stream runs
  * @shift: log2 of the period in ticks
- * @accounted: the timestamp up to which timer reports are delivered or lost
+ * @now: the GPU's time at the last poll
+ * @accounted: the time up to which timer reports are delivered or lost
  * @lost: lost reports that have not been told yet
  * @doubtful: the hardware has lost something since the start
  * @stopped_at: when the stream was stopped; zero while it runs
@@ -64,11 +65,12 @@ struct oa_ring {
 	u64 begun_at;
 	u32 timer;
 	unsigned int shift;
-	u32 accounted;
+	u64 now;
+	u64 accounted;
 	u64 lost;
 	bool doubtful;
 	u64 stopped_at;
-	u32 stop_time;
+	u64 stop_time;
 };
 
 /**

@@ -21,7 +21,7 @@
 /* The moment that a write is given to land. */
 #define LAND_US			100
 
-/* The difference of two 32-bit timestamps must have a sign. */
+/* Well short of the wrap of a 32-bit timestamp. */
 #define MAX_PERIOD_SHIFT	30
 
 #define REPORT_ID_TIMER		BIT(19)
@@ -123,13 +123,10 @@ static u64 oa_clock(void *priv)
 }
 
 /* Gives up on the timer reports that were due until @time. */
-static void lose_until(struct oa_ring *ring, u32 time)
+static void lose_until(struct oa_ring *ring, u64 time)
 {
-	u32 period = BIT(ring->shift);
-	s32 ticks = round_down(time, period) - round_down(ring->accounted, period);
-
-	if (ticks > 0) {
-		ring->lost += ticks >> ring->shift;
+	if (time > ring->accounted) {
+		ring->lost += (time >> ring->shift) - (ring->accounted >> ring->shift);
 		ring->accounted = time;
 	}
 }
@@ -219,6 +216,14 @@ static void find_whole(struct oa *oa, u32 tail)
 	dma_rmb();
 }
 
+/* The GPU writes over what is unread. This close to it, it might do so during the copy. */
+static bool nearly_full(const struct oa *oa, u32 tail)
+{
+	u32 margin = (oa->info.clock_hz / (u32)(USEC_PER_SEC / LAND_US)) >> oa->ring.shift;
+
+	return !oa->ring.stopped_at && tail - oa->ring.head + margin >= capacity(oa);
+}
+
 static int oa_poll(void *priv, bool *lost)
 {
 	const u32 losses = OA_STATUS_REPORT_LOST | OA_STATUS_OVERFLOW | OA_STATUS_TRIGGERS_FULL;
@@ -236,6 +241,8 @@ static int oa_poll(void *priv, bool *lost)
 	err = read_tail(oa, &tail) ?: regmap_read(oa->info.map, OA_STATUS, &status);
 	if (!err && status == U32_MAX)
 		err = -EIO;
+	if (!err && nearly_full(oa, tail))
+		status |= OA_STATUS_OVERFLOW;
 	*lost = !err && status & losses;
 	ring->doubtful |= err || *lost;
 	if (err)
@@ -247,42 +254,69 @@ static int oa_poll(void *priv, bool *lost)
 	if (*lost)
 		regmap_write(oa->info.map, OA_STATUS, status & ~losses);
 
+	ring->now = oa_clock(oa);
 	find_whole(oa, tail);
 	return ring->whole - ring->head;
 }
 
-/* A span ends at the end of the buffer, or before a gap in the timer's reports. */
+/* The time of a report, which is from before the last poll. */
+static u64 date(const struct oa_ring *ring, u32 timestamp)
+{
+	return ring->now - (u32)(ring->now - timestamp);
+}
+
+/* Returns how many of @nr reports come before a gap in the timer's, and counts one ahead. */
+static u32 until_gap(struct oa_ring *ring, const struct report *report, u32 nr)
+{
+	u32 i, last, time, period = BIT(ring->shift);
+	u64 first;
+
+	for (i = 0; i < nr && !(le32_to_cpu(report[i].id) & REPORT_ID_TIMER); i++)
+		;
+	if (i == nr)
+		return nr;
+
+	last = le32_to_cpu(report[i].timestamp);
+	first = date(ring, last);
+	if (first > ring->accounted + period) {
+		if (i)
+			return i;
+		ring->lost += (first - ring->accounted - 1) >> ring->shift;
+	}
+
+	/* Half a period is allowed for jitter. */
+	for (i++; i < nr; i++) {
+		if (!(le32_to_cpu(report[i].id) & REPORT_ID_TIMER))
+			continue;
+		time = le32_to_cpu(report[i].timestamp);
+		if (time - last > period + period / 2)
+			break;
+		last = time;
+	}
+	ring->accounted = max(ring->accounted, date(ring, last) + period / 2);
+	return i;
+}
+
+/* A span ends at the end of the buffer, or before a gap. */
 static void oa_peek(void *priv, struct gpu_pmu_span *span)
 {
 	struct oa *oa = priv;
 	struct oa_ring *ring = &oa->ring;
-	const struct report *report = report_at(oa, ring->head);
-	u32 i, nr = min3(span->nr, ring->whole - ring->head, to_end(oa));
-	u32 time, accounted = ring->accounted;
-	s32 late, period = BIT(ring->shift);
+	u32 status, nr = min3(span->nr, ring->whole - ring->head, to_end(oa));
 
-	for (i = 0; i < nr; i++, report++) {
-		if (!(le32_to_cpu(report->id) & REPORT_ID_TIMER))
-			continue;
-
-		time = le32_to_cpu(report->timestamp);
-		late = time - accounted;
-		if (unlikely(late > period)) {
-			if (i)
-				break;
-			ring->lost += (late - 1) >> ring->shift;
-		}
-		/* Half a period on, so that jitter is not taken for a gap. */
-		accounted = time + period / 2;
+	/* After an overflow since the poll, these are not the reports that it saw. */
+	if (nr && (regmap_read(oa->info.map, OA_STATUS, &status) || status & OA_STATUS_OVERFLOW)) {
+		ring->doubtful = true;
+		nr = 0;
 	}
-	ring->accounted = accounted;
+
+	span->reports = report_at(oa, ring->head);
+	span->nr = until_gap(ring, span->reports, nr);
 
 	/* No later report will show what was lost at the very end. */
 	if (!nr && ring->stopped_at && ring->doubtful)
 		lose_until(ring, ring->stop_time);
 
-	span->reports = report_at(oa, ring->head);
-	span->nr = i;
 	span->lost = ring->lost;
 	ring->lost = 0;
 }

@@ -289,10 +289,12 @@ enum gpu_pmu_oa_chip {
  * @gpu_address: its address in the global GTT: not zero, and aligned to @size
  * @size: its size, a power of two from 128 KiB to 16 MiB
  * @clock_hz: rate of the timestamps in reports
- * @clock: reads that clock, with interrupts off
- * @hold: keeps the tile awake, or lets it go. Optional. It may sleep, but must
- *	not wait for anything that calls gpu_pmu_device_set_state().
- * @priv: passed to @clock and @hold
+ * @clock: reads that clock, extended to 64 bits, with interrupts off
+ * @hold: keeps the tile awake, or returns false if it is going to sleep, as
+ *	pm_runtime_get_if_active() does. It must not wait for a suspend, which
+ *	calls gpu_pmu_device_set_state(). Optional. May sleep.
+ * @unhold: lets it go. Optional. May sleep, but likewise not for a suspend.
+ * @priv: passed to those three
  * @pci_id: this and the rest are shown in sysfs, for the equations of metric sets
  * @pci_revision: PCI revision
  * @min_freq_mhz: lowest GPU clock
@@ -311,7 +313,8 @@ struct gpu_pmu_oa_info {
 	u32 size;
 	u32 clock_hz;
 	u64 (*clock)(void *priv);
-	void (*hold)(void *priv, bool hold);
+	bool (*hold)(void *priv);
+	void (*unhold)(void *priv);
 	void *priv;
 	u16 pci_id;
 	u8 pci_revision;

@@ -1,0 +1,263 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Selection: which counters an event stands for, and whether they can fit.
+ * All of it runs under gpu_pmu_mutex.
+ */
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
+#include <linux/perf_event.h>
+
+#include "select.h"
+
+static int find_set(struct query *q, const struct perf_event_attr *attr)
+{
+	u32 id = FIELD_GET(GPU_PMU_CONFIG_SET, attr->config);
+
+	q->set = id ? gpu_pmu_set_find(id) : NULL;
+	return id && !q->set ? refuse(q, -EINVAL, "set %u is not loaded", id) : 0;
+}
+
+static bool offers(struct gpu_pmu_device *dev, u32 config)
+{
+	struct gpu_pmu_signal *signal;
+
+	list_for_each_entry(signal, &dev->signals, entry)
+		if (signal->config == config)
+			return true;
+	return false;
+}
+
+static int select_devices(struct query *q)
+{
+	u64 offering = 0, real = 0;
+	struct gpu_pmu_node *node;
+	unsigned int i;
+
+	for (i = 0; i < GPU_PMU_MAX_DEVICES; i++) {
+		if (q->devices && !(q->devices & BIT_ULL(i)))
+			continue;
+
+		node = gpu_pmu_nodes[i];
+		if (!node || !node->present) {
+			if (q->devices)
+				return refuse(q, -ENODEV, "dev%u is not present", i);
+		} else if (offers(node->dev, q->config)) {
+			offering |= BIT_ULL(i);
+			if (!(node->dev->flags & GPU_PMU_DEVICE_SIMULATED))
+				real |= BIT_ULL(i);
+		}
+	}
+	if (!offering)
+		return refuse(q, -ENODEV, "no selected device has %s", q->name);
+
+	/* Made-up counts are added to real ones only when asked for by number. */
+	q->devices = !q->devices && real ? real : offering;
+	return 0;
+}
+
+/* The tiles that a signal covers. */
+static u32 signal_tiles(const struct gpu_pmu_device *dev, const struct gpu_pmu_signal *signal)
+{
+	if (signal->tile == GPU_PMU_TILE_COMMON)
+		return GENMASK(dev->nr_tiles - 1, 0);
+	return BIT(signal->tile);
+}
+
+/* Returns the mask of the instances that @q selects of @signal. */
+static u64 selects(const struct query *q, const struct gpu_pmu_device *dev,
+		   const struct gpu_pmu_signal *signal)
+{
+	/* A count for the whole device is never passed off as one tile's. */
+	if (signal->config != q->config || (q->tiles && signal_tiles(dev, signal) & ~q->tiles))
+		return 0;
+	if (q->instances)
+		return signal->instances & q->instances;
+	return gpu_pmu_signal_instances(signal);
+}
+
+static struct gpu_pmu_node *lowest_node(u64 devices)
+{
+	return gpu_pmu_nodes[__ffs64(devices)];
+}
+
+static int check_raw(const struct query *q, const struct gpu_pmu_unit *unit, const char **chip)
+{
+	if (*chip && strcmp(*chip, unit->chip))
+		return refuse(q, -EINVAL, "a raw event cannot span the chips %s and %s", *chip,
+			      unit->chip);
+	if (!unit->ops->valid_raw(unit->priv, q->raw_code))
+		return refuse(q, -EINVAL, "%s has no raw event %#x", unit->chip, q->raw_code);
+
+	*chip = unit->chip;
+	return 0;
+}
+
+static int check_set(const struct query *q, const struct gpu_pmu_signal *signal)
+{
+	if (!gpu_pmu_signal_on_hw(signal) || !signal->unit->takes_sets)
+		return refuse(q, -EINVAL, "%s takes no metric set", q->name);
+	if (strcmp(q->set->chip, signal->unit->chip))
+		return refuse(q, -EINVAL, "set %u is for the chip %s, not %s", q->set->id,
+			      q->set->chip, signal->unit->chip);
+	return 0;
+}
+
+/* Counts what @q selects, and refuses a selector that would go unused. */
+static int survey(struct query *q)
+{
+	struct gpu_pmu_signal *signal;
+	struct gpu_pmu_device *dev;
+	const char *chip = NULL;
+	u64 devices, instances;
+	int err;
+
+	for (devices = q->devices; devices; devices &= devices - 1) {
+		dev = lowest_node(devices)->dev;
+		list_for_each_entry(signal, &dev->signals, entry) {
+			instances = selects(q, dev, signal);
+			if (!instances)
+				continue;
+
+			err = signal->event ? 0 : check_raw(q, signal->unit, &chip);
+			if (!err && q->set)
+				err = check_set(q, signal);
+			if (err)
+				return err;
+			q->tiles_found |= signal_tiles(dev, signal);
+			q->instances_found |= instances;
+			q->nr_counters += hweight64(instances);
+		}
+	}
+
+	if (q->tiles & ~q->tiles_found || q->instances & ~q->instances_found)
+		return refuse(q, -ENODEV,
+			      "no selected device has %s for tile_mask=%#x,link_mask=%#llx",
+			      q->name, q->tiles & ~q->tiles_found,
+			      q->instances & ~q->instances_found);
+	return 0;
+}
+
+/* A raw id that has a name is counted under it, so that the two share a counter. */
+static struct gpu_pmu_signal *named_twin(struct gpu_pmu_device *dev, struct gpu_pmu_signal *raw,
+					 u16 code)
+{
+	struct gpu_pmu_signal *signal;
+
+	list_for_each_entry(signal, &dev->signals, entry)
+		if (signal->unit == raw->unit && signal->event && signal->code == code)
+			return signal;
+	return raw;
+}
+
+static int get_counters(const struct query *q, struct gpu_pmu_event *ev,
+			struct gpu_pmu_node *node, struct gpu_pmu_signal *signal)
+{
+	u64 instances = selects(q, node->dev, signal);
+	struct gpu_pmu_counter *counter;
+	u32 config;
+
+	if (!instances)
+		return 0;
+
+	if (!signal->event)
+		signal = named_twin(node->dev, signal, q->raw_code);
+	config = signal->config | (signal->event ? 0 : q->raw_code);
+
+	for (; instances; instances &= instances - 1) {
+		u64 key = gpu_pmu_key(config, signal->tile, __ffs64(instances));
+
+		counter = gpu_pmu_counter_get(node, signal, key, q->set);
+		if (!counter)
+			return -ENOMEM;
+		ev->counters[ev->nr_counters++] = counter;
+	}
+	ev->devices |= BIT_ULL(node->index);
+	return 0;
+}
+
+/* Adds an event's needs to check @serial. Returns a counter that does not fit, or NULL. */
+static struct gpu_pmu_counter *tally(const struct gpu_pmu_event *ev, u64 serial)
+{
+	struct gpu_pmu_counter *counter;
+	struct gpu_pmu_unit *unit;
+	unsigned int i;
+
+	for (i = 0; i < ev->nr_counters; i++) {
+		counter = ev->counters[i];
+		if (!gpu_pmu_signal_needs_slot(counter->signal) || counter->tally == serial)
+			continue;
+
+		unit = counter->signal->unit;
+		counter->tally = serial;
+		if (unit->tally != serial) {
+			unit->tally = serial;
+			unit->demand = 0;
+		}
+		if (++unit->demand > unit->nr_slots)
+			return counter;
+	}
+	return NULL;
+}
+
+static int check_member(const struct query *q, struct perf_event *member, u64 serial)
+{
+	struct gpu_pmu_counter *excess;
+
+	if (is_software_event(member))
+		return 0;
+	if (member->pmu != &gpu_pmu)
+		return refuse(q, -EINVAL, "a group cannot mix GPU events with those of %s",
+			      member->pmu->name);
+
+	excess = tally(member->pmu_private, serial);
+	if (excess)
+		return refuse(q, -EINVAL, "the group needs more than the %u counters of dev%u",
+			      excess->signal->unit->nr_slots, excess->node->index);
+	return 0;
+}
+
+/* Refuses an event or a group that could never run, even on idle hardware. */
+static int check_fit(const struct query *q, const struct gpu_pmu_event *ev)
+{
+	struct perf_event *sibling, *leader = ev->perf->group_leader;
+	struct gpu_pmu_counter *excess;
+	static u64 serial;
+	int err;
+
+	lockdep_assert_held(&gpu_pmu_mutex);
+
+	excess = tally(ev, ++serial);
+	if (excess)
+		return refuse(q, -ENOSPC,
+			      "%s needs more than the %u counters of dev%u: select fewer links or cores",
+			      q->name, excess->signal->unit->nr_slots, excess->node->index);
+
+	/* perf holds the lock on the sibling list only when opening a sibling. */
+	if (leader == ev->perf)
+		return 0;
+
+	err = check_member(q, leader, serial);
+	for_each_sibling_event(sibling, leader)
+		err = err ?: check_member(q, sibling, serial);
+	return err;
+}
+
+/* Settles the query's set and devices, and how many counters it selects. */
+int gpu_pmu_select(struct query *q, const struct perf_event_attr *attr)
+{
+	return find_set(q, attr) ?: select_devices(q) ?: survey(q);
+}
+
+/* Gives those counters to @ev. On failure it may have some, to be put. */
+int gpu_pmu_select_counters(const struct query *q, struct gpu_pmu_event *ev)
+{
+	struct gpu_pmu_signal *signal;
+	u64 devices;
+	int err = 0;
+
+	for (devices = q->devices; devices; devices &= devices - 1)
+		list_for_each_entry(signal, &lowest_node(devices)->dev->signals, entry)
+			err = err ?: get_counters(q, ev, lowest_node(devices), signal);
+
+	return err ?: check_fit(q, ev);
+}
