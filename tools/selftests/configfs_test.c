@@ -46,6 +46,8 @@ TEST_F(configfs, bad_settings)
 		{ "units", "vega", EINVAL },
 		{ "units", "arcturus nonsense", EINVAL },
 		{ "units", "arcturus vega20", EINVAL },
+		{ "units", "vega20 tgl dg2", EINVAL },
+		{ "tail_ahead", "9", ERANGE },
 		{ "tiles", "0", ERANGE },
 		{ "tiles", "17", ERANGE },
 		{ "tiles", "4294967297", ERANGE },

@@ -4,7 +4,7 @@
  */
 #include <kselftest_harness.h>
 
-#include "common.h"
+#include "ring.h"
 
 /* CPU 0 cannot always go offline. */
 #define ONLINE "/sys/devices/system/cpu/cpu1/online"
@@ -29,7 +29,7 @@ FIXTURE_SETUP(cpu)
 FIXTURE_TEARDOWN_PARENT(cpu)
 {
 	write_file(ONLINE, "1");
-	write_file(PMU_DIR "/cpumask", text("%d", self->home));
+	WAIT_UNTIL(!try_write(PMU_DIR "/cpumask", text("%d", self->home)));
 	sim_remove_all();
 }
 
@@ -97,6 +97,23 @@ TEST_F(cpu, disabled_events_stay_disabled)
 	inject_beats(&self->sim, 0, 0, 5);
 	EXPECT_EQ(5, count(fd));
 	EXPECT_EQ(5, count(sibling));
+}
+
+TEST_F(cpu, samples_through_offline)
+{
+	struct perf_event_attr attr = gpu_attr(BEATS, 0, 0);
+	struct sample sample;
+	struct ring ring;
+
+	attr.sample_period = 10;
+	ring = ring_open(&attr, -1, 64);
+	EXPECT_EQ(-EBUSY, try_write(PMU_DIR "/cpumask", "0"));
+
+	inject_beats(&self->sim, 0, 0, 5);
+	write_file(ONLINE, "0");
+	inject_beats(&self->sim, 0, 0, 5);
+	WAIT_UNTIL(ring_next(&ring, &sample));
+	WAIT_UNTIL(page_count(&ring) == 10);
 }
 
 TEST_F(cpu, cpumask_takes_one_online_cpu)

@@ -51,6 +51,7 @@ TEST_F(device, format_terms)
 		{ "dev_mask", "config1:0-63" }, { "dev0", "config1:0" }, { "dev63", "config1:63" },
 		{ "link_mask", "config2:0-63" }, { "link63", "config2:63" },
 		{ "core_mask", "config2:0-63" }, { "core5", "config2:5" },
+		{ "report_ns", "config2:0-39" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(terms); i++)

@@ -45,6 +45,9 @@ ready_devices_have_traffic()
 
 	counts gpu/xgmi_beats_tx,dev0/,gpu/xgmi_beats_tx,dev1/ sleep 0.1 >"$tmp/out"
 	expect_in "$tmp/out" '^[1-9][0-9]{6,} [1-9][0-9]{6,}$'
+
+	counts '{gpu/oa_clocks,dev1,tile1/,gpu/oa_busy_cycles,dev1,tile1/}' sleep 0.1 >"$tmp/out"
+	expect_in "$tmp/out" '^[1-9][0-9]{8,} [1-9][0-9]{7,}$'
 }
 
 too_many_ready_devices()

@@ -7,6 +7,8 @@
 . "$(dirname "$0")/lib.sh"
 
 beats=gpu/xgmi_beats_tx
+TEST_OA=6607f034-d053-40d1-8215-67c07f3041bb
+RENDER_BASIC=0fc397c0-4833-492c-9ccd-4929d574d5b8
 
 # Two GPUs, $a and $b, and a command that sends a decimal digit on each link.
 setup()
@@ -14,7 +16,7 @@ setup()
 	need_perf
 	for gpu in a b; do
 		mkdir "$sim"/selftest-"$gpu"
-		echo vega20 >"$sim"/selftest-"$gpu"/units
+		echo "${1:-vega20}" >"$sim"/selftest-"$gpu"/units
 		echo 2 >"$sim"/selftest-"$gpu"/tiles
 		echo 1 >"$sim"/selftest-"$gpu"/live
 	done
@@ -40,6 +42,7 @@ cleanup()
 	for dir in "$sim"/selftest-*; do
 		[ ! -d "$dir" ] || { echo 0 >"$dir/live" && rmdir "$dir"; } || return
 	done
+	[ ! -d "$pmu/sets/$TEST_OA" ] || gpupmu sets remove $TEST_OA $RENDER_BASIC
 }
 
 headline()
@@ -114,5 +117,83 @@ failed_arming_is_not_a_zero()
 	expect "<not counted>" "$(counts "$beats"/ "$send")"
 }
 
+# record OPTION...: perf record of the command, and then its samples' periods in $tmp/periods
+record()
+{
+	perf record -o "$tmp/data" -a "$@" -- "$send" 0.02
+	perf script -i "$tmp/data" -F event,period >"$tmp/periods"
+}
+
+# sum_of PATTERN: of the periods of the events that match
+sum_of()
+{
+	awk -v event="$1" '$2 ~ event { sum += $1 } END { printf "%d", sum }' "$tmp/periods"
+}
+
+record_by_frequency()
+{
+	setup
+	record -F 1000 -k mono -g -e "$beats"/
+	expect 11111111 "$(sum_of beats)"
+	expect 8 "$(awk '$1 > 0' "$tmp/periods" | wc -l)"
+}
+
+record_by_count()
+{
+	setup
+	record -c 100000 -e "$beats"/
+	expect "111 11100000" "$(wc -l <"$tmp/periods") $(sum_of beats)"
+}
+
+record_a_group()
+{
+	setup
+	record -F 1000 -e "{$beats,$a/,$beats,$b/}:S"
+	expect "1111 11110000" "$(sum_of "$a/") $(sum_of "$b/")"
+}
+
+# The command sleeps after its last injection, so cpu-clock samples that too.
+record_with_cpu_clock_as_leader()
+{
+	setup
+	perf record -o "$tmp/data" -a -F 200 -e "{cpu-clock,$beats/}:S" -- sh -c "$send; sleep 0.5"
+	perf script -i "$tmp/data" -F event,period >"$tmp/periods"
+	expect 11111111 "$(sum_of beats)"
+}
+
+record_in_overwrite_mode()
+{
+	setup
+	record --overwrite -F 100 -e "$beats"/
+	expect 11111111 "$(sum_of beats)"
+}
+
+record_oa_reports()
+{
+	setup 'vega20 tgl'
+	perf record -o "$tmp/data" -a -R -e gpu/oa_report/ -- sleep 0.2
+	perf script -i "$tmp/data" -F event,period >"$tmp/periods"
+	made=$(($(cat "$sim"/selftest-a/reports) + $(cat "$sim"/selftest-b/reports)))
+	expect "$made" "$(sum_of oa_report)"
+	expect yes "$([ "$made" -gt 1000 ] && [ "$(wc -c <"$tmp/data")" -gt 256000 ] && echo yes)"
+}
+
+# Intel's TestOa set makes the B counters follow the clocks at known ratios.
+test_oa_ratios()
+{
+	xml=${GPU_PMU_DATA:-}/intel/oa-tglgt2-renderbasic-testoa.xml
+	[ -e "$xml" ] || skip "needs Intel's metric sets in \$GPU_PMU_DATA/intel"
+	setup tgl
+	gpupmu sets load "$xml"
+	clock="echo 1 0 oa_clocks 6000 >$sim/selftest-a/inject"
+
+	for case in "$TEST_OA 0 6000 6000 3000 2000 2000 1000 4000" "$RENDER_BASIC 0 0 0 0 0 0 0 0"; do
+		id=$(cat "$pmu/sets/${case%% *}/id")
+		events=$(for i in 0 1 2 3 4 5 6 7; do printf 'gpu/oa_b%d,set=%d/,' "$i" "$id"; done)
+		expect "${case#* }" "$(counts "{${events%,}}" sh -c "$clock")"
+	done
+}
+
 run_cases headline selectors system_wide_counts_once groups raw_event intervals json repeats \
-	list failed_arming_is_not_a_zero
+	list failed_arming_is_not_a_zero record_by_frequency record_by_count record_a_group \
+	record_with_cpu_clock_as_leader record_in_overwrite_mode record_oa_reports test_oa_ratios
