@@ -60,6 +60,17 @@ test:
 	$(Q)tools/scripts/install-deps vm judges
 	$(Q)tools/scripts/test
 
+bench_sources := tools/bench/bench.c $(addprefix tools/selftests/,common.c event.c oa.c ring.c sim.c)
+
+build/bench: $(bench_sources) $(wildcard tools/selftests/*.h include/uapi/linux/*.h)
+	$(msg) CC $@
+	@mkdir -p $(@D)
+	$(Q)$(cli_cc) $(LDFLAGS) -o $@ $(bench_sources)
+
+bench: vm-deps
+	$(Q)$(MAKE) build/bench
+	$(Q)tools/scripts/bench
+
 lint:
 	$(Q)tools/scripts/install-deps lint
 	$(Q)CLI_FLAGS='$(cli_flags)' tools/scripts/lint
@@ -83,6 +94,7 @@ help:
 	@echo 'demo       perf stat on two simulated GPUs, in a VM'
 	@echo 'shell      a shell in that VM'
 	@echo 'test       the tests, in a VM for each test kernel'
+	@echo 'bench      costs in instructions, in a VM for each test kernel'
 	@echo 'lint       the static checks'
 	@echo 'clean      remove build/'
 	@echo
@@ -94,5 +106,5 @@ help:
 	@echo
 	@echo 'Documentation/testing.rst has the rest.'
 
-.PHONY: all modules tools selftests demo shell test lint tools-deps vm-deps clean help FORCE
+.PHONY: all modules tools selftests demo shell test bench lint tools-deps vm-deps clean help FORCE
 .DELETE_ON_ERROR:
