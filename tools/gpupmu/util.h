@@ -26,6 +26,9 @@ bool parse_number(const char *text, uint64_t max, uint64_t *value);
 /* Returns @array, which has @nr elements, with a zeroed one after them; or NULL, leaving it. */
 void *grow(void *array, size_t nr, size_t size);
 
+/* CLOCK_MONOTONIC */
+uint64_t monotonic_ns(void);
+
 static inline uint64_t ticks_to_ns(uint64_t ticks, uint64_t hz)
 {
 	return ticks / hz * NS_PER_SECOND + ticks % hz * NS_PER_SECOND / hz;

@@ -102,9 +102,10 @@ second_daemon()
 
 no_gpu()
 {
-	expect_failure 1 "$tmp/class/drm: No such file" gpupmu feed --sysfs "$tmp"
-	mkdir -p "$tmp/class/drm/card0/device"
-	expect_failure 1 'no GPU in' gpupmu feed --sysfs "$tmp"
+	expect_failure 1 "$tmp/none: No such file" gpupmu feed --sysfs "$tmp/none"
+	gpupmu feed --sysfs "$tmp" 2>"$tmp/daemon" &
+	echo $! >"$tmp/pid"
+	wait_until grep -q 'waiting for one' "$tmp/daemon"
 }
 
 not_root()

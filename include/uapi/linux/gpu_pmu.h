@@ -64,6 +64,20 @@ enum gpu_pmu_unit_id {
  * @GPU_PMU_PCIE_BYTES_RX: bytes that the GPU received over PCIe
  * @GPU_PMU_PCIE_REPLAYS: PCIe packets sent again
  * @GPU_PMU_THROTTLED: ns during which a limit held the clocks down
+ * @GPU_PMU_THROTTLED_POWER: ns held down by a power limit
+ * @GPU_PMU_THROTTLED_THERMAL: ns held down by the GPU's temperature
+ * @GPU_PMU_THROTTLED_MEMORY_THERMAL: ns held down by its memory's temperature
+ * @GPU_PMU_THROTTLED_VR_THERMAL: ns held down by its voltage regulators' temperature
+ * @GPU_PMU_THROTTLED_EXTERNAL: ns held down by a signal from the board: PROCHOT or a power brake
+ * @GPU_PMU_THROTTLED_SYNC: ns held down to match the clocks of other GPUs
+ * @GPU_PMU_PCIE_RECOVERIES: times that the PCIe link went from L0 into recovery
+ * @GPU_PMU_PCIE_REPLAY_ROLLOVERS: times that too many replays made the link retrain
+ * @GPU_PMU_PCIE_NAKS_TX: PCIe NAKs that the GPU sent
+ * @GPU_PMU_PCIE_NAKS_RX: PCIe NAKs that it received
+ * @GPU_PMU_CORE_BUSY: ns during which a core (an SM) had work, averaged over the cores
+ * @GPU_PMU_TENSOR_BUSY: the same for their tensor units
+ * @GPU_PMU_MEMORY_BUSY: ns during which the GPU's memory was being read or written
+ * @GPU_PMU_MEMORY_BANDWIDTH_BUSY: ns that its traffic would take at peak bandwidth
  */
 enum gpu_pmu_device_event {
 	GPU_PMU_UNAVAILABLE		= 0,
@@ -76,6 +90,20 @@ enum gpu_pmu_device_event {
 	GPU_PMU_PCIE_BYTES_RX		= 7,
 	GPU_PMU_PCIE_REPLAYS		= 8,
 	GPU_PMU_THROTTLED		= 9,
+	GPU_PMU_THROTTLED_POWER		= 10,
+	GPU_PMU_THROTTLED_THERMAL	= 11,
+	GPU_PMU_THROTTLED_MEMORY_THERMAL	= 12,
+	GPU_PMU_THROTTLED_VR_THERMAL	= 13,
+	GPU_PMU_THROTTLED_EXTERNAL	= 14,
+	GPU_PMU_THROTTLED_SYNC		= 15,
+	GPU_PMU_PCIE_RECOVERIES		= 16,
+	GPU_PMU_PCIE_REPLAY_ROLLOVERS	= 17,
+	GPU_PMU_PCIE_NAKS_TX		= 18,
+	GPU_PMU_PCIE_NAKS_RX		= 19,
+	GPU_PMU_CORE_BUSY		= 20,
+	GPU_PMU_TENSOR_BUSY		= 21,
+	GPU_PMU_MEMORY_BUSY		= 22,
+	GPU_PMU_MEMORY_BANDWIDTH_BUSY	= 23,
 };
 
 /**

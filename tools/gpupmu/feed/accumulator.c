@@ -1,62 +1,121 @@
 // SPDX-License-Identifier: MIT
 /*
- * From running totals to increments: wraps, resets and scaling, for all sources.
+ * From readings to increments: wraps, resets, gauges and scaling, for all sources.
  */
 #include <linux/gpu_pmu.h>
 
 #include "accumulator.h"
-
-#define NSEC_PER_SEC	1000000000ULL
+#include "util.h"
 
 /* Allows for a reading that was already old when it was made. */
-#define SLACK_SECONDS	2
+#define WRAP_SLACK_SECONDS	2
 
-static uint64_t seconds_between(uint64_t before, uint64_t after)
+/* Longer than this, a gauge's one reading says too little about the time before it. */
+#define GAUGE_MAX_SECONDS	(GPU_PMU_MAX_INTERVAL_MS / 1000 + 1)
+
+static double seconds(uint64_t ns)
 {
-	return after > before ? (after - before) / NSEC_PER_SEC : 0;
+	return (double)ns / NS_PER_SECOND;
 }
 
 /* A fall is a wrap only if the hardware wraps, and could have counted that far. */
-static bool is_wrap(const struct accumulator *acc, uint64_t value, uint64_t seconds)
+static bool find_rise(const struct accumulator *acc, const struct scale *scale, uint64_t from,
+		      uint64_t to, uint64_t elapsed, uint64_t *rise)
 {
-	return acc->scale.wrap_rate && !acc->interrupted && acc->last <= UINT32_MAX &&
-	       (uint32_t)(value - acc->last) / acc->scale.wrap_rate < seconds + SLACK_SECONDS;
+	uint64_t mask = scale->bits ? (1ULL << scale->bits) - 1 : UINT64_MAX;
+
+	*rise = (to - from) & mask;
+	if (from > mask || to > mask)
+		return false;
+	if (to >= from)
+		return true;
+	return scale->bits && !acc->interrupted &&
+	       *rise <= scale->max * (seconds(elapsed) + WRAP_SLACK_SECONDS);
 }
 
-static bool scale_rise(struct accumulator *acc, uint64_t rise, uint64_t *amount)
+/* Adds @count * @mul / @div to what is owed, and carries the fraction. */
+static bool add(struct accumulator *acc, unsigned __int128 count, uint32_t mul, uint64_t div)
 {
-	uint64_t whole = rise / acc->scale.div;
-	uint64_t part = rise % acc->scale.div * acc->scale.mul + acc->remainder;
+	unsigned __int128 product = count * mul + acc->remainder;
 
-	/* No hardware counts this far between two readings. */
-	if (whole >= GPU_PMU_MAX_INCREMENT / acc->scale.mul)
+	if (product / div > GPU_PMU_MAX_INCREMENT - acc->owed)
 		return false;
 
-	*amount = whole * acc->scale.mul + part / acc->scale.div;
-	acc->remainder = part % acc->scale.div;
+	acc->owed += product / div;
+	acc->remainder = product % div;
 	return true;
 }
 
-bool accumulator_step(struct accumulator *acc, uint64_t value, uint64_t now_ns, uint64_t clock_ns,
-		      uint64_t *amount)
+static bool step_total(struct accumulator *acc, const struct scale *scale, uint64_t value,
+		       uint64_t elapsed)
 {
-	uint64_t ours = seconds_between(acc->last_ns, now_ns);
-	uint64_t theirs = seconds_between(acc->last_clock_ns, clock_ns);
+	double could = scale->max * seconds(elapsed);
+	double most = (double)scale->max * ACCUMULATOR_SLACK_SECONDS;
+	uint64_t rise;
+	bool known;
+
+	acc->credit += could;
+	known = find_rise(acc, scale, acc->last.value, value, elapsed, &rise) &&
+		rise <= acc->credit && add(acc, rise, scale->mul, scale->div);
+	if (known)
+		acc->credit -= rise;
+	if (acc->credit > most)
+		acc->credit = most;
+
+	/* After so long, whole wraps may have gone by unseen. */
+	return known && !(scale->bits && could >= (double)(1ULL << scale->bits));
+}
+
+static bool step_gauge(struct accumulator *acc, const struct scale *scale, uint64_t value,
+		       uint64_t elapsed)
+{
+	/* A gauge is a mean over the time before it is read. */
+	return !acc->interrupted && value <= scale->max && seconds(elapsed) <= GAUGE_MAX_SECONDS &&
+	       add(acc, (unsigned __int128)value * elapsed, scale->mul, scale->div * NS_PER_SECOND);
+}
+
+static bool step_share(struct accumulator *acc, const struct scale *scale,
+		       struct raw_reading reading, uint64_t elapsed)
+{
+	uint64_t part, whole;
+
+	if (acc->interrupted ||
+	    !find_rise(acc, scale, acc->last.value, reading.value, elapsed, &part) ||
+	    !find_rise(acc, scale, acc->last.base, reading.base, elapsed, &whole))
+		return false;
+
+	/* The two are not read at one instant, so the part can be a little ahead. */
+	acc->remainder = 0;
+	return add(acc, (unsigned __int128)elapsed * (part < whole ? part : whole), 1, whole ?: 1);
+}
+
+bool accumulator_step(struct accumulator *acc, const struct scale *scale,
+		      struct raw_reading reading, uint64_t now_ns, uint64_t *amount)
+{
+	uint64_t elapsed = now_ns - acc->last_ns;
 	bool known = true;
 
 	*amount = 0;
 	if (!acc->primed)
-		acc->remainder = 0;
-	else if (value >= acc->last)
-		known = scale_rise(acc, value - acc->last, amount);
+		*acc = (struct accumulator) {
+			.primed = true,
+			.credit = (double)scale->max * ACCUMULATOR_SLACK_SECONDS,
+		};
+	else if (scale->kind == READING_TOTAL)
+		known = step_total(acc, scale, reading.value, elapsed);
+	else if (scale->kind == READING_GAUGE)
+		known = step_gauge(acc, scale, reading.value, elapsed);
+	else if (reading.base != acc->last.base || acc->interrupted)
+		known = step_share(acc, scale, reading, elapsed);
 	else
-		known = is_wrap(acc, value, ours > theirs ? ours : theirs) &&
-			scale_rise(acc, (uint32_t)(value - acc->last), amount);
+		return true;	/* Not refreshed yet: the time stays to be shared out. */
 
-	acc->primed = true;
 	acc->interrupted = false;
-	acc->last = value;
+	acc->last = reading;
 	acc->last_ns = now_ns;
-	acc->last_clock_ns = clock_ns;
+	if (known) {
+		*amount = acc->owed;
+		acc->owed = 0;
+	}
 	return known;
 }

@@ -5,45 +5,63 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/**
- * struct scale - what an accumulator's counts mean
- * @mul: one count is @mul / @div of the event's unit
- * @div: see @mul
- * @wrap_rate: for one that wraps at 32 bits, the most that it can count in a
- *	second; zero for one that is too wide to wrap
- */
-struct scale {
-	uint32_t mul;
-	uint32_t div;
-	uint32_t wrap_rate;
+/* No counter may get further ahead of its @max than this much time's worth. */
+#define ACCUMULATOR_SLACK_SECONDS	60
+
+enum reading_kind {
+	READING_TOTAL,	/* a running total */
+	READING_GAUGE,	/* a rate for each second, which is integrated */
+	READING_SHARE,	/* a running total of ticks, whose share of all ticks is of the time */
 };
 
 /**
- * struct accumulator - turns a source's running totals into increments
- * @scale: see &struct scale
+ * struct scale - what a source's readings mean
+ * @kind: what they are
+ * @mul: one count is @mul / @div of the event's unit; not used for a share
+ * @div: see @mul
+ * @bits: the width at which a total or a share wraps; zero if it never does
+ * @max: the most that the hardware can count in a second, or a gauge can read.
+ *	Be generous: it only has to tell a wrap from a reset, and data from garbage.
+ */
+struct scale {
+	enum reading_kind kind;
+	uint32_t mul;
+	uint32_t div;
+	unsigned int bits;
+	uint64_t max;
+};
+
+/* @base is, for a share, the total of all ticks. */
+struct raw_reading {
+	uint64_t value;
+	uint64_t base;
+};
+
+/**
+ * struct accumulator - turns a source's readings into increments
  * @primed: @last is a reading
  * @interrupted: the source has slept or failed since, and may have restarted
  * @last: the previous reading
- * @last_ns: our time of that reading
- * @last_clock_ns: the source's time of it
- * @remainder: the fraction not yet reported, in units of 1 / div
+ * @last_ns: when it was made
+ * @credit: the counts that the hardware could have made and has not
+ * @remainder: the fraction not yet reported
+ * @owed: what was counted across a gap, and is reported after it
  */
 struct accumulator {
-	struct scale scale;
 	bool primed;
 	bool interrupted;
-	uint64_t last;
+	struct raw_reading last;
 	uint64_t last_ns;
-	uint64_t last_clock_ns;
-	uint32_t remainder;
+	double credit;
+	uint64_t remainder;
+	uint64_t owed;
 };
 
 /*
- * Takes a reading, made at @now_ns by our clock and at @clock_ns by the
- * source's. Returns false if the source has restarted, so that the rise is not
- * known. The first reading gives an @amount of zero.
+ * Takes a reading. Returns false if the rise since the last is not known, as after
+ * a reset. The first reading gives an @amount of zero.
  */
-bool accumulator_step(struct accumulator *acc, uint64_t value, uint64_t now_ns, uint64_t clock_ns,
-		      uint64_t *amount);
+bool accumulator_step(struct accumulator *acc, const struct scale *scale,
+		      struct raw_reading reading, uint64_t now_ns, uint64_t *amount);
 
 #endif

@@ -1,44 +1,57 @@
 // SPDX-License-Identifier: MIT
 /*
- * Finding GPUs: each DRM card is offered to each source.
+ * Finding GPUs: DRM cards, display devices with no card, and those that only a
+ * source knows of.
  */
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-#include "cli.h"
 #include "discover.h"
 #include "sysfs.h"
 
-static const struct source * const sources[] = { &amdgpu_metrics_source };
+#define PCI_CLASS_DISPLAY	0x03
 
-bool gpu_fail(struct gpu *gpu, const char *fmt, ...)
+struct search {
+	const char *sysfs;
+	struct gpu **gpus;
+	int nr;
+};
+
+static bool is_claimed(const struct gpu *gpu)
 {
-	va_list args;
-
-	va_start(args, fmt);
-	vsnprintf(gpu->error, sizeof(gpu->error), fmt, args);
-	va_end(args);
+	for (size_t i = 0; sources[i]; i++)
+		if (sources[i]->claims(gpu))
+			return true;
 	return false;
 }
 
-/* cardN, and not one of its connectors such as card0-DP-1. */
-static int is_card(const struct dirent *entry)
+/* Keeps a copy of @gpu, and with it its directory, unless it is known already. */
+static void add(struct search *search, const struct gpu *gpu)
 {
-	const char *number = entry->d_name + strlen("card");
+	bool keep = search->nr < MAX_GPUS;
+	struct gpu *copy;
 
-	return !strncmp(entry->d_name, "card", strlen("card")) && *number &&
-	       !number[strspn(number, "0123456789")];
+	for (int i = 0; i < search->nr; i++)
+		keep &= !!strcmp(search->gpus[i]->bus_id, gpu->bus_id);
+
+	copy = keep ? malloc(sizeof(*copy)) : NULL;
+	if (copy) {
+		*copy = *gpu;
+		search->gpus[search->nr++] = copy;
+	} else if (gpu->dir >= 0) {
+		close(gpu->dir);
+	}
 }
 
 /* In a copy of sysfs, either the uevent file or the link to the device may be gone. */
-static void find_bus_id(struct gpu *gpu, const char *path, const char *card)
+static void find_bus_id(struct gpu *gpu, const char *path, const char *entry)
 {
 	char real[PATH_MAX];
 	const char *name;
@@ -47,66 +60,117 @@ static void find_bus_id(struct gpu *gpu, const char *path, const char *card)
 	if (*gpu->bus_id)
 		return;
 
-	name = realpath(path, real) && strchr(basename(real), ':') ? basename(real) : card;
+	name = realpath(path, real) && strcmp(basename(real), "device") ? basename(real) : entry;
 	snprintf(gpu->bus_id, sizeof(gpu->bus_id), "%.*s", (int)sizeof(gpu->bus_id) - 1, name);
 	make_printable(gpu->bus_id);
 }
 
-static bool open_card(struct gpu *gpu, const char *drm, const char *card)
+/* A driver's link is made anew at each bind. A copy of sysfs may have only the directory. */
+static ino_t find_generation(int dir)
 {
-	char *path;
+	struct stat st = {};
 
-	if (asprintf(&path, "%s/%s/device", drm, card) < 0)
-		return false;
+	if (fstatat(dir, "driver", &st, AT_SYMLINK_NOFOLLOW))
+		fstat(dir, &st);
+	return st.st_ino;
+}
 
-	gpu->dir = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	for (size_t i = 0; gpu->dir >= 0 && !gpu->source && i < ARRAY_SIZE(sources); i++)
-		if (sources[i]->claims(gpu->dir))
-			gpu->source = sources[i];
+static void consider(struct search *search, const char *path, const char *entry, int card)
+{
+	struct gpu gpu = { .sysfs = search->sysfs, .card = card };
 
-	if (gpu->source)
-		find_bus_id(gpu, path, card);
-	else if (gpu->dir >= 0)
-		close(gpu->dir);
-	free(path);
-	return gpu->source;
+	gpu.dir = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	if (gpu.dir < 0)
+		return;
+	if (card < 0 && sysfs_hex(gpu.dir, "class") >> 16 != PCI_CLASS_DISPLAY) {
+		close(gpu.dir);
+		return;
+	}
+
+	gpu.generation = find_generation(gpu.dir);
+	gpu.vendor = sysfs_hex(gpu.dir, "vendor");
+	gpu.device = sysfs_hex(gpu.dir, "device");
+	sysfs_uevent(gpu.dir, "DRIVER", gpu.driver, sizeof(gpu.driver));
+	find_bus_id(&gpu, path, entry);
+
+	/* A PCI card is kept to say why it is skipped. The rest may be no GPU at all. */
+	if (is_claimed(&gpu) || (card >= 0 && gpu.vendor))
+		add(search, &gpu);
+	else
+		close(gpu.dir);
+}
+
+/* Returns the N of cardN, and -1 for anything else, such as a connector. */
+static int card_number(const char *name)
+{
+	uint64_t number;
+
+	if (strncmp(name, "card", strlen("card")) ||
+	    !parse_number(name + strlen("card"), INT_MAX, &number))
+		return -1;
+	return (int)number;
+}
+
+static void scan(struct search *search, const char *subdir, bool cards)
+{
+	struct dirent **entries;
+	char path[PATH_MAX];
+	int nr;
+
+	snprintf(path, sizeof(path), "%s/%s", search->sysfs, subdir);
+	nr = scandir(path, &entries, NULL, versionsort);
+	for (int i = 0; i < nr; i++) {
+		const char *name = entries[i]->d_name;
+
+		snprintf(path, sizeof(path), "%s/%s/%s%s", search->sysfs, subdir, name,
+			 cards ? "/device" : "");
+		if (cards ? card_number(name) >= 0 : *name != '.')
+			consider(search, path, name, cards ? card_number(name) : -1);
+		free(entries[i]);
+	}
+	if (nr >= 0)
+		free(entries);
+}
+
+static void ask(struct search *search, const struct source *source)
+{
+	char bus_ids[GPU_PMU_MAX_DEVICES][GPU_PMU_ID_SIZE];
+	struct gpu gpu = { .sysfs = search->sysfs, .dir = -1, .card = -1 };
+
+	/* Asking may wake its GPUs, so sysfs is better where it shows them. */
+	for (int i = 0; i < search->nr; i++)
+		if (source->claims(search->gpus[i]))
+			return;
+
+	for (size_t nr = source->list(bus_ids, ARRAY_SIZE(bus_ids)); nr--;) {
+		memcpy(gpu.bus_id, bus_ids[nr], sizeof(gpu.bus_id));
+		add(search, &gpu);
+	}
 }
 
 /* Addresses are fixed-width hexadecimal, but for a domain that may be longer. */
 static int pci_order(const void *a, const void *b)
 {
-	const char *x = ((const struct gpu *)a)->bus_id, *y = ((const struct gpu *)b)->bus_id;
+	const char *x = (*(struct gpu * const *)a)->bus_id, *y = (*(struct gpu * const *)b)->bus_id;
 
 	return (int)strlen(x) - (int)strlen(y) ?: strcmp(x, y);
 }
 
-int discover(const char *sysfs, struct gpu **gpus)
+int discover(const char *sysfs, struct gpu *gpus[MAX_GPUS])
 {
-	struct dirent **cards;
-	int nr_cards, nr = 0;
-	char *drm;
+	struct search search = { .sysfs = sysfs, .gpus = gpus };
+	int root = open(sysfs, O_PATH | O_DIRECTORY | O_CLOEXEC);
 
-	if (asprintf(&drm, "%s/class/drm", sysfs) < 0)
-		return -ENOMEM;
+	if (root < 0)
+		return -errno;
+	close(root);
 
-	nr_cards = scandir(drm, &cards, is_card, NULL);
-	if (nr_cards < 0) {
-		nr = -errno;
-		free(drm);
-		return nr;
-	}
+	scan(&search, "class/drm", true);
+	scan(&search, "bus/pci/devices", false);
+	for (size_t i = 0; sources[i]; i++)
+		if (sources[i]->list)
+			ask(&search, sources[i]);
 
-	*gpus = calloc(nr_cards + 1, sizeof(**gpus));
-	for (int i = 0; i < nr_cards; i++) {
-		if (*gpus && open_card(&(*gpus)[nr], drm, cards[i]->d_name))
-			nr++;
-		free(cards[i]);
-	}
-	free(cards);
-	free(drm);
-	if (!*gpus)
-		return -ENOMEM;
-
-	qsort(*gpus, nr, sizeof(**gpus), pci_order);
-	return nr;
+	qsort(gpus, search.nr, sizeof(struct gpu *), pci_order);
+	return search.nr;
 }

@@ -2,12 +2,15 @@
 #ifndef GPUPMU_DISCOVER_H
 #define GPUPMU_DISCOVER_H
 
-#include "source.h"
+#include "gpu.h"
+
+/* More than the PMU has numbers for, so that it is the kernel that refuses. */
+#define MAX_GPUS	(2 * GPU_PMU_MAX_DEVICES)
 
 /*
- * Finds the GPUs in a sysfs tree that a source can read, in PCI order, without
- * waking any. Returns how many, or a negative errno. The caller owns *@gpus.
+ * Finds the GPUs of a sysfs tree, in PCI order, without waking any. Returns how
+ * many, each for gpu_free(), or a negative errno.
  */
-int discover(const char *sysfs, struct gpu **gpus);
+int discover(const char *sysfs, struct gpu *gpus[MAX_GPUS]);
 
 #endif

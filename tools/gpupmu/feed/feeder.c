@@ -6,32 +6,17 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "cli.h"
 #include "feeder.h"
 #include "sysfs.h"
 
-#define NSEC_PER_MSEC	1000000ULL
-#define NSEC_PER_SEC	1000000000ULL
+#define NS_PER_MS	1000000ULL
 
-/* Room for a message whose array has an entry for each counter. */
-#define MESSAGE(type, entry) union {					\
-	type msg;							\
-	char room[sizeof(type) + GPU_MAX_COUNTERS * sizeof(entry)];	\
-}
-
-static uint64_t now_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
-}
-
-int feed_open(void)
+int feed_open(struct error *error)
 {
 	int fd = open(GPU_PMU_FEED_PATH, O_RDWR | O_CLOEXEC);
 
@@ -39,205 +24,254 @@ int feed_open(void)
 		return fd;
 
 	if (errno == ENOENT)
-		say("there is no " GPU_PMU_FEED_PATH ": load the module with \"modprobe gpu_pmu\"");
+		set_error(error, "there is no " GPU_PMU_FEED_PATH ": run \"modprobe gpu_pmu\"");
 	else if (errno == EACCES || errno == EPERM)
-		say("only root may open " GPU_PMU_FEED_PATH);
+		set_error(error, "only root may open " GPU_PMU_FEED_PATH);
 	else
-		say("cannot open " GPU_PMU_FEED_PATH ": %m");
+		set_error(error, "cannot open " GPU_PMU_FEED_PATH ": %m");
 	return -1;
 }
 
-static bool send_message(struct feeder *feeder, void *msg, uint32_t type, size_t size)
+static bool send_message(struct feeder *feeder, uint32_t type, size_t size)
 {
-	struct gpu_pmu_feed_header *header = msg;
+	struct gpu_pmu_feed_header *header = feeder->message;
 
 	header->type = type;
 	header->size = size;
-	if (write(feeder->fd, msg, size) >= 0)
+	if (write(feeder->fd, feeder->message, size) >= 0)
 		return true;
 
+	feeder->errnum = errno;
 	if (errno == EEXIST)
-		return gpu_fail(feeder->gpu, "already in the PMU: is another daemon running?");
+		return fail(&feeder->error, "already in the PMU: is another daemon running?");
 	if (errno == ENOSPC)
-		return gpu_fail(feeder->gpu, "all %d device numbers are in use",
-				GPU_PMU_MAX_DEVICES);
-	return gpu_fail(feeder->gpu, "the kernel refused a message, and its log says why: %m");
+		return fail(&feeder->error, "all %d device numbers are in use",
+			    GPU_PMU_MAX_DEVICES);
+	return fail(&feeder->error, "the kernel refused a message, and its log says why: %m");
 }
 
-static void add_channels(struct feeder *feeder, struct gpu_pmu_feed_describe *msg)
+static void add_to_channel(struct gpu_pmu_feed_describe *msg, struct counter *counter)
 {
-	struct gpu_pmu_feed_channel *channel = NULL;
+	struct gpu_pmu_feed_channel *channel = msg->channels, *end = channel + msg->nr_channels;
 
-	for (size_t i = 0; i < feeder->gpu->nr_counters; i++) {
-		const struct counter *counter = &feeder->gpu->counters[i];
+	while (channel < end && (GPU_PMU_CONFIG(channel->unit, channel->event) != counter->event ||
+				 channel->tile != counter->tile))
+		channel++;
 
-		if (!channel || channel->unit != counter->unit ||
-		    channel->event != counter->event) {
-			channel = &msg->channels[msg->nr_channels++];
-			channel->unit = counter->unit;
-			channel->event = counter->event;
-			channel->tile = GPU_PMU_TILE_COMMON;
-		}
-		if (counter->instance != NO_INSTANCE)
-			channel->instances |= 1ULL << counter->instance;
-		feeder->channels[i] = msg->nr_channels - 1;
-	}
+	msg->nr_channels += channel == end;
+	channel->unit = counter->event >> 16;
+	channel->event = counter->event & GPU_PMU_CONFIG_EVENT;
+	channel->tile = counter->tile;
+	channel->flags |= counter->sampled ? GPU_PMU_EVENT_SAMPLED : 0;
+	if (counter->instance != NO_INSTANCE)
+		channel->instances |= 1ULL << counter->instance;
+	if (counter->tile != GPU_PMU_TILE_COMMON && counter->tile >= msg->nr_tiles)
+		msg->nr_tiles = counter->tile + 1;
+	counter->channel = channel - msg->channels;
 }
 
 static bool describe(struct feeder *feeder)
 {
-	MESSAGE(struct gpu_pmu_feed_describe, struct gpu_pmu_feed_channel) buf = { .room = {} };
 	const struct feed_options *options = feeder->options;
-	struct gpu_pmu_feed_describe *msg = &buf.msg;
-	const struct gpu *gpu = feeder->gpu;
+	struct gpu_pmu_feed_describe *msg = feeder->message;
+	struct gpu *gpu = feeder->gpu;
+	size_t len;
 
 	msg->flags = options->simulated ? GPU_PMU_DEVICE_SIMULATED : 0;
 	msg->nr_tiles = 1;
 	msg->interval_ms = options->interval_ms;
-	msg->refresh_ms = gpu->refresh_ms;
 	memcpy(msg->name, gpu->name, sizeof(msg->name));
 	memcpy(msg->bus_id, gpu->bus_id, sizeof(msg->bus_id));
 	memcpy(msg->uuid, gpu->uuid, sizeof(msg->uuid));
-	/* Naming the tree keeps a copy of sysfs from passing for the machine's own. */
-	snprintf(msg->source, sizeof(msg->source), "%s in %s", gpu->origin, options->sysfs);
-	make_printable(msg->source);
-	add_channels(feeder, msg);
 
-	return send_message(feeder, &buf, GPU_PMU_FEED_DESCRIBE,
+	/* Naming the tree keeps a copy of sysfs from passing for the machine's own. */
+	gpu_origins(gpu, msg->source, sizeof(msg->source));
+	len = strlen(msg->source);
+	snprintf(msg->source + len, sizeof(msg->source) - len, " in %s", options->sysfs);
+	make_printable(msg->source);
+
+	for (struct reader *reader = gpu->readers; reader < readers_end(gpu); reader++) {
+		if (reader->refresh_ms > msg->refresh_ms)
+			msg->refresh_ms = reader->refresh_ms;
+		if (reader->max_interval_ms && reader->max_interval_ms < msg->interval_ms)
+			msg->interval_ms = reader->max_interval_ms;
+		for (size_t i = 0; i < reader->nr_counters; i++)
+			add_to_channel(msg, &reader->counters[i]);
+	}
+
+	feeder->interval_ms = msg->interval_ms;
+	return send_message(feeder, GPU_PMU_FEED_DESCRIBE,
 			    sizeof(*msg) + msg->nr_channels * sizeof(msg->channels[0]));
 }
 
-/* Returns the device's number, or -1. */
-static int take_request(struct feeder *feeder)
+static unsigned int instance_of(const struct counter *counter)
 {
-	MESSAGE(struct gpu_pmu_feed_request, __u64) buf;
+	return counter->instance == NO_INSTANCE ? 0 : counter->instance;
+}
 
-	if (read(feeder->fd, &buf, sizeof(buf)) < 0) {
-		gpu_fail(feeder->gpu, "cannot read " GPU_PMU_FEED_PATH ": %m");
-		return -1;
+static bool is_wanted(const struct reader *reader)
+{
+	for (size_t i = 0; i < reader->nr_counters; i++)
+		if (reader->counters[i].wanted)
+			return true;
+	return false;
+}
+
+/* With only gpu/unavailable/ open, the first source is read to see that it can be. */
+static bool is_due(const struct feeder *feeder, const struct reader *reader)
+{
+	return feeder->any_wanted ? is_wanted(reader) :
+				    feeder->active && reader == feeder->gpu->readers;
+}
+
+static bool take_request(struct feeder *feeder)
+{
+	const struct gpu_pmu_feed_request *msg = feeder->message;
+	struct gpu *gpu = feeder->gpu;
+
+	if (read(feeder->fd, feeder->message, GPU_PMU_FEED_MAX_MESSAGE) < 0)
+		return fail(&feeder->error, "cannot read " GPU_PMU_FEED_PATH ": %m");
+
+	feeder->index = msg->index;
+	feeder->serial = msg->serial;
+	feeder->active = msg->flags & GPU_PMU_REQUEST_ACTIVE;
+	feeder->slept &= feeder->active;
+	feeder->any_wanted = false;
+
+	for (struct reader *reader = gpu->readers; reader < readers_end(gpu); reader++) {
+		for (size_t i = 0; i < reader->nr_counters; i++) {
+			struct counter *counter = &reader->counters[i];
+
+			counter->wanted = msg->wanted[counter->channel] >> instance_of(counter) & 1;
+			feeder->any_wanted |= counter->wanted;
+		}
 	}
 
-	feeder->serial = buf.msg.serial;
-	feeder->active = buf.msg.flags & GPU_PMU_REQUEST_ACTIVE;
-
-	/* While nobody looks an accumulator may wrap or restart, so forget it. */
-	if (!feeder->active) {
-		for (size_t i = 0; i < feeder->gpu->nr_counters; i++)
-			feeder->gpu->counters[i].acc.primed = false;
-		feeder->slept = false;
+	/* While nobody looks a reading may wrap or restart, so forget it. */
+	for (struct reader *reader = gpu->readers; reader < readers_end(gpu); reader++) {
+		if (is_due(feeder, reader))
+			continue;
+		reader_rest(reader);
+		for (size_t i = 0; i < reader->nr_counters; i++)
+			reader->counters[i].acc.primed = false;
 	}
-	return (int)buf.msg.index;
+	return true;
 }
 
 bool feeder_add(struct feeder *feeder)
 {
-	struct gpu *gpu = feeder->gpu;
-	int index = -1;
+	feeder->message = calloc(1, GPU_PMU_FEED_MAX_MESSAGE);
+	feeder->fd = feed_open(&feeder->error);
+	if (!feeder->message)
+		return fail(&feeder->error, "out of memory");
+	return feeder->fd >= 0 && describe(feeder) && take_request(feeder);
+}
 
-	if (gpu->source->probe(gpu)) {
-		feeder->fd = feed_open();
-		if (feeder->fd < 0)
-			return false;
-		if (describe(feeder))
-			index = take_request(feeder);
-	}
-
-	if (index < 0) {
-		say("%s: skipped: %s", gpu->bus_id, gpu->error);
-		if (feeder->fd >= 0)
-			close(feeder->fd);
-		feeder->fd = -1;
-		return false;
-	}
-
-	say("%s: dev%d is %s%s, from %s", gpu->bus_id, index,
-	    feeder->options->simulated ? "a simulated " : "", gpu->name, gpu->origin);
-	return true;
+void feeder_remove(struct feeder *feeder)
+{
+	if (feeder->fd >= 0)
+		close(feeder->fd);
+	free(feeder->message);
 }
 
 /* Logs a change between working and failing, and nothing else. */
-static bool read_gpu(struct feeder *feeder)
+static bool read_source(struct reader *reader)
 {
-	struct gpu *gpu = feeder->gpu;
-	bool failing = !gpu->source->read(gpu);
+	bool failing = !reader_read(reader);
 
-	if (failing != feeder->failing)
-		say("%s: %s", gpu->bus_id, failing ? gpu->error : "readable again");
-	feeder->failing = failing;
+	if (failing && !reader->failing)
+		say("%s: %s", reader->gpu->bus_id, reader->error);
+	else if (!failing && reader->failing)
+		say("%s: %s is readable again", reader->gpu->bus_id, reader->origin);
+	reader->failing = failing;
 	return !failing;
 }
 
-/* Returns false if the counter's rise is not known. */
-static bool take_amount(struct feeder *feeder, struct counter *counter, uint64_t now,
-			uint64_t *amount)
+static void list(struct gpu_pmu_feed_update *msg, const struct counter *counter, uint64_t amount)
 {
-	/* Found asleep, it had no baseline, and has counted since it woke. */
-	bool late = feeder->slept && !counter->acc.primed;
+	msg->increments[msg->nr_increments++] = (struct gpu_pmu_increment) {
+		.amount = amount,
+		.channel = counter->channel,
+		.instance = instance_of(counter),
+	};
+}
 
-	if (!counter->valid)
-		return false;
-	return accumulator_step(&counter->acc, counter->value, now, feeder->gpu->clock_ns,
-				amount) && !late;
+/* A sleeping GPU counts nothing, and that is no gap. */
+static void list_asleep(struct gpu_pmu_feed_update *msg, struct reader *reader)
+{
+	reader_rest(reader);
+	for (size_t i = 0; i < reader->nr_counters; i++) {
+		reader->counters[i].acc.interrupted = true;
+		list(msg, &reader->counters[i], 0);
+	}
+}
+
+/* Lists each counter whose rise is known. The kernel takes the others for a gap. */
+static void list_readings(const struct feeder *feeder, struct reader *reader)
+{
+	uint64_t amount, now = monotonic_ns();
+
+	for (size_t i = 0; i < reader->nr_counters; i++) {
+		struct counter *counter = &reader->counters[i];
+		struct accumulator *acc = &counter->acc;
+		/* Found asleep, it had no baseline, and has counted since it woke. */
+		bool late = feeder->slept && !acc->primed;
+
+		if (!counter->valid) {
+			acc->interrupted = true;
+			acc->primed &= counter->wanted;
+		} else if (accumulator_step(acc, &counter->scale, counter->reading, now, &amount) &&
+			   !late) {
+			list(feeder->message, counter, amount);
+		}
+	}
 }
 
 static bool update(struct feeder *feeder)
 {
-	MESSAGE(struct gpu_pmu_feed_update, struct gpu_pmu_increment) buf;
-	struct gpu_pmu_feed_update *msg = &buf.msg;
+	struct gpu_pmu_feed_update *msg = feeder->message;
 	struct gpu *gpu = feeder->gpu;
-	bool asleep = sysfs_suspended(gpu->dir);
-	bool failed = !asleep && !read_gpu(feeder);
-	uint64_t now = now_ns();
+	bool asleep = gpu_suspended(gpu), alive = asleep;
 
 	msg->serial = feeder->serial;
-	msg->flags = failed ? GPU_PMU_UPDATE_FAILED : 0;
 	msg->nr_increments = 0;
-
-	/* One read gives all the counters, so all are sent, wanted or not. */
-	for (size_t i = 0; i < gpu->nr_counters; i++) {
-		struct counter *counter = &gpu->counters[i];
-		int instance = counter->instance == NO_INSTANCE ? 0 : counter->instance;
-		uint64_t amount = 0;
-
-		if (asleep || failed || !counter->valid)
-			counter->acc.interrupted = true;
-		if (asleep || (!failed && take_amount(feeder, counter, now, &amount)))
-			msg->increments[msg->nr_increments++] = (struct gpu_pmu_increment) {
-				.amount = amount,
-				.channel = feeder->channels[i],
-				.instance = instance,
-			};
+	for (struct reader *reader = gpu->readers; reader < readers_end(gpu); reader++) {
+		if (asleep) {
+			list_asleep(msg, reader);
+		} else if (is_due(feeder, reader)) {
+			alive |= read_source(reader);
+			list_readings(feeder, reader);
+		}
 	}
-	if (!failed)
-		feeder->slept = asleep;
 
-	return send_message(feeder, &buf, GPU_PMU_FEED_UPDATE,
+	msg->flags = alive ? 0 : GPU_PMU_UPDATE_FAILED;
+	if (alive)
+		feeder->slept = asleep;
+	return send_message(feeder, GPU_PMU_FEED_UPDATE,
 			    sizeof(*msg) + msg->nr_increments * sizeof(msg->increments[0]));
 }
 
-/* Sleeps until there is a request or, if updates are due, until @deadline. */
-static bool await_request(struct feeder *feeder, uint64_t deadline)
+bool feeder_run(struct feeder *feeder)
 {
-	struct pollfd feed = { .fd = feeder->fd, .events = POLLIN };
-	uint64_t now = now_ns(), left = deadline > now ? deadline - now : 0;
-	struct timespec timeout = {
-		.tv_sec = (time_t)(left / NSEC_PER_SEC),
-		.tv_nsec = (long)(left % NSEC_PER_SEC),
-	};
+	struct pollfd fds[] = { { feeder->fd, POLLIN, 0 }, { feeder->stop, POLLIN, 0 } };
 
-	if (ppoll(&feed, 1, feeder->active ? &timeout : NULL, NULL) < 0 && errno != EINTR)
-		return gpu_fail(feeder->gpu, "cannot poll " GPU_PMU_FEED_PATH ": %m");
-	return !feed.revents || take_request(feeder) >= 0;
-}
+	for (;;) {
+		uint64_t now, left, deadline = monotonic_ns() + feeder->interval_ms * NS_PER_MS;
+		struct timespec timeout;
 
-void feeder_run(struct feeder *feeder)
-{
-	uint64_t deadline;
+		if (feeder->active && !update(feeder))
+			return false;
 
-	do {
-		deadline = now_ns() + feeder->options->interval_ms * NSEC_PER_MSEC;
-	} while ((!feeder->active || update(feeder)) && await_request(feeder, deadline));
+		now = monotonic_ns();
+		left = deadline > now ? deadline - now : 0;
+		timeout = (struct timespec) { left / NS_PER_SECOND, left % NS_PER_SECOND };
+		if (ppoll(fds, ARRAY_SIZE(fds), feeder->active ? &timeout : NULL, NULL) < 0 &&
+		    errno != EINTR)
+			return fail(&feeder->error, "cannot poll " GPU_PMU_FEED_PATH ": %m");
 
-	say("%s: removed: %s", feeder->gpu->bus_id, feeder->gpu->error);
-	close(feeder->fd);
+		if (fds[1].revents)
+			return true;
+		if (fds[0].revents && !take_request(feeder))
+			return false;
+	}
 }

@@ -2,7 +2,7 @@
 #ifndef GPUPMU_FEEDER_H
 #define GPUPMU_FEEDER_H
 
-#include "source.h"
+#include "gpu.h"
 
 struct feed_options {
 	const char *sysfs;
@@ -11,34 +11,46 @@ struct feed_options {
 };
 
 /**
- * struct feeder - feeds one GPU to the kernel; used by one thread at a time
+ * struct feeder - feeds one GPU to the kernel, from one thread
  * @options: from the command line
- * @gpu: the GPU
- * @fd: the feed; -1 until the GPU is added
+ * @gpu: the GPU, which has been probed
+ * @stop: becomes readable when the feeding should end
+ * @fd: the feed
+ * @index: the device's number
+ * @interval_ms: the time between updates
  * @serial: of the kernel's last request
  * @active: that request wants updates
+ * @any_wanted: and it wants some counter
  * @slept: the GPU has been suspended since it was last read
- * @failing: the last read failed, and that was logged
- * @channels: the channel of each of the GPU's counters
+ * @message: room for any message
+ * @errnum: the errno behind @error, or zero
+ * @error: why a call failed
  */
 struct feeder {
 	const struct feed_options *options;
 	struct gpu *gpu;
+	int stop;
 	int fd;
+	unsigned int index;
+	unsigned int interval_ms;
 	uint64_t serial;
 	bool active;
+	bool any_wanted;
 	bool slept;
-	bool failing;
-	uint16_t channels[GPU_MAX_COUNTERS];
+	void *message;
+	int errnum;
+	struct error error;
 };
 
 /* Opens the feed, or says why it cannot and returns -1. */
-int feed_open(void);
+int feed_open(struct error *error);
 
-/* Probes a GPU that is awake and adds it. Logs one line, whether or not that works. */
+/* Adds the GPU to the PMU. Whether or not that works, feeder_remove() follows. */
 bool feeder_add(struct feeder *feeder);
 
-/* Serves the kernel's requests. Returns only on a failure, which it has logged. */
-void feeder_run(struct feeder *feeder);
+/* Serves the kernel's requests. Returns true if it was told to stop. */
+bool feeder_run(struct feeder *feeder);
+
+void feeder_remove(struct feeder *feeder);
 
 #endif

@@ -1,92 +1,158 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * What the feed daemon needs of a source of GPU data. A source only reads raw
- * accumulators; wraps, resets and scaling are accumulator.c's business.
+ * What a source of GPU data has to do. It only takes raw readings: wraps, resets,
+ * gauges and scaling are accumulator.c's business, and it prints nothing.
+ *
+ * Several sources may read one GPU, each through a reader. One thread makes all
+ * the calls for a GPU, but different GPUs are read at the same time.
  */
 #ifndef GPUPMU_SOURCE_H
 #define GPUPMU_SOURCE_H
 
 #include <linux/gpu_pmu.h>
-#include <stdbool.h>
 #include <stddef.h>
-#include <stdint.h>
+#include <sys/types.h>
 
 #include "accumulator.h"
+#include "catalog.h"
+#include "util.h"
 
-#define GPU_MAX_COUNTERS	128
-#define GPU_ERROR_SIZE		160
+#define GPU_MAX_READERS		4
+#define REASON_SIZE		160
 
 /* In place of an instance, for an event that is not per link. */
 #define NO_INSTANCE		(-1)
 
 /**
- * struct counter - one accumulator of a GPU, and the event that it feeds
- * @unit: the event's unit
- * @event: its number there
+ * struct counter - one reading of a GPU, and the event that it feeds
+ * @event: as GPU_PMU_CONFIG() gives it
+ * @tile: tile number, or %GPU_PMU_TILE_COMMON
  * @instance: link, or %NO_INSTANCE
- * @where: the source's own, to find the value by
- * @acc: its shape, and its last reading
- * @valid: the last read gave a @value
- * @value: the raw reading
+ * @sampled: it is an estimate. A gauge always is.
+ * @scale: what its readings mean
+ * @where: the source's own, to find the reading by
+ * @wanted: an event is open on it
+ * @valid: false before each read, which sets it for each @reading that it takes
+ * @reading: the latest
+ * @acc: the daemon's
+ * @channel: the daemon's
  */
 struct counter {
-	uint8_t unit;
-	uint16_t event;
+	uint32_t event;
+	uint8_t tile;
 	int instance;
+	bool sampled;
+	struct scale scale;
 	size_t where;
-	struct accumulator acc;
+	bool wanted;
 	bool valid;
-	uint64_t value;
+	struct raw_reading reading;
+	struct accumulator acc;
+	uint16_t channel;
 };
 
 /**
- * struct gpu - one GPU that a source has found
- * @source: who reads it
- * @dir: its directory in sysfs
- * @bus_id: its PCI address
- * @name: its model
- * @uuid: its serial number, or ""
- * @origin: what is read, in words
- * @refresh_ms: how old the source's data may be
- * @clock_ns: the source's own time of the last read, or zero
+ * struct reader - one source on one GPU
+ * @source: the source
+ * @gpu: the GPU
  * @priv: the source's own
+ * @origin: what is read, in a few words, such as "amdgpu gpu_metrics 1.5"
+ * @refresh_ms: how old the source's data may be
+ * @max_interval_ms: if not zero, it must be read at least this often
  * @error: why the last probe or read failed
+ * @failing: the daemon's: the last read failed
  * @nr_counters: length of @counters
- * @counters: the instances of an event are adjacent
+ * @counters: from reader_add()
  */
-struct gpu {
+struct reader {
 	const struct source *source;
-	int dir;
-	char bus_id[GPU_PMU_ID_SIZE];
-	char name[GPU_PMU_ID_SIZE];
-	char uuid[GPU_PMU_ID_SIZE];
+	struct gpu *gpu;
+	void *priv;
 	char origin[GPU_PMU_ID_SIZE];
 	unsigned int refresh_ms;
-	uint64_t clock_ns;
-	const void *priv;
-	char error[GPU_ERROR_SIZE];
+	unsigned int max_interval_ms;
+	char error[REASON_SIZE];
+	bool failing;
 	size_t nr_counters;
-	struct counter counters[GPU_MAX_COUNTERS];
+	struct counter *counters;
+};
+
+/**
+ * struct gpu - one GPU
+ * @sysfs: the tree that it was found in, such as "/sys"
+ * @dir: its device's directory there; -1 if only a source knows of it
+ * @generation: changes when its driver is bound anew
+ * @bus_id: its PCI address, as in "0000:03:00.0"
+ * @driver: its kernel driver, or ""
+ * @card: the N of its DRM cardN, or -1
+ * @vendor: PCI vendor id, or zero
+ * @device: PCI device id, or zero
+ * @name: its model; set by the first source that knows it
+ * @uuid: its serial number, likewise, or ""
+ * @nr_readers: length of @readers
+ * @readers: those whose probe has found something
+ * @absent: why it lacks each event of the catalog, or ""
+ * @error: why the sources that found nothing did not
+ */
+struct gpu {
+	const char *sysfs;
+	int dir;
+	ino_t generation;
+	char bus_id[GPU_PMU_ID_SIZE];
+	char driver[32];
+	int card;
+	unsigned int vendor;
+	unsigned int device;
+	char name[GPU_PMU_ID_SIZE];
+	char uuid[GPU_PMU_ID_SIZE];
+	size_t nr_readers;
+	struct reader readers[GPU_MAX_READERS];
+	char absent[NR_FED_EVENTS][REASON_SIZE];
+	char error[2 * REASON_SIZE];
 };
 
 /**
  * struct source - one way to read GPUs
- * @claims: whether a device directory is one of its GPUs; must not wake it
- * @probe: fills in the description and the counters
- * @read: sets the value of each counter
+ * @list: optional. Gives the bus ids of GPUs that sysfs does not show, and returns
+ *	how many. It is called only if @claims has taken none of those that it does.
+ * @claims: whether a GPU is one of its own. It must not wake it.
+ * @probe: fills in the reader and adds its counters. It keeps nothing open.
+ * @read: reads the wanted counters, and any others that come with them for free
+ * @rest: optional. None of its counters is wanted, or the GPU sleeps: let go of it.
+ *	It is also called before @release, and may be called twice.
+ * @release: optional. Frees @priv, even after a probe that failed.
  *
- * @probe and @read are called only while the GPU is awake. They return false
- * after gpu_fail().
+ * @probe and @read are called only while the GPU is awake, and return false after
+ * reader_fail(). @read is also called when no counter of the GPU at all is wanted,
+ * to see whether it is alive.
  */
 struct source {
-	bool (*claims)(int dir);
-	bool (*probe)(struct gpu *gpu);
-	bool (*read)(struct gpu *gpu);
+	size_t (*list)(char (*bus_ids)[GPU_PMU_ID_SIZE], size_t max);
+	bool (*claims)(const struct gpu *gpu);
+	bool (*probe)(struct reader *reader);
+	bool (*read)(struct reader *reader);
+	void (*rest)(struct reader *reader);
+	void (*release)(struct reader *reader);
 };
 
-extern const struct source amdgpu_metrics_source;
+/* In sources/list.c, in the order in which they get to offer an event; ends with NULL. */
+extern const struct source * const sources[];
 
-/* Sets gpu->error, and returns false. */
-bool gpu_fail(struct gpu *gpu, const char *fmt, ...) __attribute__((format(printf, 2, 3)));
+/*
+ * Adds a copy of @counter, unless an earlier source has its event already. Returns
+ * false, after reader_fail(), only if there is no room. Add the instances of an
+ * event and tile together.
+ */
+bool reader_add(struct reader *reader, const struct counter *counter);
+
+/* Whether an earlier source has the event. */
+bool reader_outranked(const struct reader *reader, uint32_t event);
+
+/* Says why the GPU lacks an event, for "gpupmu probe". The first reason is kept. */
+void reader_absent(struct reader *reader, uint32_t event, const char *fmt, ...)
+	__attribute__((format(printf, 3, 4)));
+
+/* Sets reader->error, and returns false. */
+bool reader_fail(struct reader *reader, const char *fmt, ...) __attribute__((format(printf, 2, 3)));
 
 #endif

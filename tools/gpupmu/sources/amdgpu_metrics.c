@@ -10,8 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cli.h"
-#include "source.h"
+#include "list.h"
 #include "sysfs.h"
 
 #define TABLE_FILE		"gpu_metrics"
@@ -32,15 +31,15 @@ struct header {
 };
 
 /* One count is 1 J, 1 mJ or 2^-16 J. The firmware keeps the first two in 32 bits. */
-static const struct scale joules = { 1000000, 1, MAX_WATTS };
-static const struct scale millijoules = { 1000, 1, MAX_WATTS * 1000 };
-static const struct scale q16_joules = { 1000000, 65536, 0 };
+static const struct scale joules = { READING_TOTAL, 1000000, 1, 32, MAX_WATTS };
+static const struct scale millijoules = { READING_TOTAL, 1000, 1, 32, MAX_WATTS * 1000 };
+static const struct scale q16_joules = { READING_TOTAL, 1000000, 65536, 0, MAX_WATTS << 16 };
 
 /* The percentage busy, summed each millisecond: one count is 10 us. */
-static const struct scale percent_ms = { 10000, 1, 100 * 1000 };
+static const struct scale percent_ms = { READING_TOTAL, 10000, 1, 32, 100 * 1000 };
 
-static const struct scale kib_as_bytes = { 1024, 1, 0 };
-static const struct scale kib_as_beats = { 1024 / GPU_PMU_XGMI_BEAT_BYTES, 1, 0 };
+static const struct scale kib_as_bytes = { READING_TOTAL, 1024, 1, 0, 1 << 28 };
+static const struct scale kib_as_beats = { READING_TOTAL, 32, 1, 0, 1 << 28 };
 
 /* What the table's revision does not tell: the unit of energy, and whose it is. */
 static const struct chip {
@@ -108,18 +107,18 @@ static bool get_field(const uint8_t *table, size_t offset, size_t bytes, uint64_
 }
 
 /* Returns the layout of a table that is whole and known, or NULL. */
-static const struct layout *read_table(struct gpu *gpu, uint8_t table[TABLE_MAX_SIZE])
+static const struct layout *read_table(struct reader *reader, uint8_t table[TABLE_MAX_SIZE])
 {
-	ssize_t len = sysfs_read(gpu->dir, TABLE_FILE, table, TABLE_MAX_SIZE);
+	ssize_t len = sysfs_read(reader->gpu->dir, TABLE_FILE, table, TABLE_MAX_SIZE);
 	const struct layout *layout;
 	struct header header;
 
 	if (len < 0) {
-		gpu_fail(gpu, "cannot read " TABLE_FILE ": %s", strerror((int)-len));
+		reader_fail(reader, "cannot read " TABLE_FILE ": %s", strerror((int)-len));
 		return NULL;
 	}
 	if ((size_t)len < sizeof(header)) {
-		gpu_fail(gpu, TABLE_FILE " is truncated: %zd bytes", len);
+		reader_fail(reader, TABLE_FILE " is truncated: %zd bytes", len);
 		return NULL;
 	}
 
@@ -130,13 +129,13 @@ static const struct layout *read_table(struct gpu *gpu, uint8_t table[TABLE_MAX_
 			break;
 
 	if (layout == layouts + ARRAY_SIZE(layouts))
-		gpu_fail(gpu, TABLE_FILE " has the unknown revision %u.%u", header.format,
+		reader_fail(reader, TABLE_FILE " has the unknown revision %u.%u", header.format,
 			 header.content);
 	else if (header.size != layout->header.size)
-		gpu_fail(gpu, TABLE_FILE " %u.%u gives its size as %u bytes, not %u", header.format,
+		reader_fail(reader, TABLE_FILE " %u.%u gives its size as %u bytes, not %u", header.format,
 			 header.content, header.size, layout->header.size);
 	else if (len < header.size)
-		gpu_fail(gpu, TABLE_FILE " is truncated: %zd of %u bytes", len, header.size);
+		reader_fail(reader, TABLE_FILE " is truncated: %zd of %u bytes", len, header.size);
 	else
 		return layout;
 	return NULL;
@@ -155,10 +154,10 @@ static size_t field_offset(const struct field *field, int instance)
 	return field->offset + (instance == NO_INSTANCE ? 0 : (size_t)instance * field->bytes);
 }
 
-static void add_counter(struct gpu *gpu, const uint8_t *table, const struct chip *chip,
+static void add_counter(struct reader *reader, const uint8_t *table, const struct chip *chip,
 			size_t index, int instance)
 {
-	const struct field *field = &((const struct layout *)gpu->priv)->fields[index];
+	const struct field *field = &((const struct layout *)reader->priv)->fields[index];
 	bool energy = field->unit == GPU_PMU_UNIT_DEVICE && field->event == GPU_PMU_ENERGY;
 	uint64_t value;
 
@@ -169,73 +168,71 @@ static void add_counter(struct gpu *gpu, const uint8_t *table, const struct chip
 	if (!field->scale && (!chip || !value))
 		return;
 
-	gpu->counters[gpu->nr_counters++] = (struct counter) {
-		.unit = field->unit,
-		.event = energy && chip && chip->apu ? GPU_PMU_PACKAGE_ENERGY : field->event,
+	reader_add(reader, &(struct counter) {
+		.event = GPU_PMU_CONFIG(field->unit, energy && chip && chip->apu ?
+					GPU_PMU_PACKAGE_ENERGY : field->event),
+		.tile = GPU_PMU_TILE_COMMON,
 		.instance = instance,
 		.where = index,
-		.acc.scale = field->scale ? *field->scale : *chip->energy,
-	};
+		.scale = field->scale ? *field->scale : *chip->energy,
+	});
 }
 
-static bool metrics_probe(struct gpu *gpu)
+static bool metrics_probe(struct reader *reader)
 {
-	unsigned long id = sysfs_hex(gpu->dir, "device");
+	unsigned long id = reader->gpu->device;
 	const struct chip *chip = find_chip(id);
 	uint8_t table[TABLE_MAX_SIZE];
-	const struct layout *layout = read_table(gpu, table);
+	const struct layout *layout = read_table(reader, table);
 
 	if (!layout)
 		return false;
 
-	gpu->priv = layout;
+	reader->priv = (void *)layout;
 	for (size_t i = 0; i < layout->nr_fields; i++) {
 		if (!layout->fields[i].nr_links)
-			add_counter(gpu, table, chip, i, NO_INSTANCE);
+			add_counter(reader, table, chip, i, NO_INSTANCE);
 		for (int link = 0; link < layout->fields[i].nr_links; link++)
-			add_counter(gpu, table, chip, i, link);
+			add_counter(reader, table, chip, i, link);
 	}
 
-	snprintf(gpu->origin, sizeof(gpu->origin), "amdgpu " TABLE_FILE " %u.%u",
+	snprintf(reader->origin, sizeof(reader->origin), "amdgpu " TABLE_FILE " %u.%u",
 		 layout->header.format, layout->header.content);
-	if (!gpu->nr_counters)
-		return gpu_fail(gpu, "%s of chip %04x:%04lx fills no counter whose unit is known",
-				gpu->origin, PCI_VENDOR_AMD, id);
+	if (!reader->nr_counters)
+		return reader_fail(reader, "%s of chip %04x:%04lx fills no counter whose unit is known",
+				reader->origin, PCI_VENDOR_AMD, id);
 
-	gpu->refresh_ms = REFRESH_MS;
-	sysfs_text(gpu->dir, "unique_id", gpu->uuid, sizeof(gpu->uuid));
-	snprintf(gpu->name, sizeof(gpu->name), "%s [%04x:%04lx]",
+	reader->refresh_ms = REFRESH_MS;
+	sysfs_text(reader->gpu->dir, "unique_id", reader->gpu->uuid, sizeof(reader->gpu->uuid));
+	snprintf(reader->gpu->name, sizeof(reader->gpu->name), "%s [%04x:%04lx]",
 		 chip ? chip->name : layout->family, PCI_VENDOR_AMD, id);
 	return true;
 }
 
-static bool metrics_read(struct gpu *gpu)
+static bool metrics_read(struct reader *reader)
 {
 	uint8_t table[TABLE_MAX_SIZE];
-	const struct layout *layout = read_table(gpu, table);
+	const struct layout *layout = read_table(reader, table);
 
 	if (!layout)
 		return false;
-	if (layout != gpu->priv)
-		return gpu_fail(gpu, TABLE_FILE " has changed to revision %u.%u",
+	if (layout != reader->priv)
+		return reader_fail(reader, TABLE_FILE " has changed to revision %u.%u",
 				layout->header.format, layout->header.content);
 
-	if (!get_field(table, layout->clock_offset, sizeof(uint64_t), &gpu->clock_ns))
-		gpu->clock_ns = 0;
-
-	for (size_t i = 0; i < gpu->nr_counters; i++) {
-		struct counter *counter = &gpu->counters[i];
+	for (size_t i = 0; i < reader->nr_counters; i++) {
+		struct counter *counter = &reader->counters[i];
 		const struct field *field = &layout->fields[counter->where];
 
 		counter->valid = get_field(table, field_offset(field, counter->instance),
-					   field->bytes, &counter->value);
+					   field->bytes, &counter->reading.value);
 	}
 	return true;
 }
 
-static bool metrics_claims(int dir)
+static bool metrics_claims(const struct gpu *gpu)
 {
-	return !faccessat(dir, TABLE_FILE, F_OK, 0);
+	return !faccessat(gpu->dir, TABLE_FILE, F_OK, 0);
 }
 
 const struct source amdgpu_metrics_source = {

@@ -1,0 +1,9 @@
+// SPDX-License-Identifier: MIT
+#include "list.h"
+
+/* Of two that have an event, the earlier supplies it. */
+const struct source * const sources[] = {
+	&amdgpu_metrics_source,
+	&hwmon_source,
+	NULL
+};

@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef GPUPMU_SOURCES_LIST_H
+#define GPUPMU_SOURCES_LIST_H
+
+#include "feed/source.h"
+
+extern const struct source amdgpu_metrics_source;
+extern const struct source hwmon_source;
+
+#endif
