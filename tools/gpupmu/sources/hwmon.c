@@ -62,7 +62,7 @@ static char *find_sensor(int dir, const struct sensor **sensor)
 
 static bool hwmon_probe(struct reader *reader)
 {
-	const struct sensor *sensor;
+	const struct sensor *sensor = NULL;
 
 	/* An APU's sensor is the same package figure again. */
 	if (reader_outranked(reader, DEVICE_EVENT(ENERGY)) ||
