@@ -18,6 +18,8 @@ TEST_GEN_PROGS := $(basename $(wildcard *_test.c))
 TEST_PROGS := $(wildcard *_test.sh)
 TEST_FILES := $(filter-out $(TEST_PROGS),$(wildcard *.sh))
 LOCAL_HDRS := $(wildcard *.h $(top)/include/uapi/linux/*.h) $(OUTPUT)/.command
+# Some tests include parts of the daemon.
+LOCAL_HDRS += $(wildcard $(top)/tools/gpupmu/feed/*.[ch])
 helpers := $(filter-out %_test.c,$(wildcard *.c))
 
 include $(kselftest)/lib.mk

@@ -4,8 +4,8 @@
  */
 #include <linux/gpu_pmu.h>
 
+#include "../util.h"
 #include "accumulator.h"
-#include "util.h"
 
 /* Allows for a reading that was already old when it was made. */
 #define WRAP_SLACK_SECONDS	2

@@ -1,0 +1,82 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0-only
+#
+# gpupmu probe, and the hwmon source through perf, on a made-up tree.
+
+# shellcheck source=tools/selftests/lib.sh
+. "$(dirname "$0")/lib.sh"
+
+# add_card N DRIVER [SENSOR VALUE]: sets $device
+add_card()
+{
+	device=$tmp/sys/class/drm/card$1/device
+	mkdir -p "$device/hwmon/hwmon1" "$device/power"
+	echo 0x8086 >"$device/vendor"
+	echo 0x56a0 >"$device/device"
+	printf 'DRIVER=%s\nPCI_SLOT_NAME=0000:0%d:00.0\n' "$2" $((9 - $1)) >"$device/uevent"
+	[ $# -eq 2 ] || echo "$4" >"$device/hwmon/hwmon1/$3"
+}
+
+setup()
+{
+	add_card 0 'a "quoted\driver' power1_input 42500000
+	add_card 1 other energy1_input 7
+	add_card 2 other
+	add_card 3 other energy1_input 7
+	echo suspended >"$device/power/runtime_status"
+	chmod -R a+rX "$tmp"
+}
+
+cleanup()
+{
+	[ -e "$tmp/pid" ] || return 0
+	kill "$(cat "$tmp/pid")"
+	(wait_until test ! -e "$pmu/events/unavailable")
+}
+
+text_without_root()
+{
+	setup
+	su -s /bin/sh nobody -c "$(command -v gpupmu) probe --sysfs $tmp/sys" >"$tmp/out"
+	expect_in "$tmp/out" '^0000:09:00.0: .*\[8086:56a0\], from hwmon power1_input$'
+	expect_in "$tmp/out" '^  energy +sampled 4[23]\.[0-9] W$'
+	expect_in "$tmp/out" '^  energy +exact +0\.0 W$'
+	expect_in "$tmp/out" '^  xgmi_beats_tx +absent +no source has it'
+	expect_in "$tmp/out" '^0000:07:00.0: nothing to count: no hwmon energy or power sensor'
+	expect_in "$tmp/out" '^0000:06:00.0: nothing to count: it is suspended'
+}
+
+json()
+{
+	command -v jq >/dev/null || skip "needs jq"
+	setup
+	gpupmu probe --json --sysfs "$tmp/sys" >"$tmp/out"
+	expect '["0000:06:00.0",[]]["0000:07:00.0",[]]["0000:08:00.0",["energy",true]]' \
+		"$(jq -cj '.devices[:3][] | [.bus_id, [.events[] | .name, .exact]]' "$tmp/out")"
+	expect 'a "quoted\driver GPU [8086:56a0], hwmon power1_input, false, 27' "$(jq -r \
+		'.devices[3] | "\(.name), \(.source), \(.events[0].exact), \(.absent | length)"' \
+		"$tmp/out")"
+}
+
+no_gpu()
+{
+	expect '{"devices": []}' "$(gpupmu probe --json --sysfs "$tmp")"
+	expect "No GPU was found in $tmp." "$(gpupmu probe --sysfs "$tmp")"
+	expect_failure 1 "$tmp/none: No such file" gpupmu probe --sysfs "$tmp/none"
+	expect_failure 2 'unknown option' gpupmu probe --jsno
+}
+
+hwmon_through_perf()
+{
+	need_perf
+	add_card 0 other energy1_input 1000000
+	gpupmu feed --simulated --sysfs "$tmp/sys" 2>"$tmp/daemon" &
+	echo $! >"$tmp/pid"
+	wait_until grep -q ': dev' "$tmp/daemon"
+
+	expect 12.50 "$(counts gpu/energy/ sh -c "echo 13500000 >$tmp/new
+		mv $tmp/new $device/hwmon/hwmon1/energy1_input
+		perf stat -o /dev/null -e gpu/unavailable/ true")"
+}
+
+run_cases text_without_root json no_gpu hwmon_through_perf
