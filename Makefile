@@ -60,12 +60,13 @@ test:
 	$(Q)tools/scripts/install-deps vm judges
 	$(Q)tools/scripts/test
 
-bench_sources := tools/bench/bench.c $(addprefix tools/selftests/,common.c event.c oa.c ring.c sim.c)
+bench_sources := $(wildcard tools/bench/*.c) \
+	$(addprefix tools/selftests/,common.c event.c oa.c ring.c sim.c tree.c)
 
 build/bench: $(bench_sources) $(wildcard tools/selftests/*.h include/uapi/linux/*.h)
 	$(msg) CC $@
 	@mkdir -p $(@D)
-	$(Q)$(cli_cc) $(LDFLAGS) -o $@ $(bench_sources)
+	$(Q)$(cli_cc) -Wno-unused-parameter $(LDFLAGS) -o $@ $(bench_sources)
 
 bench: vm-deps
 	$(Q)$(MAKE) build/bench

@@ -161,6 +161,7 @@ struct gpu_pmu_unit {
  * @instances: mask of the links or cores that have it, or zero
  * @wanted: instances that events want (count lock)
  * @listed: instances in the provider's last update (count lock)
+ * @counters: for a pushed signal, the counter of each wanted instance (count lock)
  */
 struct gpu_pmu_signal {
 	struct list_head entry;
@@ -174,6 +175,7 @@ struct gpu_pmu_signal {
 	u64 instances;
 	u64 wanted;
 	u64 listed;
+	struct gpu_pmu_counter *counters[];
 };
 
 /* Whether counting it takes the unit's hardware. */
@@ -568,6 +570,7 @@ void gpu_pmu_hold_pass(int from);
 void gpu_pmu_passes_init(void);
 
 /* push.c */
+void gpu_pmu_push_bind(struct gpu_pmu_counter *counter);
 void gpu_pmu_push_want(struct gpu_pmu_counter *counter);
 void gpu_pmu_push_unwant(struct gpu_pmu_counter *counter);
 void gpu_pmu_push_restart(struct gpu_pmu_node *node);

@@ -191,7 +191,7 @@ void gpu_pmu_counter_rebind(struct gpu_pmu_counter *counter)
 
 	counter->primed = false;
 	if (counter->wanters && counter->signal) {
-		counter->signal->wanted |= BIT_ULL(counter->hw.instance);
+		gpu_pmu_push_bind(counter);
 		gpu_pmu_claim(counter, 1);
 	}
 	if (counter->users)

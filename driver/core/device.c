@@ -60,10 +60,14 @@ static void device_release(struct device *device)
 static struct gpu_pmu_signal *add_signal(struct list_head *signals,
 					 const struct gpu_pmu_signal *template)
 {
-	struct gpu_pmu_signal *signal = kmemdup(template, sizeof(*signal), GFP_KERNEL);
+	bool pushed = template->kind == GPU_PMU_KIND_PUSHED;
+	unsigned int nr = pushed ? fls64(gpu_pmu_signal_instances(template)) : 0;
+	struct gpu_pmu_signal *signal = kzalloc(struct_size(signal, counters, nr), GFP_KERNEL);
 
-	if (signal)
+	if (signal) {
+		*signal = *template;
 		list_add_tail(&signal->entry, signals);
+	}
 	return signal;
 }
 

@@ -78,6 +78,16 @@ void gpu_pmu_push_restart(struct gpu_pmu_node *node)
 	push->oldest = push->serial;
 }
 
+/* Lets updates find a wanted counter from its signal. */
+void gpu_pmu_push_bind(struct gpu_pmu_counter *counter)
+{
+	struct gpu_pmu_signal *signal = counter->signal;
+
+	signal->wanted |= BIT_ULL(counter->hw.instance);
+	if (signal->kind == GPU_PMU_KIND_PUSHED)
+		signal->counters[counter->hw.instance] = counter;
+}
+
 void gpu_pmu_push_want(struct gpu_pmu_counter *counter)
 {
 	struct gpu_pmu_signal *signal = counter->signal;
@@ -92,7 +102,7 @@ void gpu_pmu_push_want(struct gpu_pmu_counter *counter)
 	if (!signal)
 		return;
 
-	signal->wanted |= bit;
+	gpu_pmu_push_bind(counter);
 	/* A provider that reads all its counters at once has a baseline already. */
 	counter->primed = signal->listed & bit && !gpu_pmu_push_stalled(node, ktime_get_ns());
 }
@@ -221,8 +231,7 @@ static void apply_increment(struct gpu_pmu_device *dev, const struct gpu_pmu_inc
 		return;
 
 	/* The first amount reaches back to before anybody asked. */
-	counter = gpu_pmu_counter_find(dev->node,
-				       gpu_pmu_key(signal->config, signal->tile, inc->instance));
+	counter = signal->counters[inc->instance];
 	if (counter->primed)
 		counter->total += inc->amount;
 	counter->primed = true;
@@ -231,7 +240,7 @@ static void apply_increment(struct gpu_pmu_device *dev, const struct gpu_pmu_inc
 static void apply_update(struct gpu_pmu_device *dev, u32 flags,
 			 const struct gpu_pmu_increment *increments, unsigned int nr)
 {
-	bool failed = flags & GPU_PMU_UPDATE_FAILED;
+	bool missing, failed = flags & GPU_PMU_UPDATE_FAILED;
 	struct gpu_pmu_node *node = dev->node;
 	struct gpu_pmu_counter *counter;
 	unsigned int i;
@@ -247,10 +256,12 @@ static void apply_update(struct gpu_pmu_device *dev, u32 flags,
 	list_for_each_entry(counter, &node->active, active) {
 		if (!counter->signal || counter->signal->kind != GPU_PMU_KIND_PUSHED)
 			continue;
-		if (!failed && counter->primed &&
-		    !(counter->signal->listed & BIT_ULL(counter->hw.instance)))
+
+		missing = !(counter->signal->listed & BIT_ULL(counter->hw.instance));
+		if (missing && counter->primed && !failed)
 			gpu_pmu_gap_lose(node, GPU_PMU_NEWS_BROKEN);
-		gpu_pmu_counter_connect(counter);
+		if (missing != counter->broken)
+			gpu_pmu_gap_mark(counter, missing);
 	}
 
 	expect_update(node, true);

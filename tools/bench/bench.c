@@ -10,6 +10,7 @@
 
 #include "../selftests/oa.h"
 #include "../selftests/ring.h"
+#include "bench.h"
 
 #define FLOORS		"/sys/kernel/debug/gpu_pmu_floors/"
 #define REPORT_SIZE	256
@@ -154,11 +155,18 @@ static double share_left_by_stream(int nr_devices)
 
 int main(void)
 {
-	double copy = floor_cost("memcpy", REPORT_SIZE), drain = drain_cost();
 	struct utsname system;
+	double copy, drain;
+	bool met;
 
 	uname(&system);
 	printf("Linux %s, in guest instructions\n", system.release);
+
+	/* First, as it wants every event that there is. */
+	met = bench_daemon();
+
+	copy = floor_cost("memcpy", REPORT_SIZE);
+	drain = drain_cost();
 	printf("  one 256-byte report\n");
 	printf("    %-40s %6.1f\n", "memcpy()", copy);
 	printf("    %-40s %6.1f  (memcpy + %.1f; at most %d)%s\n", "drained into perf's ring",
@@ -171,5 +179,5 @@ int main(void)
 	printf("    %-40s %5.0f%%\n", "256 events at 100 kHz", share_left(256));
 	printf("    %-40s %5.0f%%\n", "a stream of 64 tiles at 600 kHz", share_left_by_stream(4));
 
-	return drain - copy > DRAIN_ALLOWANCE ? EXIT_FAILURE : EXIT_SUCCESS;
+	return met && drain - copy <= DRAIN_ALLOWANCE ? EXIT_SUCCESS : EXIT_FAILURE;
 }

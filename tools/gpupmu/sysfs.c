@@ -88,11 +88,3 @@ bool sysfs_number(int dir, const char *name, uint64_t *value)
 	sysfs_text(dir, name, text, sizeof(text));
 	return parse_number(text, UINT64_MAX, value);
 }
-
-bool sysfs_suspended(int dir)
-{
-	char status[16];
-
-	sysfs_text(dir, "power/runtime_status", status, sizeof(status));
-	return !strcmp(status, "suspended") || !strcmp(status, "suspending");
-}

@@ -25,7 +25,4 @@ unsigned long sysfs_hex(int dir, const char *name);
 /* Gives a file's decimal number. Returns false if it has none. */
 bool sysfs_number(int dir, const char *name, uint64_t *value);
 
-/* Whether reading the device would wake it. */
-bool sysfs_suspended(int dir);
-
 #endif

@@ -37,12 +37,14 @@ static bool find_rise(const struct accumulator *acc, const struct scale *scale, 
 static bool add(struct accumulator *acc, unsigned __int128 count, uint32_t mul, uint64_t div)
 {
 	unsigned __int128 product = count * mul + acc->remainder;
+	/* The wide division is a call, and is rarely needed. */
+	unsigned __int128 whole = product >> 64 ? product / div : (uint64_t)product / div;
 
-	if (product / div > GPU_PMU_MAX_INCREMENT - acc->owed)
+	if (whole > GPU_PMU_MAX_INCREMENT - acc->owed)
 		return false;
 
-	acc->owed += product / div;
-	acc->remainder = product % div;
+	acc->owed += whole;
+	acc->remainder = product - whole * div;
 	return true;
 }
 

@@ -44,6 +44,7 @@ static void add(struct search *search, const struct gpu *gpu)
 	copy = keep ? malloc(sizeof(*copy)) : NULL;
 	if (copy) {
 		*copy = *gpu;
+		copy->power = -1;
 		search->gpus[search->nr++] = copy;
 	} else if (gpu->dir >= 0) {
 		close(gpu->dir);

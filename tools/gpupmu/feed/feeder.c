@@ -4,10 +4,10 @@
  */
 #include <errno.h>
 #include <fcntl.h>
-#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/epoll.h>
 #include <unistd.h>
 
 #include "cli.h"
@@ -251,27 +251,48 @@ static bool update(struct feeder *feeder)
 			    sizeof(*msg) + msg->nr_increments * sizeof(msg->increments[0]));
 }
 
-bool feeder_run(struct feeder *feeder)
+/* Wakeups are every GPU's main cost, and epoll's are cheaper than poll()'s. */
+static bool serve(struct feeder *feeder, int epoll)
 {
-	struct pollfd fds[] = { { feeder->fd, POLLIN, 0 }, { feeder->stop, POLLIN, 0 } };
-
 	for (;;) {
-		uint64_t now, left, deadline = monotonic_ns() + feeder->interval_ms * NS_PER_MS;
-		struct timespec timeout;
+		uint64_t start = monotonic_ns(), spent_ms;
+		struct epoll_event event;
+		int timeout = -1;
 
-		if (feeder->active && !update(feeder))
-			return false;
+		if (feeder->active) {
+			if (!update(feeder))
+				return false;
+			spent_ms = (monotonic_ns() - start + NS_PER_MS / 2) / NS_PER_MS;
+			timeout = spent_ms < feeder->interval_ms ? feeder->interval_ms - spent_ms : 0;
+		}
 
-		now = monotonic_ns();
-		left = deadline > now ? deadline - now : 0;
-		timeout = (struct timespec) { left / NS_PER_SECOND, left % NS_PER_SECOND };
-		if (ppoll(fds, ARRAY_SIZE(fds), feeder->active ? &timeout : NULL, NULL) < 0 &&
-		    errno != EINTR)
-			return fail(&feeder->error, "cannot poll " GPU_PMU_FEED_PATH ": %m");
-
-		if (fds[1].revents)
+		if (epoll_wait(epoll, &event, 1, timeout) <= 0)
+			continue;
+		if (event.data.fd == feeder->stop)
 			return true;
-		if (fds[0].revents && !take_request(feeder))
+		if (!take_request(feeder))
 			return false;
 	}
+}
+
+static bool watch(int epoll, int fd)
+{
+	struct epoll_event event = { .events = EPOLLIN, .data.fd = fd };
+
+	return !epoll_ctl(epoll, EPOLL_CTL_ADD, fd, &event);
+}
+
+bool feeder_run(struct feeder *feeder)
+{
+	int epoll = epoll_create1(EPOLL_CLOEXEC);
+	bool stopped;
+
+	if (watch(epoll, feeder->fd) && watch(epoll, feeder->stop))
+		stopped = serve(feeder, epoll);
+	else
+		stopped = fail(&feeder->error, "cannot watch " GPU_PMU_FEED_PATH ": %m");
+
+	if (epoll >= 0)
+		close(epoll);
+	return stopped;
 }

@@ -2,10 +2,14 @@
 /*
  * One GPU as its sources see it: putting their counters together.
  */
+#include <fcntl.h>
+#include <linux/magic.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "gpu.h"
@@ -139,9 +143,26 @@ void gpu_origins(struct gpu *gpu, char *text, size_t size)
 	make_printable(text);
 }
 
-bool gpu_suspended(const struct gpu *gpu)
+/* This is asked before each read, so the file stays open until it is removed or replaced. */
+bool gpu_suspended(struct gpu *gpu)
 {
-	return gpu->dir >= 0 && sysfs_suspended(gpu->dir);
+	char status[16];
+	struct statfs fs;
+	struct stat st;
+
+	if (gpu->power >= 0 && gpu->power_is_copy && (fstat(gpu->power, &st) || !st.st_nlink)) {
+		close(gpu->power);
+		gpu->power = -1;
+	}
+	if (gpu->power < 0 && gpu->dir >= 0) {
+		gpu->power = openat(gpu->dir, "power/runtime_status", O_RDONLY | O_CLOEXEC);
+		gpu->power_is_copy = fstatfs(gpu->power, &fs) || fs.f_type != SYSFS_MAGIC;
+	}
+
+	/* "suspended" or "suspending" */
+	return gpu->power >= 0 &&
+	       pread(gpu->power, status, sizeof(status), 0) >= (ssize_t)strlen("suspend") &&
+	       !memcmp(status, "suspend", strlen("suspend"));
 }
 
 void gpu_free(struct gpu *gpu)
@@ -152,5 +173,7 @@ void gpu_free(struct gpu *gpu)
 	}
 	if (gpu->dir >= 0)
 		close(gpu->dir);
+	if (gpu->power >= 0)
+		close(gpu->power);
 	free(gpu);
 }

@@ -15,7 +15,8 @@ bool gpu_probe(struct gpu *gpu);
 /* Names its sources, as in "amdgpu gpu_metrics 1.3, amdgpu PMU". */
 void gpu_origins(struct gpu *gpu, char *text, size_t size);
 
-bool gpu_suspended(const struct gpu *gpu);
+/* Whether reading it would wake it. */
+bool gpu_suspended(struct gpu *gpu);
 bool reader_read(struct reader *reader);
 void reader_rest(struct reader *reader);
 

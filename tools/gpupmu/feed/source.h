@@ -81,6 +81,8 @@ struct reader {
  * struct gpu - one GPU
  * @sysfs: the tree that it was found in, such as "/sys"
  * @dir: its device's directory there; -1 if only a source knows of it
+ * @power: the daemon's: its runtime_status file, held open; or -1
+ * @power_is_copy: it is not in a real sysfs, so it can be replaced
  * @generation: changes when its driver is bound anew
  * @bus_id: its PCI address, as in "0000:03:00.0"
  * @driver: its kernel driver, or ""
@@ -97,6 +99,8 @@ struct reader {
 struct gpu {
 	const char *sysfs;
 	int dir;
+	int power;
+	bool power_is_copy;
 	ino_t generation;
 	char bus_id[GPU_PMU_ID_SIZE];
 	char driver[32];

@@ -58,7 +58,7 @@ static bool await(int fd, int timeout_ms)
 /* What a GPU can count is known only from reading it, which would wake it. */
 static bool await_waking(struct worker *worker)
 {
-	const struct gpu *gpu = worker->feeder.gpu;
+	struct gpu *gpu = worker->feeder.gpu;
 
 	if (gpu_suspended(gpu)) {
 		say("%s: suspended; it will be added when it wakes", gpu->bus_id);
