@@ -65,6 +65,7 @@ bool bench_daemon(void)
 {
 	uint64_t table_cost, cost, kib;
 	static struct tree tree;
+	const char *status;
 	clockid_t clock;
 
 	tree_init(&tree);
@@ -87,7 +88,8 @@ bool bench_daemon(void)
 	cost = cpu_ns(clock);
 	sleep(2);
 	cost = (cpu_ns(clock) - cost) / 2 / NR_GPUS - table_cost;
-	kib = strtoull(strstr(read_file(text("/proc/%d/status", tree.pid)), "VmRSS:") + 6, NULL, 10);
+	status = read_file(text("/proc/%d/status", tree.pid));
+	kib = strtoull(strstr(status, "VmRSS:") + strlen("VmRSS:"), NULL, 10);
 	tree_remove(&tree);
 
 	printf("  the daemon, with %d MI300s and every counter wanted\n", NR_GPUS);

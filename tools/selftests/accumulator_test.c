@@ -45,8 +45,8 @@ static uint64_t random64(unsigned int *seed)
 
 TEST(fall_is_a_wrap_only_where_it_could_be)
 {
-	struct run narrow = { { READING_TOTAL, 1, 1, 32, 1000 } };
-	struct run wide = { { READING_TOTAL, 1, 1, 0, 1000 } };
+	struct run narrow = { .scale = { READING_TOTAL, 1, 1, 32, 1000 } };
+	struct run wide = { .scale = { READING_TOTAL, 1, 1, 0, 1000 } };
 
 	step(&narrow, 0, BIT(32) - 10);
 	EXPECT_EQ(25, step(&narrow, MSEC, 15));
@@ -59,7 +59,7 @@ TEST(fall_is_a_wrap_only_where_it_could_be)
 
 TEST(rise_beyond_the_hardware_is_a_gap)
 {
-	struct run run = { { READING_TOTAL, 1, 1, 0, 1000 } };
+	struct run run = { .scale = { READING_TOTAL, 1, 1, 0, 1000 } };
 
 	step(&run, 0, 5);
 	EXPECT_EQ(-1, step(&run, MSEC, BIT(40)));
@@ -69,7 +69,7 @@ TEST(rise_beyond_the_hardware_is_a_gap)
 
 TEST(poll_too_late_for_a_fast_wrap_is_a_gap_but_keeps_what_it_saw)
 {
-	struct run run = { { READING_TOTAL, 1, 1, 32, 64000000000 } };
+	struct run run = { .scale = { READING_TOTAL, 1, 1, 32, 64000000000 } };
 
 	step(&run, 0, 4000000000);
 	EXPECT_EQ(BIT(32) - 3000000000, step(&run, 60 * MSEC, 1000000000));
@@ -79,7 +79,7 @@ TEST(poll_too_late_for_a_fast_wrap_is_a_gap_but_keeps_what_it_saw)
 
 TEST(gauge_is_integrated)
 {
-	struct run run = { { READING_GAUGE, 1000000, 1, 0, 2000 } };
+	struct run run = { .scale = { READING_GAUGE, 1000000, 1, 0, 2000 } };
 
 	EXPECT_EQ(0, step(&run, SECOND, 999));
 	EXPECT_EQ(3000000, step(&run, 10 * MSEC, 300));
@@ -97,7 +97,7 @@ TEST(gauge_is_integrated)
 
 TEST(share_is_of_the_time_since_the_last_refresh)
 {
-	struct run run = { { READING_SHARE, 1, 1, 32, 10000 } };
+	struct run run = { .scale = { READING_SHARE, 1, 1, 32, 10000 } };
 
 	step_at(&run, 0, 50, BIT(32) - 60);
 	EXPECT_EQ(0, step_at(&run, 50 * MSEC, 50, BIT(32) - 60));
@@ -112,9 +112,9 @@ TEST(honest_readings_are_counted_exactly)
 	unsigned int seed = 1;
 
 	for (int round = 0; round < 200; round++) {
-		struct run run = { { READING_TOTAL, 1 + rand_r(&seed) % 1000000,
-				     1 + rand_r(&seed) % 65536, round % 2 ? 32 : 0,
-				     1 + rand_r(&seed) % 1000000000 } };
+		struct run run = { .scale = { READING_TOTAL, 1 + rand_r(&seed) % 1000000,
+					      1 + rand_r(&seed) % 65536, round % 2 ? 32 : 0,
+					      1 + rand_r(&seed) % 1000000000 } };
 		uint64_t mask = run.scale.bits ? UINT32_MAX : UINT64_MAX;
 		uint64_t first = random64(&seed) >> 8, counted = 0;
 
@@ -153,20 +153,21 @@ TEST(no_readings_make_more_than_the_hardware_could)
 	unsigned int seed = 2;
 
 	for (int round = 0; round < 600; round++) {
-		struct run run = { { round % 3, 1 + rand_r(&seed) % 1000, 1 + rand_r(&seed) % 64,
-				     round % 2 ? 32 : 0, 1 + rand_r(&seed) % 100000000 } };
+		struct run run = { .scale = { round % 3, 1 + rand_r(&seed) % 1000,
+					      1 + rand_r(&seed) % 64, round % 2 ? 32 : 0,
+					      1 + rand_r(&seed) % 100000000 } };
 		double rate = (double)run.scale.max * run.scale.mul / run.scale.div;
 		uint64_t value = 0, base = 0;
 
 		for (int i = 0; i < 200; i++) {
+			uint64_t longest = rand_r(&seed) % 50 ? SECOND : 500 * SECOND;
 			uint64_t before = run.total;
 			double time, most;
 
 			value = mischief(&seed, value, run.scale.max);
 			base = mischief(&seed, base, run.scale.max);
 			run.acc.interrupted |= !(rand_r(&seed) % 20);
-			step_at(&run, random64(&seed) % (rand_r(&seed) % 50 ? SECOND : 500 * SECOND),
-				value, base);
+			step_at(&run, random64(&seed) % longest, value, base);
 
 			time = (double)run.now / SECOND;
 			if (run.scale.kind == READING_TOTAL)

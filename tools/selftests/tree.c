@@ -52,12 +52,12 @@ void tree_remove(struct tree *tree)
 /* Replaces a file in one step, as the daemon may be reading. */
 void card_put(const struct card *card, const char *name, const void *data, size_t size)
 {
-	const char *new = text("%s/new", card->dir), *path = text("%s/%s", card->dir, name);
+	const char *tmp = text("%s/new", card->dir), *path = text("%s/%s", card->dir, name);
 	int fd;
 
 	make_parents(path);
-	fd = open(new, O_WRONLY | O_CREAT | O_TRUNC, 0644);
-	if (fd < 0 || write(fd, data, size) != (ssize_t)size || close(fd) || rename(new, path))
+	fd = open(tmp, O_WRONLY | O_CREAT | O_TRUNC, 0644);
+	if (fd < 0 || write(fd, data, size) != (ssize_t)size || close(fd) || rename(tmp, path))
 		die("replacing %s: %m", name);
 }
 
@@ -98,8 +98,8 @@ void table_set(struct card *card, size_t offset, size_t bytes, uint64_t value)
 	uint32_t word = value;
 	uint16_t half = value;
 
-	memcpy(card->table + offset, bytes == 2 ? (void *)&half : bytes == 4 ? (void *)&word : &value,
-	       bytes);
+	memcpy(card->table + offset,
+	       bytes == 2 ? (void *)&half : bytes == 4 ? (void *)&word : &value, bytes);
 	table_save(card);
 }
 

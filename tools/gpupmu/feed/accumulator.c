@@ -11,7 +11,7 @@
 #define WRAP_SLACK_SECONDS	2
 
 /* Longer than this, a gauge's one reading says too little about the time before it. */
-#define GAUGE_MAX_SECONDS	(GPU_PMU_MAX_INTERVAL_MS / 1000 + 1)
+#define GAUGE_MAX_SECONDS	(GPU_PMU_MAX_INTERVAL_MS / 1000.0 + 1)
 
 static double seconds(uint64_t ns)
 {

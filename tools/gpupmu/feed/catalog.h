@@ -11,11 +11,11 @@
 
 #define NR_FED_EVENTS		28
 
-/* An event that a source may feed. One count a second is @scale of @rate_unit. */
+/* An event that a source may feed. One @rate_unit is @per_unit counts a second. */
 struct fed_event {
 	uint32_t event;
 	const char *name;
-	double scale;
+	unsigned int per_unit;
 	const char *rate_unit;
 };
 

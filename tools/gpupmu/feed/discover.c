@@ -61,7 +61,8 @@ static void find_bus_id(struct gpu *gpu, const char *path, const char *entry)
 	if (*gpu->bus_id)
 		return;
 
-	name = realpath(path, real) && strcmp(basename(real), "device") ? basename(real) : entry;
+	name = realpath(path, real) && strcmp(basename(real), "device") != 0 ?
+	       basename(real) : entry;
 	snprintf(gpu->bus_id, sizeof(gpu->bus_id), "%.*s", (int)sizeof(gpu->bus_id) - 1, name);
 	make_printable(gpu->bus_id);
 }
@@ -106,7 +107,7 @@ static int card_number(const char *name)
 {
 	uint64_t number;
 
-	if (strncmp(name, "card", strlen("card")) ||
+	if (strncmp(name, "card", strlen("card")) != 0 ||
 	    !parse_number(name + strlen("card"), INT_MAX, &number))
 		return -1;
 	return (int)number;

@@ -254,6 +254,8 @@ static bool update(struct feeder *feeder)
 /* Wakeups are every GPU's main cost, and epoll's are cheaper than poll()'s. */
 static bool serve(struct feeder *feeder, int epoll)
 {
+	const unsigned int interval_ms = feeder->interval_ms;
+
 	for (;;) {
 		uint64_t start = monotonic_ns(), spent_ms;
 		struct epoll_event event;
@@ -263,7 +265,7 @@ static bool serve(struct feeder *feeder, int epoll)
 			if (!update(feeder))
 				return false;
 			spent_ms = (monotonic_ns() - start + NS_PER_MS / 2) / NS_PER_MS;
-			timeout = spent_ms < feeder->interval_ms ? feeder->interval_ms - spent_ms : 0;
+			timeout = spent_ms < interval_ms ? interval_ms - spent_ms : 0;
 		}
 
 		if (epoll_wait(epoll, &event, 1, timeout) <= 0)

@@ -125,8 +125,8 @@ bool gpu_probe(struct gpu *gpu)
 	}
 
 	if (!gpu->nr_readers && !*gpu->error)
-		snprintf(gpu->error, sizeof(gpu->error), "no source can read a GPU of the driver \"%s\"",
-			 gpu->driver);
+		snprintf(gpu->error, sizeof(gpu->error),
+			 "no source can read a GPU of the driver \"%s\"", gpu->driver);
 	if (!*gpu->name)
 		snprintf(gpu->name, sizeof(gpu->name), "%s GPU [%04x:%04x]",
 			 *gpu->driver ? gpu->driver : "A", gpu->vendor, gpu->device);

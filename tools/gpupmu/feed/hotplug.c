@@ -70,7 +70,9 @@ static bool drain(const struct hotplug *hotplug)
 bool hotplug_wait(struct hotplug *hotplug, int other)
 {
 	struct pollfd fds[] = {
-		{ other, POLLIN, 0 }, { hotplug->uevents, POLLIN, 0 }, { hotplug->inotify, POLLIN, 0 }
+		{ other, POLLIN, 0 },
+		{ hotplug->uevents, POLLIN, 0 },
+		{ hotplug->inotify, POLLIN, 0 },
 	};
 
 	while (!drain(hotplug)) {

@@ -52,8 +52,8 @@ static void take_readings(struct survey *survey, struct reader *reader)
 
 		finding->offered = true;
 		finding->sampled |= counter->sampled;
-		if (counter->valid &&
-		    accumulator_step(&counter->acc, &counter->scale, counter->reading, now, &amount))
+		if (counter->valid && accumulator_step(&counter->acc, &counter->scale,
+						       counter->reading, now, &amount))
 			finding->total += amount;
 		else
 			finding->gap = true;
@@ -85,7 +85,7 @@ static void *watch(void *arg)
 
 static double rate(const struct survey *survey, size_t event)
 {
-	return survey->findings[event].total * fed_events[event].scale * NS_PER_SECOND /
+	return (double)survey->findings[event].total / fed_events[event].per_unit * NS_PER_SECOND /
 	       survey->elapsed_ns;
 }
 
@@ -150,7 +150,8 @@ static void print_json(const struct survey *survey)
 		if (!survey->findings[i].offered)
 			continue;
 		print_member(*comma ? ",\n    {" : "\n    {", "name", fed_events[i].name);
-		printf(", \"exact\": %s, \"rate\": ", survey->findings[i].sampled ? "false" : "true");
+		printf(", \"exact\": %s, \"rate\": ",
+		       survey->findings[i].sampled ? "false" : "true");
 		printf(survey->findings[i].gap ? "null" : "%.6f", rate(survey, i));
 		print_member(", ", "rate_unit", fed_events[i].rate_unit);
 		putchar('}');

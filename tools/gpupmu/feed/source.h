@@ -131,7 +131,7 @@ struct gpu {
  * to see whether it is alive.
  */
 struct source {
-	size_t (*list)(char (*bus_ids)[GPU_PMU_ID_SIZE], size_t max);
+	size_t (*list)(char bus_ids[][GPU_PMU_ID_SIZE], size_t max);
 	bool (*claims)(const struct gpu *gpu);
 	bool (*probe)(struct reader *reader);
 	bool (*read)(struct reader *reader);

@@ -72,7 +72,7 @@ static bool await_waking(struct worker *worker)
 
 static void skip(struct worker *worker, const char *why)
 {
-	if (strcmp(why, worker->skipped.text))
+	if (strcmp(why, worker->skipped.text) != 0)
 		say("%s: skipped: %s", worker->feeder.gpu->bus_id, why);
 	set_error(&worker->skipped, "%s", why);
 }

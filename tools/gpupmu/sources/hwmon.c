@@ -94,7 +94,7 @@ static bool hwmon_read(struct reader *reader)
 /* On amdgpu the sensor may cover a CPU too, which only its own table can tell. */
 static bool hwmon_claims(const struct gpu *gpu)
 {
-	return gpu->card >= 0 && strcmp(gpu->driver, "amdgpu") &&
+	return gpu->card >= 0 && strcmp(gpu->driver, "amdgpu") != 0 &&
 	       !faccessat(gpu->dir, "hwmon", F_OK, 0);
 }
 
