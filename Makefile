@@ -32,7 +32,7 @@ tools: build/bin/gpupmu
 build/bin/gpupmu: $(cli_objs) build/obj/command
 	$(msg) LD $@
 	@mkdir -p $(@D)
-	$(Q)$(cli_cc) $(LDFLAGS) -o $@ $(cli_objs) -lexpat $(LDLIBS)
+	$(Q)$(cli_cc) $(LDFLAGS) -o $@ $(cli_objs) -lexpat -ldl $(LDLIBS)
 
 build/obj/%.o: %.c build/obj/command
 	$(msg) CC $<

@@ -4,6 +4,7 @@
 /* Of two that have an event, the earlier supplies it. */
 const struct source * const sources[] = {
 	&amdgpu_metrics_source,
+	&nvml_source,
 	&hwmon_source,
 	NULL
 };

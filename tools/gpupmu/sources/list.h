@@ -6,5 +6,6 @@
 
 extern const struct source amdgpu_metrics_source;
 extern const struct source hwmon_source;
+extern const struct source nvml_source;
 
 #endif

@@ -1,0 +1,119 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The part of NVML's ABI that is used, so that building needs nothing of NVIDIA's.
+ * tools/selftests/nvml_abi_test.c compares it with nvml.h.
+ */
+#ifndef GPUPMU_NVML_ABI_H
+#define GPUPMU_NVML_ABI_H
+
+#include <stdint.h>
+
+#define NV_STRING_SIZE		96
+#define NV_GPM_VERSION		1
+
+/* NVML's array has grown from 98 to 333 with no change of version, so leave room. */
+#define NV_GPM_MAX_METRICS	1024
+
+enum nv_status {
+	NV_SUCCESS		= 0,
+	NV_UNINITIALIZED	= 1,
+	NV_INVALID_ARGUMENT	= 2,
+	NV_NOT_SUPPORTED	= 3,
+	NV_NO_PERMISSION	= 4,
+	NV_NOT_FOUND		= 6,
+	NV_DRIVER_NOT_LOADED	= 9,
+	NV_GPU_IS_LOST		= 15,
+	NV_RESET_REQUIRED	= 16,
+	NV_VERSION_MISMATCH	= 18,
+	NV_UNKNOWN		= 999,
+};
+
+enum nv_type {
+	NV_DOUBLE		= 0,
+	NV_U32			= 1,
+	NV_ULONG		= 2,
+	NV_U64			= 3,
+	NV_S64			= 4,
+	NV_S32			= 5,
+	NV_U16			= 6,
+};
+
+enum nv_field_id {
+	NV_THROTTLED_POWER	= 74,
+	NV_THROTTLED_THERMAL	= 75,
+	NV_THROTTLED_SYNC	= 76,
+	NV_ENERGY		= 83,
+	NV_LINK_COUNT		= 91,
+	NV_PCIE_REPLAYS		= 94,
+	NV_PCIE_ROLLOVERS	= 95,
+	NV_LINK_KIB_TX		= 138,
+	NV_LINK_KIB_RX		= 139,
+	NV_PCIE_RECOVERIES	= 169,
+	NV_PCIE_NAKS_RX		= 174,
+	NV_PCIE_NAKS_TX		= 177,
+	NV_PCIE_BYTES_TX	= 197,
+	NV_PCIE_BYTES_RX	= 198,
+	NV_POWER_BRAKE_OLD	= 253,
+	NV_POWER_BRAKE		= 271,
+};
+
+enum nv_metric_id {
+	NV_GPM_SM		= 2,
+	NV_GPM_TENSOR		= 5,
+	NV_GPM_DRAM		= 10,
+};
+
+struct nv_field {
+	uint32_t id;
+	uint32_t scope;
+	int64_t timestamp;
+	int64_t latency;
+	uint32_t type;
+	int status;
+	union {
+		double real;
+		uint32_t u32;
+		unsigned long ulong;
+		uint64_t u64;
+		int64_t s64;
+		int32_t s32;
+		uint16_t u16;
+	};
+};
+
+struct nv_pci {
+	char legacy_id[16];
+	uint32_t domain;
+	uint32_t bus;
+	uint32_t device;
+	uint32_t device_id;
+	uint32_t subsystem_id;
+	char bus_id[32];
+};
+
+struct nv_utilization {
+	uint32_t gpu;
+	uint32_t memory;
+};
+
+struct nv_gpm_support {
+	uint32_t version;
+	uint32_t supported;
+};
+
+struct nv_metric {
+	uint32_t id;
+	int status;
+	double value;
+	char *names[3];
+};
+
+struct nv_metrics {
+	uint32_t version;
+	uint32_t nr;
+	void *from;
+	void *to;
+	struct nv_metric metrics[NV_GPM_MAX_METRICS];
+};
+
+#endif
