@@ -14,17 +14,29 @@ kselftest := $(linux)/tools/testing/selftests
 CFLAGS += -O2 -g -Wall -pthread -I$(top)/include/uapi -isystem $(kselftest)
 CFLAGS += $(if $(filter 1,$(WERROR)),-Werror)
 
+# NVIDIA's header, if there is one, for nvml_abi_test.
+nvml_dirs := $(NVML_INCLUDE) $(foreach dir,$(CONDA_PREFIX) $(CUDA_HOME) /usr/local/cuda /opt/cuda \
+	/usr,$(dir)/include $(dir)/targets/*/include)
+nvml_h := $(abspath $(firstword $(wildcard $(nvml_dirs:=/nvml.h))))
+CFLAGS += $(if $(nvml_h),-DNVML_H='"$(nvml_h)"')
+
 TEST_GEN_PROGS := $(basename $(wildcard *_test.c))
 TEST_PROGS := $(wildcard *_test.sh)
 TEST_FILES := $(filter-out $(TEST_PROGS),$(wildcard *.sh))
 LOCAL_HDRS := $(wildcard *.h $(top)/include/uapi/linux/*.h) $(OUTPUT)/.command
 # Some tests include parts of the daemon.
 LOCAL_HDRS += $(wildcard $(top)/tools/gpupmu/feed/*.[ch])
+LOCAL_HDRS += ../gpupmu/sources/nvml_abi.h
 helpers := $(filter-out %_test.c,$(wildcard *.c))
 
 include $(kselftest)/lib.mk
 
 $(TEST_GEN_PROGS): $(helpers)
+
+all: $(OUTPUT)/nvml/libnvidia-ml.so.1
+$(OUTPUT)/nvml/libnvidia-ml.so.1: nvml/fake.c $(LOCAL_HDRS)
+	@mkdir -p $(@D)
+	$(Q)$(LINK.c) -shared -fPIC -o $@ $<
 
 # Changes with the flags or the list of helpers, which timestamps do not show.
 $(OUTPUT)/.command: export command := $(LINK.c) $(helpers)

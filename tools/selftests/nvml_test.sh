@@ -1,0 +1,43 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0-only
+#
+# Stock perf on an NVIDIA GPU that is made up by nvml/fake.c.
+
+# shellcheck source=tools/selftests/lib.sh
+. "$(dirname "$0")/lib.sh"
+
+cleanup()
+{
+	[ -e "$tmp/pid" ] || return 0
+	kill "$(cat "$tmp/pid")"
+	(wait_until test ! -e $pmu/events/unavailable)
+}
+
+energy_and_links_from_a_fake_library()
+{
+	need_perf
+	gpu=$tmp/gpus/0000:3b:00.0
+	mkdir -p "$gpu" "$tmp/after"
+	echo 590.44.01 >"$tmp/driver"
+	echo 5 >"$gpu/pcie_generation"
+	echo 16 >"$gpu/pcie_width"
+	echo 2 >"$gpu/field.91.0"
+	for field in 83.0 138.0 138.1 197.0; do
+		echo 1000 >"$gpu/field.$field"
+	done
+	echo 43500 >"$tmp/after/field.83.0"
+	echo 1001 >"$tmp/after/field.138.0"
+	echo 1004 >"$tmp/after/field.138.1"
+
+	FAKE_NVML=$tmp LD_LIBRARY_PATH=$(dirname "$0")/nvml \
+		gpupmu feed --simulated --sysfs "$tmp" --interval 1000 2>"$tmp/daemon" &
+	echo $! >"$tmp/pid"
+	wait_until grep -q '3b:00.0: dev' "$tmp/daemon"
+
+	# A third of the 67 ms in which this link can wrap its byte counter.
+	expect 22 "$(cat /sys/class/gpu_pmu/dev*/poll_interval_ms)"
+	expect "42.50 5120 4096" "$(counts gpu/energy/,gpu/link_bytes_tx/,gpu/link_bytes_tx,link1/ \
+		sh -c "mv $tmp/after/* $gpu && perf stat -o /dev/null -e gpu/unavailable/ true")"
+}
+
+run_cases energy_and_links_from_a_fake_library
