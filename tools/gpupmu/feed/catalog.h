@@ -13,9 +13,9 @@
 
 /* An event that a source may feed. One @rate_unit is @per_unit counts a second. */
 struct fed_event {
-	uint32_t event;
+	uint64_t event;
 	const char *name;
-	unsigned int per_unit;
+	uint64_t per_unit;
 	const char *rate_unit;
 };
 
