@@ -360,7 +360,7 @@ TEST_F(daemon, real_captures)
 	load(rx6900, "v1_3-rx6900xt.bin");
 	load(rx7800, "v1_3-rx7800xt.bin");
 	daemon_start(&self->tree);
-	EXPECT_EQ(-1, card_number(&self->tree, rx7800));
+	EXPECT_STREQ("sampled", dev_file(card_number(&self->tree, rx7800), "events/energy"));
 
 	fd = open_running(ENERGY, card_mask(&self->tree, mi100), 0);
 	load(mi100, "v1_3-mi100-t1.bin");

@@ -1,0 +1,264 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Finding the fields in the bytes of amdgpu's gpu_metrics. No units, and no I/O.
+ */
+#include <stdio.h>
+
+#include "../util.h"
+#include "amdgpu_table.h"
+
+#define MAX_PARTITIONS		8
+#define XCDS_PER_PARTITION	8
+#define NR_LINKS		8
+#define NR_APU_THROTTLES	7
+
+/*
+ * Offsets, or zero for what a revision lacks. @ticks, @pcie, @naks and @xgmi each
+ * begin a run of fields. @partitions is where their number is, @xcds where the
+ * first one's XCDs are, and @stride the step to the next one's.
+ */
+static const struct revision {
+	struct metrics_header header;
+	uint16_t clock, activity, power, energy, busy;
+	uint16_t ticks, pcie, naks, xgmi;
+	uint16_t partitions, xcds, stride;
+	uint16_t apu_power, apu_throttles;
+} revisions[] = {
+	{ { 80, 1, 0 }, .clock = 8, .activity = 28, .power = 34, .energy = 36 },
+	{ { 96, 1, 1 }, .clock = 32, .activity = 16, .power = 22, .energy = 24, .busy = 80 },
+	{ { 104, 1, 2 }, .clock = 32, .activity = 16, .power = 22, .energy = 24, .busy = 80 },
+	{ { 120, 1, 3 }, .clock = 32, .activity = 16, .power = 22, .energy = 24, .busy = 80 },
+	{ { 288, 1, 4 }, .clock = 32, .activity = 12, .power = 10, .energy = 24, .busy = 56,
+	  .pcie = 80, .xgmi = 104 },
+	{ { 360, 1, 5 }, .clock = 96, .activity = 12, .power = 10, .energy = 88, .busy = 120,
+	  .pcie = 144, .naks = 168, .xgmi = 176 },
+	{ { 1664, 1, 6 }, .clock = 24, .activity = 12, .power = 10, .energy = 16, .busy = 68,
+	  .ticks = 32, .pcie = 96, .naks = 120, .xgmi = 128,
+	  .partitions = 306, .xcds = 312 + 104, .stride = 168 },
+	{ { 2208, 1, 7 }, .clock = 32, .activity = 12, .power = 10, .energy = 24, .busy = 76,
+	  .ticks = 40, .pcie = 104, .naks = 128, .xgmi = 136,
+	  .partitions = 338, .xcds = 344 + 104, .stride = 232 },
+	{ { 3872, 1, 8 }, .clock = 32, .activity = 12, .power = 10, .energy = 24, .busy = 76,
+	  .ticks = 40, .pcie = 104, .naks = 128, .xgmi = 136,
+	  .partitions = 338, .xcds = 344 + 120, .stride = 440 },
+	{ { 120, 2, 0 }, .clock = 8, .activity = 40, .power = 44 },
+	{ { 120, 2, 1 }, .clock = 32, .activity = 28, .power = 40 },
+	{ { 128, 2, 2 }, .clock = 32, .activity = 28, .power = 40 },
+	{ { 152, 2, 3 }, .clock = 32, .activity = 28, .power = 40 },
+	{ { 168, 2, 4 }, .clock = 32, .activity = 28, .power = 40 },
+	{ { 264, 3, 0 }, .clock = 104, .activity = 42, .power = 112,
+	  .apu_power = 120, .apu_throttles = 228 },
+};
+
+/* Revision 1.9 is a count, and then packed records: each a tag and its values. */
+#define RECORD_COUNT_AT		4
+#define RECORDS_AT		8
+#define TAG_COUNT(tag)		((tag) & 0x3ff)
+#define TAG_ID(tag)		((tag) >> 10 & 0x3ff)
+#define TAG_TYPE(tag)		((tag) >> 20 & 0xf)	/* u8, s8, u16 and so on to s64 */
+#define NR_TYPES		8
+
+/* The tag also has a unit, which is ignored because the driver gets some wrong. */
+static const struct record {
+	uint16_t id;
+	uint8_t field;
+	uint8_t max_count;
+} records[] = {
+	{ 3, METRIC_POWER, 1 },
+	{ 7, METRIC_ENERGY, 1 },
+	{ 8, METRIC_CLOCK, 1 },
+	{ 9, METRIC_TICKS, 1 },
+	{ 10, METRIC_PROCHOT, 1 },
+	{ 11, METRIC_PPT, 1 },
+	{ 12, METRIC_SOCKET_THERMAL, 1 },
+	{ 13, METRIC_VR_THERMAL, 1 },
+	{ 14, METRIC_HBM_THERMAL, 1 },
+	{ 20, METRIC_BUSY, 1 },
+	{ 24, METRIC_RECOVERIES, 1 },
+	{ 25, METRIC_REPLAYS, 1 },
+	{ 26, METRIC_ROLLOVERS, 1 },
+	{ 27, METRIC_NAKS_SENT, 1 },
+	{ 28, METRIC_NAKS_RECEIVED, 1 },
+	{ 29, METRIC_XGMI_READ, METRICS_MAX_LINKS },
+	{ 30, METRIC_XGMI_WRITE, METRICS_MAX_LINKS },
+	{ 43, METRIC_XCD_BUSY, UINT8_MAX },
+};
+
+static uint64_t add_guard(struct metrics_layout *layout, const uint8_t *table, size_t offset,
+			  size_t bytes)
+{
+	struct metrics_guard *guard = &layout->guards[layout->nr_guards++];
+
+	guard->offset = offset;
+	guard->bytes = bytes;
+	metrics_load(table + offset, bytes, &guard->value);
+	return guard->value;
+}
+
+/* XCDs are the filled slots of @nr runs like @run, in order. Too many are none at all. */
+static void find_xcds(struct metrics_layout *layout, const uint8_t *table,
+		      struct metrics_place run, size_t nr, size_t stride)
+{
+	size_t found = 0;
+	uint64_t value;
+
+	layout->places[METRIC_XCD_BUSY].count = 0;
+	for (size_t i = 0; i < nr * run.count; i++) {
+		size_t offset = run.offset + i / run.count * stride + i % run.count * run.bytes;
+
+		if (!metrics_load(table + offset, run.bytes, &value))
+			continue;
+		if (found == METRICS_MAX_XCDS)
+			return;
+		layout->xcds[found++] = offset;
+	}
+	run.count = found;
+	layout->places[METRIC_XCD_BUSY] = run;
+}
+
+/* Places the fields from @first to @last one after another. */
+static void place_run(struct metrics_layout *layout, int first, int last, size_t offset,
+		      size_t bytes, size_t count)
+{
+	for (int field = first; offset && field <= last; field++, offset += bytes * count)
+		layout->places[field] = (struct metrics_place) { offset, bytes, count };
+}
+
+static void place_one(struct metrics_layout *layout, int field, size_t offset, size_t bytes)
+{
+	place_run(layout, field, field, offset, bytes, 1);
+}
+
+static void place_fixed(struct metrics_layout *layout, const uint8_t *table,
+			const struct revision *at)
+{
+	struct metrics_place run = { at->xcds, 8, XCDS_PER_PARTITION };
+	uint64_t nr;
+
+	place_one(layout, METRIC_CLOCK, at->clock, 8);
+	place_one(layout, METRIC_ACTIVITY, at->activity, 2);
+	place_one(layout, METRIC_POWER, at->power, at->header.format == 3 ? 4 : 2);
+	place_one(layout, METRIC_APU_POWER, at->apu_power, 4);
+	place_one(layout, METRIC_ENERGY, at->energy, at->header.content == 0 ? 4 : 8);
+	place_one(layout, METRIC_BUSY, at->busy, 4);
+	place_run(layout, METRIC_TICKS, METRIC_HBM_THERMAL, at->ticks, 4, 1);
+	place_run(layout, METRIC_RECOVERIES, METRIC_ROLLOVERS, at->pcie, 8, 1);
+	place_run(layout, METRIC_NAKS_SENT, METRIC_NAKS_RECEIVED, at->naks, 4, 1);
+	place_run(layout, METRIC_XGMI_READ, METRIC_XGMI_WRITE, at->xgmi, 8, NR_LINKS);
+	place_run(layout, METRIC_APU_THROTTLES, METRIC_APU_THROTTLES, at->apu_throttles, 4,
+		  NR_APU_THROTTLES);
+	if (!at->partitions)
+		return;
+
+	nr = add_guard(layout, table, at->partitions, sizeof(uint16_t));
+	if (nr <= MAX_PARTITIONS)
+		find_xcds(layout, table, run, nr, at->stride);
+}
+
+static size_t tag_bytes(uint64_t tag)
+{
+	return 1U << TAG_TYPE(tag) / 2;
+}
+
+/* A record that is signed, repeated or longer than expected is not the field that we know. */
+static void place_record(struct metrics_layout *layout, const uint8_t *table, size_t at,
+			 uint64_t tag)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(records); i++) {
+		struct metrics_place *place = &layout->places[records[i].field];
+
+		if (records[i].id != TAG_ID(tag) || TAG_TYPE(tag) % 2 || place->bytes ||
+		    TAG_COUNT(tag) > records[i].max_count)
+			continue;
+
+		add_guard(layout, table, at, sizeof(tag));
+		place->offset = at + sizeof(tag);
+		place->bytes = tag_bytes(tag);
+		place->count = TAG_COUNT(tag);
+	}
+}
+
+/* Returns what is wrong with the records, or NULL. */
+static const char *place_records(struct metrics_layout *layout, const uint8_t *table)
+{
+	size_t at = RECORDS_AT, size = layout->header.size;
+	uint64_t tag;
+
+	if (size < at)
+		return "has no count of records";
+
+	for (uint64_t nr = add_guard(layout, table, RECORD_COUNT_AT, sizeof(uint32_t)); nr; nr--) {
+		size_t end = at + sizeof(tag);
+
+		if (end > size)
+			return "has fewer records than it says";
+		memcpy(&tag, table + at, sizeof(tag));
+		if (TAG_TYPE(tag) >= NR_TYPES)
+			return "has a record of an unknown type";
+
+		end += TAG_COUNT(tag) * tag_bytes(tag);
+		if (end > size)
+			return "has a record that runs past its end";
+		place_record(layout, table, at, tag);
+		at = end;
+	}
+
+	find_xcds(layout, table, layout->places[METRIC_XCD_BUSY], 1, 0);
+	return NULL;
+}
+
+static const struct revision *find_revision(const struct metrics_header *header)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(revisions); i++)
+		if (revisions[i].header.format == header->format &&
+		    revisions[i].header.content == header->content)
+			return &revisions[i];
+	return NULL;
+}
+
+#define refuse(...)	(snprintf(error, error_size, METRICS_FILE __VA_ARGS__), false)
+
+bool metrics_parse(struct metrics_layout *layout, const uint8_t *table, size_t len,
+		   char *error, size_t error_size)
+{
+	struct metrics_header *header = &layout->header;
+	const struct revision *revision;
+	const char *problem;
+
+	memset(layout, 0, sizeof(*layout));
+	if (len < sizeof(*header))
+		return refuse(" is truncated: %zu bytes", len);
+
+	memcpy(header, table, sizeof(*header));
+	revision = find_revision(header);
+	if (!revision && (header->format != 1 || header->content != 9))
+		return refuse(" has the unknown revision %u.%u", header->format, header->content);
+	if (revision && header->size != revision->header.size)
+		return refuse(" %u.%u gives its size as %u bytes, not %u", header->format,
+			      header->content, header->size, revision->header.size);
+	if (len < header->size)
+		return refuse(" is truncated: %zu of %u bytes", len, header->size);
+
+	if (revision) {
+		place_fixed(layout, table, revision);
+		return true;
+	}
+	problem = place_records(layout, table);
+	return !problem || refuse(" 1.9 %s", problem);
+}
+
+bool metrics_fits(const struct metrics_layout *layout, const uint8_t *table, size_t len)
+{
+	uint64_t value;
+
+	if (len < layout->header.size ||
+	    memcmp(table, &layout->header, sizeof(layout->header)) != 0)
+		return false;
+
+	for (size_t i = 0; i < layout->nr_guards; i++) {
+		metrics_load(table + layout->guards[i].offset, layout->guards[i].bytes, &value);
+		if (value != layout->guards[i].value)
+			return false;
+	}
+	return true;
+}
