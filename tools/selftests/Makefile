@@ -27,6 +27,7 @@ LOCAL_HDRS := $(wildcard *.h $(top)/include/uapi/linux/*.h) $(OUTPUT)/.command
 # Some tests include parts of the daemon.
 LOCAL_HDRS += $(wildcard $(top)/tools/gpupmu/feed/*.[ch])
 LOCAL_HDRS += ../gpupmu/sources/nvml_abi.h
+LOCAL_HDRS += $(wildcard $(top)/tools/gpupmu/sources/amdgpu_table.[ch])
 helpers := $(filter-out %_test.c,$(wildcard *.c))
 
 include $(kselftest)/lib.mk
