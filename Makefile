@@ -72,6 +72,14 @@ bench: vm-deps
 	$(Q)$(MAKE) build/bench
 	$(Q)tools/scripts/bench
 
+FUZZ_SECONDS ?= 30
+
+fuzz:
+	@mkdir -p build/fuzz/corpus
+	$(Q)clang $(cli_flags) -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
+		-o build/fuzz/amdgpu_table tools/fuzz/amdgpu_table.c tools/gpupmu/sources/amdgpu_table.c
+	$(Q)cd build/fuzz && ./amdgpu_table -max_total_time=$(FUZZ_SECONDS) -max_len=8192 -len_control=0 corpus
+
 lint:
 	$(Q)tools/scripts/install-deps lint
 	$(Q)CLI_FLAGS='$(cli_flags)' tools/scripts/lint
@@ -96,6 +104,7 @@ help:
 	@echo 'shell      a shell in that VM'
 	@echo 'test       the tests, in a VM for each test kernel'
 	@echo 'bench      costs in instructions, in a VM for each test kernel'
+	@echo 'fuzz       libFuzzer on the parser of gpu_metrics; needs clang'
 	@echo 'lint       the static checks'
 	@echo 'clean      remove build/'
 	@echo
@@ -107,5 +116,5 @@ help:
 	@echo
 	@echo 'Documentation/testing.rst has the rest.'
 
-.PHONY: all modules tools selftests demo shell test bench lint tools-deps vm-deps clean help FORCE
+.PHONY: all modules tools selftests demo shell test bench fuzz lint tools-deps vm-deps clean help FORCE
 .DELETE_ON_ERROR:
