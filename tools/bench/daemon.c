@@ -72,8 +72,12 @@ bool bench_daemon(void)
 	for (int i = 0; i < NR_GPUS; i++) {
 		struct card *card = add_amd_card(&tree, MI300, 5);
 
-		memset(card->table + 4, 1, card->size - 4);
-		table_save(card);
+		/* Revision 1.8 has the most counters. All eight XCDs are in one partition. */
+		card->size = 3872;
+		card->table[3] = 8;
+		memset(card->table + 4, 1, 344 + 440 - 4);
+		table_set(card, 338, 2, 1);
+		table_set(card, 0, 2, card->size);
 
 		/* The check for suspend is part of the cost, so give it a real sysfs file. */
 		remove_all(text("%s/power", card->dir));

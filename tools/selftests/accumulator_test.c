@@ -104,6 +104,7 @@ TEST(share_is_of_the_time_since_the_last_refresh)
 	EXPECT_EQ(25 * MSEC, step_at(&run, 50 * MSEC, 75, 40));
 	EXPECT_EQ(10 * MSEC, step_at(&run, 10 * MSEC, 86, 50));
 	EXPECT_EQ(-1, step_at(&run, 10 * MSEC, 0, 1));
+	EXPECT_EQ(-1, step_at(&run, 3 * SECOND, 0, 1));
 }
 
 /* Against a model: a true count, seen through a register of some width. */
@@ -113,7 +114,8 @@ TEST(honest_readings_are_counted_exactly)
 
 	for (int round = 0; round < 200; round++) {
 		struct run run = { .scale = { READING_TOTAL, 1 + rand_r(&seed) % 1000000,
-					      1 + rand_r(&seed) % 65536, round % 2 ? 32 : 0,
+					      round % 3 ? 1 + rand_r(&seed) % 65536 : 1,
+					      round % 2 ? 32 : 0,
 					      1 + rand_r(&seed) % 1000000000 } };
 		uint64_t mask = run.scale.bits ? UINT32_MAX : UINT64_MAX;
 		uint64_t first = random64(&seed) >> 8, counted = 0;
@@ -154,7 +156,7 @@ TEST(no_readings_make_more_than_the_hardware_could)
 
 	for (int round = 0; round < 600; round++) {
 		struct run run = { .scale = { round % 3, 1 + rand_r(&seed) % 1000,
-					      1 + rand_r(&seed) % 64, round % 2 ? 32 : 0,
+					      rand_r(&seed) % 2 ? 1 : 64, round % 2 ? 32 : 0,
 					      1 + rand_r(&seed) % 100000000 } };
 		double rate = (double)run.scale.max * run.scale.mul / run.scale.div;
 		uint64_t value = 0, base = 0;

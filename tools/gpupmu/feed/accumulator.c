@@ -13,6 +13,9 @@
 /* Longer than this, a gauge's one reading says too little about the time before it. */
 #define GAUGE_MAX_SECONDS	(GPU_PMU_MAX_INTERVAL_MS / 1000.0 + 1)
 
+/* Ticks that stand still for longer are not waiting for a refresh. */
+#define SHARE_MAX_NS		(2 * NS_PER_SECOND)
+
 static double seconds(uint64_t ns)
 {
 	return (double)ns / NS_PER_SECOND;
@@ -48,24 +51,54 @@ static bool add(struct accumulator *acc, unsigned __int128 count, uint32_t mul, 
 	return true;
 }
 
-static bool step_total(struct accumulator *acc, const struct scale *scale, uint64_t value,
-		       uint64_t elapsed)
+/* What the hardware could count in @time, kept small enough to scale and add up. */
+static uint64_t could_count(const struct scale *scale, double time)
 {
-	double could = scale->max * seconds(elapsed);
-	double most = (double)scale->max * ACCUMULATOR_SLACK_SECONDS;
-	uint64_t rise;
-	bool known;
+	double counts = scale->max * time;
+	double most = GPU_PMU_MAX_INCREMENT / 2.0 / (scale->mul ?: 1);
 
-	acc->credit += could;
-	known = find_rise(acc, scale, acc->last.value, value, elapsed, &rise) &&
-		rise <= acc->credit && add(acc, rise, scale->mul, scale->div);
-	if (known)
-		acc->credit -= rise;
-	if (acc->credit > most)
-		acc->credit = most;
+	return counts < most ? counts : most;
+}
 
+static void prime(struct accumulator *acc, const struct scale *scale, uint64_t now_ns)
+{
+	double wrap_seconds = (double)(1ULL << scale->bits) / scale->max;
+
+	*acc = (struct accumulator) {
+		.primed = true,
+		.credit = could_count(scale, ACCUMULATOR_SLACK_SECONDS),
+		.credit_ns = now_ns,
+		.wrap_ns = scale->bits && wrap_seconds < UINT32_MAX ? wrap_seconds * NS_PER_SECOND :
+								       UINT64_MAX,
+	};
+}
+
+/* Time before the last reading earns no more than the slack. */
+static void earn_credit(struct accumulator *acc, const struct scale *scale, uint64_t now_ns)
+{
+	uint64_t earned = could_count(scale, seconds(now_ns - acc->credit_ns));
+	uint64_t most = could_count(scale, seconds(now_ns - acc->last_ns) +
+					   ACCUMULATOR_SLACK_SECONDS);
+
+	acc->credit = acc->credit + earned < most ? acc->credit + earned : most;
+	acc->credit_ns = now_ns;
+}
+
+static bool step_total(struct accumulator *acc, const struct scale *scale, uint64_t value,
+		       uint64_t now_ns)
+{
+	uint64_t rise, elapsed = now_ns - acc->last_ns;
+
+	if (!find_rise(acc, scale, acc->last.value, value, elapsed, &rise))
+		return false;
+	if (rise > acc->credit)
+		earn_credit(acc, scale, now_ns);
+	if (rise > acc->credit || !add(acc, rise, scale->mul, scale->div))
+		return false;
+
+	acc->credit -= rise;
 	/* After so long, whole wraps may have gone by unseen. */
-	return known && !(scale->bits && could >= (double)(1ULL << scale->bits));
+	return elapsed < acc->wrap_ns;
 }
 
 static bool step_gauge(struct accumulator *acc, const struct scale *scale, uint64_t value,
@@ -91,26 +124,25 @@ static bool step_share(struct accumulator *acc, const struct scale *scale,
 	return add(acc, (unsigned __int128)elapsed * (part < whole ? part : whole), 1, whole ?: 1);
 }
 
-bool accumulator_step(struct accumulator *acc, const struct scale *scale,
-		      struct raw_reading reading, uint64_t now_ns, uint64_t *amount)
+/* Kept apart, so that the common case does not pay for its registers. */
+static __attribute__((noinline)) bool step_any(struct accumulator *acc, const struct scale *scale,
+					       struct raw_reading reading, uint64_t now_ns,
+					       uint64_t *amount)
 {
 	uint64_t elapsed = now_ns - acc->last_ns;
 	bool known = true;
 
 	*amount = 0;
 	if (!acc->primed)
-		*acc = (struct accumulator) {
-			.primed = true,
-			.credit = (double)scale->max * ACCUMULATOR_SLACK_SECONDS,
-		};
+		prime(acc, scale, now_ns);
 	else if (scale->kind == READING_TOTAL)
-		known = step_total(acc, scale, reading.value, elapsed);
+		known = step_total(acc, scale, reading.value, now_ns);
 	else if (scale->kind == READING_GAUGE)
 		known = step_gauge(acc, scale, reading.value, elapsed);
 	else if (reading.base != acc->last.base || acc->interrupted)
 		known = step_share(acc, scale, reading, elapsed);
 	else
-		return true;	/* Not refreshed yet: the time stays to be shared out. */
+		return elapsed <= SHARE_MAX_NS;	/* The time stays to be shared out. */
 
 	acc->interrupted = false;
 	acc->last = reading;
@@ -120,4 +152,23 @@ bool accumulator_step(struct accumulator *acc, const struct scale *scale,
 		acc->owed = 0;
 	}
 	return known;
+}
+
+bool accumulator_step(struct accumulator *acc, const struct scale *scale,
+		      struct raw_reading reading, uint64_t now_ns, uint64_t *amount)
+{
+	uint64_t rise = reading.value - acc->last.value;
+
+	/* Most readings are of a total that has risen a little, with nothing to carry. */
+	if (!acc->primed || scale->kind != READING_TOTAL || scale->div != 1 || acc->owed ||
+	    reading.value < acc->last.value || rise > acc->credit ||
+	    now_ns - acc->last_ns >= acc->wrap_ns || (scale->bits && reading.value >> scale->bits))
+		return step_any(acc, scale, reading, now_ns, amount);
+
+	acc->interrupted = false;
+	acc->credit -= rise;
+	acc->last.value = reading.value;
+	acc->last_ns = now_ns;
+	*amount = rise * scale->mul;
+	return true;
 }

@@ -43,7 +43,9 @@ struct raw_reading {
  * @interrupted: the source has slept or failed since, and may have restarted
  * @last: the previous reading
  * @last_ns: when it was made
- * @credit: the counts that the hardware could have made and has not
+ * @credit: the counts that the hardware could have made by @credit_ns, and has not
+ * @credit_ns: see @credit
+ * @wrap_ns: the shortest time in which it can count a whole wrap
  * @remainder: the fraction not yet reported
  * @owed: what was counted across a gap, and is reported after it
  */
@@ -52,7 +54,9 @@ struct accumulator {
 	bool interrupted;
 	struct raw_reading last;
 	uint64_t last_ns;
-	double credit;
+	uint64_t credit;
+	uint64_t credit_ns;
+	uint64_t wrap_ns;
 	uint64_t remainder;
 	uint64_t owed;
 };
