@@ -5,6 +5,8 @@
 const struct source * const sources[] = {
 	&amdgpu_metrics_source,
 	&nvml_source,
+	&amdgpu_pmu_source,
+	&intel_pmu_source,
 	&hwmon_source,
 	NULL
 };

@@ -5,7 +5,9 @@
 #include "feed/source.h"
 
 extern const struct source amdgpu_metrics_source;
+extern const struct source amdgpu_pmu_source;
 extern const struct source hwmon_source;
 extern const struct source nvml_source;
+extern const struct source intel_pmu_source;
 
 #endif
