@@ -15,6 +15,7 @@ obj-m += gpu_pmu_sim.o
 gpu_pmu_sim-y := $(addprefix driver/sim/, configfs.o device.o df.o oag.o signal.o)
 
 # Only for the selftests and the benchmarks.
-obj-$(GPU_PMU_TEST) += gpu_pmu_floors.o gpu_pmu_test.o
+obj-$(GPU_PMU_TEST) += gpu_pmu_floors.o gpu_pmu_lookalike.o gpu_pmu_test.o
 gpu_pmu_floors-y := tools/selftests/module/floors.o
+gpu_pmu_lookalike-y := tools/selftests/module/lookalike.o
 gpu_pmu_test-y := tools/selftests/module/provider.o

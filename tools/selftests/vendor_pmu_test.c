@@ -1,0 +1,303 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * "gpupmu feed" on other drivers' perf PMUs. They are look-alikes, from
+ * module/lookalike.c, and every count is made up.
+ */
+#include <kselftest_harness.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+#include "tree.h"
+
+#define MODULE		"gpu_pmu_lookalike"
+#define PARAM(name)	"/sys/module/" MODULE "/parameters/" name
+
+#define MI50		0x66a1
+#define BUSY		DEVICE(BUSY)
+#define ALL_LINKS	6
+
+FIXTURE(vendor) {
+	struct tree tree;
+};
+
+static bool load(void)
+{
+	pid_t pid = fork();
+	int status;
+
+	if (!pid) {
+		execlp("modprobe", "modprobe", "-q", MODULE, NULL);
+		_exit(1);
+	}
+	return waitpid(pid, &status, 0) == pid && !status;
+}
+
+FIXTURE_SETUP(vendor)
+{
+	if (missing_setup())
+		SKIP(return, "%s", missing_setup());
+	if (!load())
+		SKIP(return, "cannot load " MODULE);
+
+	tree_init(&self->tree);
+	if (symlink("/sys/bus", text("%s/bus", self->tree.root)))
+		die("linking the PMUs: %m");
+}
+
+FIXTURE_TEARDOWN_PARENT(vendor)
+{
+	if (!*self->tree.root)
+		return;
+	tree_remove(&self->tree);
+	WAIT_UNTIL(!syscall(SYS_delete_module, MODULE, 0));
+}
+
+/* The module has an MI50 as card1 and an MI100 as card10. */
+static struct card *add_amd(struct tree *tree, unsigned int id)
+{
+	struct card *card;
+
+	tree->nr_cards = id == MI50 ? 1 : 10;
+	card = add_card(tree, "amdgpu", 0x1002, id);
+	if (symlink(PARAM("df_cntr_avail"), text("%s/df_cntr_avail", card->dir)))
+		die("linking df_cntr_avail: %m");
+	return card;
+}
+
+static void start(struct tree *tree)
+{
+	daemon_spawn(tree);
+	WAIT_UNTIL(strstr(daemon_said(tree), ": dev"));
+}
+
+static const char *mark(const struct tree *tree, const struct card *card, const char *event)
+{
+	return dev_file(card_number(tree, card), text("events/%s", event));
+}
+
+/* Whether, for a while, each event rose within 10% of @per_us times its place from 1. */
+static bool rise_at(const int *fds, int nr, double per_us)
+{
+	uint64_t before[ALL_LINKS], start = now_ns();
+	bool close_enough = true;
+	double expected;
+
+	flush();
+	for (int i = 0; i < nr; i++)
+		before[i] = count(fds[i]);
+	usleep(800000);
+	flush();
+
+	expected = per_us * (double)(now_ns() - start) / 1000;
+	for (int i = 0; i < nr; i++) {
+		double ratio = (double)(count(fds[i]) - before[i]) / (expected * (i + 1));
+
+		close_enough &= ratio > 0.9 && ratio < 1.1;
+	}
+	return close_enough;
+}
+
+/* A stall of the machine spoils one measurement; wrong scaling spoils them all. */
+static bool settles_at(const int *fds, int nr, double per_us)
+{
+	for (int tries = 0; tries < 20; tries++)
+		if (rise_at(fds, nr, per_us))
+			return true;
+	return false;
+}
+
+TEST_F(vendor, mi100_beats_and_bytes_share_a_counter)
+{
+	struct card *card = add_amd(&self->tree, MI100);
+	int beats, bytes, link2;
+
+	start(&self->tree);
+	EXPECT_EQ(0, read_number(PARAM("open_events")));
+	EXPECT_STREQ("sampled", mark(&self->tree, card, "xgmi_beats_tx"));
+
+	beats = open_running(BEATS, 0, BIT(0) | BIT(5));
+	bytes = open_running(DEVICE(LINK_BYTES_TX), 0, BIT(5));
+	write_file(PARAM("traffic"), "1000,1,0,1,1,30");
+	EXPECT_EQ(1030, fresh(beats));
+	EXPECT_EQ(30 * 32, count(bytes));
+	WAIT_UNTIL(read_number(PARAM("open_events")) == 2);
+
+	/* Opening another zeroes the first two in the driver. */
+	link2 = open_running(BEATS, 0, BIT(2));
+	write_file(PARAM("traffic"), "6000,1,7,1,1,330");
+	EXPECT_EQ(6330, fresh(beats));
+	EXPECT_EQ(7, count(link2));
+
+	close(beats);
+	close(bytes);
+	close(link2);
+	WAIT_UNTIL(!read_number(PARAM("open_events")));
+	EXPECT_EQ(4, read_number(PARAM("df_cntr_avail")));
+}
+
+TEST_F(vendor, mi50_has_four_kinds)
+{
+	int beats, nops, requests, responses;
+
+	add_amd(&self->tree, MI50);
+	start(&self->tree);
+	beats = open_running(BEATS, 0, BIT(1));
+	nops = open_running(XGMI(NOPS_TX), 0, BIT(0));
+	requests = open_running(XGMI(REQUESTS_TX), 0, BIT(1));
+	responses = open_running(XGMI(RESPONSES_TX), 0, BIT(0));
+	EXPECT_EQ(ENODEV, refusal(BEATS, 0, BIT(2)));
+
+	write_file(PARAM("traffic"), "10,11,12,13,14,15,16,17");
+	EXPECT_EQ(11, fresh(beats));
+	EXPECT_EQ(12, count(nops));
+	EXPECT_EQ(15, count(requests));
+	EXPECT_EQ(16, count(responses));
+}
+
+static bool all_links_are_scaled(struct tree *tree)
+{
+	int fds[ALL_LINKS];
+
+	write_file(PARAM("rate"), "10");
+	start(tree);
+	for (int link = 0; link < ALL_LINKS; link++)
+		fds[link] = open_running(BEATS, 0, BIT(link));
+	return settles_at(fds, ALL_LINKS, 10);
+}
+
+TEST_F_TIMEOUT(vendor, six_links_take_turns, 60)
+{
+	add_amd(&self->tree, MI100);
+	EXPECT_TRUE(all_links_are_scaled(&self->tree));
+}
+
+TEST_F_TIMEOUT(vendor, one_free_counter_is_found_without_being_told, 60)
+{
+	unlink(text("%s/df_cntr_avail", add_amd(&self->tree, MI100)->dir));
+	write_file(PARAM("df_cntr_avail"), "1");
+	EXPECT_TRUE(all_links_are_scaled(&self->tree));
+}
+
+TEST_F(vendor, no_free_counter_is_a_gap)
+{
+	int gap, beats;
+
+	add_amd(&self->tree, MI100);
+	write_file(PARAM("df_cntr_avail"), "0");
+	start(&self->tree);
+	gap = open_running(UNAVAILABLE, 0, 0);
+	beats = open_running(BEATS, 0, BIT(0));
+	WAIT_UNTIL(fresh(gap));
+	WAIT_UNTIL(strstr(daemon_said(&self->tree), "amdgpu_10 has no free counter"));
+
+	write_file(PARAM("df_cntr_avail"), "1");
+	flush();
+	write_file(PARAM("traffic"), "55");
+	EXPECT_EQ(55, fresh(beats));
+}
+
+TEST_F(vendor, failed_read_is_a_gap_and_no_spike)
+{
+	int gap, beats;
+
+	add_amd(&self->tree, MI100);
+	start(&self->tree);
+	beats = open_running(BEATS, 0, BIT(0));
+	gap = open_running(UNAVAILABLE, 0, 0);
+	write_file(PARAM("traffic"), "1000");
+	EXPECT_EQ(1000, fresh(beats));
+	EXPECT_EQ(0, count(gap));
+
+	write_file(PARAM("fail_reads"), "1");
+	WAIT_UNTIL(fresh(gap));
+	write_file(PARAM("traffic"), "1005");
+	EXPECT_EQ(1005, fresh(beats));
+}
+
+TEST_F(vendor, counter_that_fails_to_arm_is_a_gap_and_an_idle_link_is_not)
+{
+	int gap, beats;
+
+	add_amd(&self->tree, MI100);
+	start(&self->tree);
+	gap = open_running(UNAVAILABLE, 0, 0);
+	beats = open_running(BEATS, 0, BIT(0));
+	flush();
+	EXPECT_EQ(0, fresh(gap));
+	close(beats);
+	WAIT_UNTIL(!read_number(PARAM("open_events")));
+
+	write_file(PARAM("fail_arm"), "2");
+	beats = open_running(BEATS, 0, BIT(1));
+	WAIT_UNTIL(fresh(gap));
+	write_file(PARAM("traffic"), "0,9");
+	EXPECT_EQ(9, fresh(beats));
+}
+
+TEST_F(vendor, i915_gives_its_busiest_engine_and_no_more_than_the_time)
+{
+	struct card *card = add_card(&self->tree, "i915", 0x8086, 0x56a0);
+	uint64_t began = now_ns();
+	int fd, gap;
+
+	start(&self->tree);
+	EXPECT_STREQ("sampled", mark(&self->tree, card, "busy"));
+	gap = open_running(UNAVAILABLE, 0, 0);
+	EXPECT_EQ(0, read_number(PARAM("open_events")));
+
+	fd = open_running(BUSY, 0, 0);
+	write_file(PARAM("busy"), "100,0,0");
+	EXPECT_EQ(100, fresh(fd));
+	write_file(PARAM("busy"), "100,20,0");
+	EXPECT_EQ(120, fresh(fd));
+	write_file(PARAM("busy"), "100,20,3");
+	EXPECT_EQ(123, fresh(fd));
+	EXPECT_EQ(0, count(gap));
+
+	write_file(PARAM("busy"), "50,20,3");
+	WAIT_UNTIL(fresh(gap));
+	EXPECT_EQ(123, fresh(fd));
+
+	write_file(PARAM("busy"), "50000000000,20,3");
+	EXPECT_LT(123, fresh(fd));
+	EXPECT_GT(now_ns() - began, count(fd));
+
+	close(fd);
+	WAIT_UNTIL(!read_number(PARAM("open_events")));
+}
+
+TEST_F_TIMEOUT(vendor, xe_gives_its_busiest_engine, 60)
+{
+	int fd;
+
+	add_card(&self->tree, "xe", 0x8086, 0xe20b);
+	write_file(PARAM("busy"), "20,40,10");
+	start(&self->tree);
+	EXPECT_EQ(0, read_number(PARAM("open_events")));
+
+	fd = open_running(BUSY, 0, 0);
+	EXPECT_TRUE(settles_at(&fd, 1, 400));
+	EXPECT_EQ(6, read_number(PARAM("open_events")));
+	close(fd);
+	WAIT_UNTIL(!read_number(PARAM("open_events")));
+}
+
+TEST_F(vendor, probe_without_root)
+{
+	const char *output;
+
+	add_card(&self->tree, "xe", 0x8086, 0xe20b);
+	/* The PMU called "i915" is another GPU's. */
+	add_card(&self->tree, "i915", 0x8086, 0x56a0);
+	add_amd(&self->tree, MI100);
+	chmod(self->tree.root, 0755);
+	become_nobody();
+
+	output = tree_probe(&self->tree);
+	EXPECT_EQ(1, occurrences(output, "xe PMU"));
+	EXPECT_EQ(1, occurrences(output, "amdgpu PMU"));
+	EXPECT_EQ(0, occurrences(output, "i915 PMU"));
+	EXPECT_LT(0, occurrences(output, "i915 has no perf PMU"));
+}
+
+TEST_HARNESS_MAIN
