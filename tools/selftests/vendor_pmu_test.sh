@@ -16,7 +16,7 @@ start_daemon()
 	device=$tmp/sys/class/drm/$1/device
 	mkdir -p "$device"
 	ln -s /sys/bus "$tmp/sys/bus"
-	ln -s $params/df_cntr_avail "$device"
+	ln -s "$params"/df_cntr_avail "$device"
 	printf 'DRIVER=%s\nPCI_SLOT_NAME=%s\n' "$2" "$3" >"$device/uevent"
 
 	gpupmu feed --simulated --sysfs "$tmp/sys" 2>"$tmp/daemon" &
@@ -44,7 +44,7 @@ beats_from_an_mi100_lookalike()
 		traffic 0,0,0,0,0,500)"
 
 	# All six links, on four counters.
-	echo 10 >$params/rate
+	echo 10 >"$params"/rate
 	counts gpu/xgmi_beats_tx/,gpu/unavailable/ sleep 0.3 >"$tmp/out"
 	expect_in "$tmp/out" '^[1-9][0-9]{6,} 0$'
 }

@@ -234,7 +234,7 @@ static bool collect(struct fabric *fabric)
 	bool go_on = !fabric->rotating;
 
 	for (struct signal *signal = fabric->signals; signal < signals_end(fabric); signal++) {
-		if (signal->wanted != (signal->fd >= 0))
+		if (signal->wanted ? signal->fd < 0 : signal->fd >= 0)
 			go_on = false;
 		if (signal->fd >= 0 && !measure(signal, fabric->rotating, now))
 			go_on = false;

@@ -115,7 +115,7 @@ static bool intel_pmu_probe(struct reader *reader)
 
 	intel->xe = !strcmp(gpu->driver, "xe");
 	if (!vendor_pmu_find(&intel->pmu, gpu, "%s_%s", gpu->driver, gpu->bus_id) &&
-	    (intel->xe || strcmp(gpu->bus_id, INTEGRATED) ||
+	    (intel->xe || strcmp(gpu->bus_id, INTEGRATED) != 0 ||
 	     !vendor_pmu_find(&intel->pmu, gpu, "i915")))
 		return lacks(reader, "perf PMU");
 

@@ -72,7 +72,7 @@ bool vendor_pmu_set(const struct vendor_pmu *pmu, const char *field, uint64_t va
 
 	/* As in "config:8-15" or "config:3". */
 	read_text(pmu, "format/", field, text);
-	if (strcmp(strsep(&rest, ":"), "config") || !rest ||
+	if (strcmp(strsep(&rest, ":"), "config") != 0 || !rest ||
 	    !parse_number(strsep(&rest, "-"), 63, &low))
 		return false;
 

@@ -62,7 +62,7 @@ static ssize_t text_show(struct device *dev, struct device_attribute *attr, char
 }
 
 #define TEXT(file, string) \
-	(&(struct text_attr) { { { .name = file, .mode = 0444 }, text_show }, string }.attr.attr)
+	(&((struct text_attr) { { { .name = file, .mode = 0444 }, text_show }, string }).attr.attr)
 
 static struct attribute *amd_formats[] = {
 	TEXT("type", "config:56-63"),
@@ -301,16 +301,17 @@ static void start_or_stop(struct perf_event *event, int mode)
 {
 }
 
-#define EVENTS(chip)	chip##_events, chip##_configs, ARRAY_SIZE(chip##_configs)
+#define EVENTS(chip) \
+	.events = chip##_events, .configs = chip##_configs, .nr_configs = ARRAY_SIZE(chip##_configs)
 
 /* The AMD ones share their slots, so a test uses one card at a time. */
 static struct lookalike lookalikes[] = {
 	{ "amdgpu_10", amd_formats, EVENTS(mi100) },
 	{ "amdgpu_1", amd_formats, EVENTS(mi50) },
 	{ "amdgpu_df_1", amd_formats + 1, EVENTS(mi50_df) },
-	{ "i915", i915_formats, EVENTS(i915), i915_total },
-	{ "i915_0000_f0_00.0", i915_formats, EVENTS(i915), i915_total },
-	{ "xe_0000_f0_00.0", xe_formats, EVENTS(xe), xe_total },
+	{ "i915", i915_formats, EVENTS(i915), .total = i915_total },
+	{ "i915_0000_f0_00.0", i915_formats, EVENTS(i915), .total = i915_total },
+	{ "xe_0000_f0_00.0", xe_formats, EVENTS(xe), .total = xe_total },
 };
 
 static int register_lookalike(struct lookalike *like)
