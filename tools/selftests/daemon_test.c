@@ -63,7 +63,8 @@ TEST_F(daemon, mi300_links_energy_and_busy)
 	EXPECT_EQ(7 * 1024, count(bytes_rx));
 	EXPECT_EQ(3 * JOULE, count(energy));
 	EXPECT_EQ(2500000, count(busy));
-	EXPECT_STREQ("AMD Instinct MI300 [1002:74a1]", dev_file(card_number(&self->tree, card), "name"));
+	EXPECT_STREQ("AMD Instinct MI300 [1002:74a1]",
+		     dev_file(card_number(&self->tree, card), "name"));
 	EXPECT_STREQ(text("amdgpu gpu_metrics 1.5 in %s", self->tree.root),
 		     dev_file(card_number(&self->tree, card), "source"));
 	EXPECT_STREQ("1", dev_file(card_number(&self->tree, card), "simulated"));
@@ -108,14 +109,16 @@ TEST_F(daemon, fractions_are_carried)
 
 TEST_F(daemon, no_energy_where_its_unit_is_unknown_or_it_is_not_filled)
 {
-	struct card *unknown = add_amd_card(&self->tree, NAVI31, 3), *second_die = add_amd_card(&self->tree, MI200, 3);
+	struct card *unknown = add_amd_card(&self->tree, NAVI31, 3);
+	struct card *second_die = add_amd_card(&self->tree, MI200, 3);
 
 	table_set(unknown, V3_ENERGY, 8, 12345);
 	table_set(second_die, V3_ENERGY, 8, 0);
 	table_set(second_die, V3_BUSY, 4, 0);
 	daemon_start(&self->tree);
 
-	EXPECT_EQ(1, occurrences(daemon_said(&self->tree), "1002:744c fills no counter whose unit is known"));
+	EXPECT_EQ(1, occurrences(daemon_said(&self->tree),
+				 "1002:744c fills no counter whose unit is known"));
 	EXPECT_EQ(ENODEV, refusal(ENERGY, 0, 0));
 	EXPECT_EQ(0, refusal(DEVICE(BUSY), card_mask(&self->tree, second_die), 0));
 }
@@ -162,7 +165,8 @@ TEST_F(daemon, energy_of_an_apu_is_the_package_s)
 
 TEST_F(daemon, reset_is_a_gap_and_not_a_spike)
 {
-	struct card *narrow = add_mi100(&self->tree, 59231), *wide = add_amd_card(&self->tree, MI300, 5);
+	struct card *narrow = add_mi100(&self->tree, 59231);
+	struct card *wide = add_amd_card(&self->tree, MI300, 5);
 	int fd, narrow_gap, wide_gap;
 
 	table_set(wide, V5_ENERGY, 8, BIT(32) - 1);
@@ -202,8 +206,10 @@ TEST_F(daemon, bad_tables_get_one_line_each)
 	EXPECT_EQ(7 * JOULE, fresh(fd));
 
 	EXPECT_EQ(5, occurrences(daemon_said(&self->tree), "gpupmu: "));
-	EXPECT_EQ(1, occurrences(daemon_said(&self->tree), "ef:00.0: skipped: gpu_metrics is truncated: 60 of"));
-	EXPECT_EQ(1, occurrences(daemon_said(&self->tree), "ee:00.0: skipped: gpu_metrics is truncated: 0"));
+	EXPECT_EQ(1, occurrences(daemon_said(&self->tree),
+				 "ef:00.0: skipped: gpu_metrics is truncated: 60 of"));
+	EXPECT_EQ(1, occurrences(daemon_said(&self->tree),
+				 "ee:00.0: skipped: gpu_metrics is truncated: 0"));
 	EXPECT_EQ(1, occurrences(daemon_said(&self->tree), "its size as 96 bytes, not 120"));
 	EXPECT_EQ(1, occurrences(daemon_said(&self->tree), "unknown revision 1.99"));
 }
@@ -349,7 +355,8 @@ static void load(struct card *card, const char *name)
 
 TEST_F(daemon, real_captures)
 {
-	struct card *mi100 = add_amd_card(&self->tree, MI100, 3), *rx6900 = add_amd_card(&self->tree, NAVI21, 3);
+	struct card *mi100 = add_amd_card(&self->tree, MI100, 3);
+	struct card *rx6900 = add_amd_card(&self->tree, NAVI21, 3);
 	struct card *rx7800 = add_amd_card(&self->tree, 0x747e, 3);
 	int fd;
 

@@ -55,7 +55,7 @@ static bool add(struct accumulator *acc, unsigned __int128 count, uint32_t mul, 
 static uint64_t could_count(const struct scale *scale, double time)
 {
 	double counts = scale->max * time;
-	double most = GPU_PMU_MAX_INCREMENT / 2.0 / (scale->mul ?: 1);
+	double most = (double)(GPU_PMU_MAX_INCREMENT >> 1) / (scale->mul ?: 1);
 
 	return counts < most ? counts : most;
 }

@@ -19,11 +19,11 @@
 
 #define HUNG_SECONDS	10
 
-/* One event of one GPU, summed over its tiles and links. @gap is set if some of it was missed. */
+/* One event, summed over tiles and links. @gap says why it has no rate, or is NULL. */
 struct finding {
 	bool offered;
 	bool sampled;
-	bool gap;
+	const char *gap;
 	uint64_t total;
 };
 
@@ -56,7 +56,7 @@ static void take_readings(struct survey *survey, struct reader *reader)
 						       counter->reading, now, &amount))
 			finding->total += amount;
 		else
-			finding->gap = true;
+			finding->gap = *reader->error ? reader->error : "some readings were missed";
 	}
 }
 
@@ -115,7 +115,7 @@ static void print_text(const struct survey *survey)
 			continue;
 		printf("  %-26s %-8s", fed_events[i].name, finding->sampled ? "sampled" : "exact");
 		if (finding->gap)
-			printf("no rate: some readings were missed\n");
+			printf("no rate: %s\n", finding->gap);
 		else
 			printf("%.1f %s\n", rate(survey, i), fed_events[i].rate_unit);
 	}
@@ -154,6 +154,8 @@ static void print_json(const struct survey *survey)
 		       survey->findings[i].sampled ? "false" : "true");
 		printf(survey->findings[i].gap ? "null" : "%.6f", rate(survey, i));
 		print_member(", ", "rate_unit", fed_events[i].rate_unit);
+		if (survey->findings[i].gap)
+			print_member(", ", "error", survey->findings[i].gap);
 		putchar('}');
 		comma = ",";
 	}
