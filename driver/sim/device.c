@@ -50,6 +50,8 @@ static int bus_write(void *context, unsigned int reg, unsigned int value)
 	sim->accesses++;
 	if (sim->faults[SIM_FAIL_WRITE] && !--sim->faults[SIM_FAIL_WRITE])
 		return -EIO;
+	if (sim->faults[SIM_RESET_AT] && !--sim->faults[SIM_RESET_AT])
+		block->model->reset(block);
 
 	sim->trace[sim->nr_writes++ % SIM_TRACE_LENGTH] =
 		(struct sim_write){ block->tile, reg, value };

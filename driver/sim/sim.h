@@ -100,6 +100,7 @@ struct sim_block {
  * @SIM_WRAP_IN: if not zero, a counter that is enabled wraps after this many counts
  * @SIM_TAIL_AHEAD: reports by which an OA tail runs ahead of the data
  * @SIM_FAIL_WRITE: if not zero, counts register writes down to one that fails
+ * @SIM_RESET_AT: likewise, down to one that comes just after a reset
  * @SIM_NR_FAULTS: how many there are
  */
 enum sim_fault {
@@ -109,6 +110,7 @@ enum sim_fault {
 	SIM_WRAP_IN,
 	SIM_TAIL_AHEAD,
 	SIM_FAIL_WRITE,
+	SIM_RESET_AT,
 	SIM_NR_FAULTS
 };
 

@@ -176,11 +176,22 @@ static int keep_clocks_running(struct oa *oa, bool on)
 
 static int configure(struct oa *oa)
 {
-	return keep_clocks_running(oa, true) ?:
+	/* The timer comes first, for check_configured(). */
+	return regmap_write(oa->info.map, OA_TIMER, OA_TIMER_COUNTER_RESUME) ?:
+	       keep_clocks_running(oa, true) ?:
 	       write_masked(oa, OA_DEBUG, OA_DEBUG_NO_SWITCH_REPORTS | OA_DEBUG_NO_GO_REPORTS |
 			    OA_DEBUG_NO_RATIO_REPORTS | OA_DEBUG_RATIO_IN_ID, true) ?:
-	       regmap_write(oa->info.map, OA_TIMER, OA_TIMER_COUNTER_RESUME) ?:
 	       regmap_set_bits(oa->info.map, SQCNT1, oa_chips[oa->info.chip].sqcnt1);
+}
+
+/* A reset half way through would leave a unit that is on, and counts nothing. */
+static int check_configured(struct oa *oa)
+{
+	u32 timer;
+	int err;
+
+	err = regmap_read(oa->info.map, OA_TIMER, &timer);
+	return err ?: timer == OA_TIMER_COUNTER_RESUME ? 0 : -EIO;
 }
 
 static int turn_on(struct oa *oa)
@@ -252,7 +263,8 @@ static int oa_enable(void *priv, const struct gpu_pmu_write *writes, unsigned in
 		return -EAGAIN;
 	oa->on = true;
 
-	err = configure(oa) ?: gpu_pmu_oa_load_set(oa, writes, nr) ?: turn_on(oa);
+	err = configure(oa) ?: gpu_pmu_oa_load_set(oa, writes, nr) ?: turn_on(oa) ?:
+	      check_configured(oa);
 	if (err)
 		oa_disable(oa);
 	return err;

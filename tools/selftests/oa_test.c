@@ -19,11 +19,11 @@ FIXTURE_VARIANT(oa) {
 };
 
 FIXTURE_VARIANT_ADD(oa, tgl) {
-	"tgl", 36, "daf8=660066 2b28=1 8718=40000000 ", "8718=0 "
+	"tgl", 36, "2b28=1 daf8=660066 8718=40000000 ", "8718=0 "
 };
 
 FIXTURE_VARIANT_ADD(oa, dg2) {
-	"dg2", 38, "e4f0=200020 e4f4=10001 daf8=660066 2b28=1 8718=60000000 ",
+	"dg2", 38, "2b28=1 e4f0=200020 e4f4=10001 daf8=660066 8718=60000000 ",
 	"8718=0 e4f0=200000 e4f4=10000 "
 };
 
@@ -253,6 +253,17 @@ TEST_F(oa, each_write_of_an_open_may_fail)
 
 	inject(&self->sim, 1, 0, "oa_b0", 5);
 	EXPECT_EQ(5, count(fd));
+}
+
+TEST_F(oa, reset_during_an_open_is_noticed)
+{
+	int nr_writes = variant->nr_a == 36 ? 14 : 16;
+
+	for (int nr = 2; nr <= nr_writes; nr++) {
+		sim_set(&self->sim, "reset_at", text("%d", nr));
+		EXPECT_EQ(EIO, refusal(OA(B0) | SET(self->set) | TILE(0), 0, 0));
+	}
+	EXPECT_EQ(0, refusal(OA(B0) | SET(self->set) | TILE(0), 0, 0));
 }
 
 TEST_F(oa, set_that_fails_half_way_is_undone)
