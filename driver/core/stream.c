@@ -165,13 +165,16 @@ static void drain(struct gpu_pmu_counter *counter, u64 deadline)
 {
 	struct gpu_pmu_stream *stream = counter->stream;
 	const struct gpu_pmu_span nothing = {};
-	u64 sequence = stream->batch.sequence;
+	u64 sequence = stream->batch.sequence, before = counter->total;
+	unsigned int ready;
 	bool alarm;
 
-	if (look(counter, &alarm) < stream->batch.wakeup && !alarm && !stream->draining)
+	ready = look(counter, &alarm);
+	if (ready < stream->batch.wakeup && !alarm && !stream->draining)
 		return;
 
-	stream->draining = !deliver(counter, deadline);
+	/* A deadline that came with the last batch has left nothing to go on with. */
+	stream->draining = !deliver(counter, deadline) && counter->total - before < ready;
 	if (alarm && stream->batch.sequence == sequence)
 		write_batch(counter, &nothing, 0);
 }

@@ -546,6 +546,8 @@ TEST_F(stream, lapped_reports_are_never_delivered)
 	struct stream stream = start(stream_attr(self, TILE(0), 1), 2048);
 	unsigned int seed = 2;
 
+	/* From another CPU, an injection could write a whole buffer within one copy. */
+	run_on(pmu_cpu());
 	sim_set(&self->sim, "rate", text("0 0 oa_timestamp %lu", 10 * self->hz));
 	for (int i = 0; i < 100; i++) {
 		produce(&self->sim, 0, 3000 + rand_r(&seed) % 1090);
