@@ -143,6 +143,9 @@ TEST_F(gpus, skipped_gpu_is_tried_again_at_a_uevent)
 	add_amd_card(&self->tree, MI100, 99);
 	card_write(late, "gpu_metrics", "");
 	daemon_start(&self->tree);
+	if (strstr(daemon_said(&self->tree), "cannot listen for uevents"))
+		SKIP(return, "needs a kernel with netlink");
+
 	table_save(late);
 	write_file(devices.gl_pathv[0], "bind");
 	SAID(&self->tree, 1, "f0:00.0: dev");
