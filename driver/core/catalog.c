@@ -16,93 +16,28 @@
 #define NAME_CHARS	"abcdefghijklmnopqrstuvwxyz0123456789_"
 #define NR_UNIT_IDS	(U8_MAX + 1)
 
-#define ENTRY(_unit_id, _id, _name, _unit, _scale, _per_instance) {		\
-	.name = _name, .unit = _unit, .scale = _scale, .per_instance = _per_instance,	\
-	.config = GPU_PMU_CONFIG(GPU_PMU_UNIT_##_unit_id, GPU_PMU_##_id),	\
-}
+#define HOW_PLAIN	.kind = GPU_PMU_KIND_READ
+#define HOW_EACH	.per_instance = true
+#define HOW_WITH_SET	.needs_set = true
+#define HOW_STREAM	.kind = GPU_PMU_KIND_STREAM
+#define HOW_LOST	.kind = GPU_PMU_KIND_LOST
+#define HOW_GAP		.kind = GPU_PMU_KIND_GAP
 
-/* An event that the core counts by itself. */
-#define KEPT(_unit_id, _id, _name, _unit, _kind) {				\
-	.name = _name, .unit = _unit, .kind = GPU_PMU_KIND_##_kind,		\
-	.config = GPU_PMU_CONFIG(GPU_PMU_UNIT_##_unit_id, GPU_PMU_##_id),	\
-}
-
-#define OA_COUNTER(_name, _id, _needs_set) \
-	{ .name = _name, .config = GPU_PMU_CONFIG(GPU_PMU_UNIT_OA, _id), .needs_set = _needs_set }
-#define OA_A(n)		OA_COUNTER("oa_a" #n, GPU_PMU_OA_A0 + (n), false)
-#define OA_FLEX(n)	OA_COUNTER("oa_a" #n, GPU_PMU_OA_A0 + (n), true)
-#define OA_B(n)		OA_COUNTER("oa_b" #n, GPU_PMU_OA_B0 + (n), true)
-#define OA_C(n)		OA_COUNTER("oa_c" #n, GPU_PMU_OA_C0 + (n), true)
+#define EVENT(_unit, _number, _name, _measure, _scale, _how, _description) {	\
+	.name = _name, .unit = _measure, .scale = _scale, HOW_##_how,		\
+	.config = GPU_PMU_CONFIG(GPU_PMU_UNIT_##_unit, GPU_PMU_##_number),	\
+},
 
 static const struct gpu_pmu_entry fixed_events[] = {
-	KEPT(DEVICE, UNAVAILABLE,	"unavailable",		"ns",		GAP),
-	ENTRY(DEVICE, BUSY,		"busy",			"ns",		NULL,	false),
-	ENTRY(DEVICE, ENERGY,		"energy",		"Joules",	"1e-6",	false),
-	ENTRY(DEVICE, PACKAGE_ENERGY,	"package_energy",	"Joules",	"1e-6",	false),
-	ENTRY(DEVICE, LINK_BYTES_TX,	"link_bytes_tx",	"Bytes",	NULL,	true),
-	ENTRY(DEVICE, LINK_BYTES_RX,	"link_bytes_rx",	"Bytes",	NULL,	true),
-	ENTRY(DEVICE, PCIE_BYTES_TX,	"pcie_bytes_tx",	"Bytes",	NULL,	false),
-	ENTRY(DEVICE, PCIE_BYTES_RX,	"pcie_bytes_rx",	"Bytes",	NULL,	false),
-	ENTRY(DEVICE, PCIE_REPLAYS,	"pcie_replays",		"replays",	NULL,	false),
-	ENTRY(DEVICE, THROTTLED,	"throttled",		"ns",		NULL,	false),
-	ENTRY(DEVICE, THROTTLED_POWER, "throttled_power", "ns", NULL, false),
-	ENTRY(DEVICE, THROTTLED_THERMAL, "throttled_thermal", "ns", NULL, false),
-	ENTRY(DEVICE, THROTTLED_MEMORY_THERMAL, "throttled_memory_thermal", "ns", NULL, false),
-	ENTRY(DEVICE, THROTTLED_VR_THERMAL, "throttled_vr_thermal", "ns", NULL, false),
-	ENTRY(DEVICE, THROTTLED_EXTERNAL, "throttled_external", "ns", NULL, false),
-	ENTRY(DEVICE, THROTTLED_SYNC, "throttled_sync", "ns", NULL, false),
-	ENTRY(DEVICE, PCIE_RECOVERIES, "pcie_recoveries", "recoveries", NULL, false),
-	ENTRY(DEVICE, PCIE_REPLAY_ROLLOVERS, "pcie_replay_rollovers", "rollovers", NULL, false),
-	ENTRY(DEVICE, PCIE_NAKS_TX, "pcie_naks_tx", "NAKs", NULL, false),
-	ENTRY(DEVICE, PCIE_NAKS_RX, "pcie_naks_rx", "NAKs", NULL, false),
-	ENTRY(DEVICE, CORE_BUSY, "core_busy", "ns", NULL, false),
-	ENTRY(DEVICE, TENSOR_BUSY, "tensor_busy", "ns", NULL, false),
-	ENTRY(DEVICE, MEMORY_BUSY, "memory_busy", "ns", NULL, false),
-	ENTRY(DEVICE, MEMORY_BANDWIDTH_BUSY, "memory_bandwidth_busy", "ns", NULL, false),
-
-	ENTRY(XGMI, XGMI_BEATS_TX,	"xgmi_beats_tx",	"beats",	NULL,	true),
-	ENTRY(XGMI, XGMI_BEATS_RX,	"xgmi_beats_rx",	"beats",	NULL,	true),
-	ENTRY(XGMI, XGMI_NOPS_TX,	"xgmi_nops_tx",		"nops",		NULL,	true),
-	ENTRY(XGMI, XGMI_REQUESTS_TX,	"xgmi_requests_tx",	"requests",	NULL,	true),
-	ENTRY(XGMI, XGMI_RESPONSES_TX,	"xgmi_responses_tx",	"responses",	NULL,	true),
-
-	KEPT(OA, OA_REPORT, "oa_report", "reports", STREAM),
-	KEPT(OA, OA_REPORTS_LOST, "oa_reports_lost", "reports", LOST),
-	ENTRY(OA, OA_CLOCKS, "oa_clocks", "cycles", NULL, false),
-	ENTRY(OA, OA_BUSY_CYCLES, "oa_busy_cycles", "cycles", NULL, false),
-	ENTRY(OA, OA_VS_THREADS, "oa_vs_threads", "threads", NULL, false),
-	ENTRY(OA, OA_HS_THREADS, "oa_hs_threads", "threads", NULL, false),
-	ENTRY(OA, OA_DS_THREADS, "oa_ds_threads", "threads", NULL, false),
-	ENTRY(OA, OA_CS_THREADS, "oa_cs_threads", "threads", NULL, false),
-	ENTRY(OA, OA_GS_THREADS, "oa_gs_threads", "threads", NULL, false),
-	ENTRY(OA, OA_PS_THREADS, "oa_ps_threads", "threads", NULL, false),
-	ENTRY(OA, OA_PIXELS_RASTERIZED, "oa_pixels_rasterized", "pixels", "4", false),
-	ENTRY(OA, OA_PIXELS_HIZ_FAILED, "oa_pixels_hiz_failed", "pixels", "4", false),
-	ENTRY(OA, OA_PIXELS_EARLY_Z_FAILED, "oa_pixels_early_z_failed", "pixels", "4", false),
-	ENTRY(OA, OA_PIXELS_KILLED, "oa_pixels_killed", "pixels", "4", false),
-	ENTRY(OA, OA_PIXELS_LATE_FAILED, "oa_pixels_late_failed", "pixels", "4", false),
-	ENTRY(OA, OA_PIXELS_WRITTEN, "oa_pixels_written", "pixels", "4", false),
-	ENTRY(OA, OA_PIXELS_BLENDED, "oa_pixels_blended", "pixels", "4", false),
-	ENTRY(OA, OA_SAMPLER_TEXELS, "oa_sampler_texels", "texels", "4", false),
-	ENTRY(OA, OA_SAMPLER_TEXEL_MISSES, "oa_sampler_texel_misses", "texels", "4", false),
-	ENTRY(OA, OA_SLM_BYTES_READ, "oa_slm_bytes_read", "Bytes", "64", false),
-	ENTRY(OA, OA_SLM_BYTES_WRITTEN, "oa_slm_bytes_written", "Bytes", "64", false),
-	ENTRY(OA, OA_SHADER_MEMORY_ACCESSES, "oa_shader_memory_accesses", "messages", NULL, false),
-	ENTRY(OA, OA_SHADER_ATOMICS, "oa_shader_atomics", "messages", NULL, false),
-	ENTRY(OA, OA_SHADER_BARRIERS, "oa_shader_barriers", "messages", NULL, false),
-	OA_A(0), OA_A(1), OA_A(2), OA_A(3), OA_A(4), OA_A(5), OA_A(6),
-	OA_FLEX(7), OA_FLEX(8), OA_FLEX(9), OA_FLEX(10), OA_FLEX(11), OA_FLEX(12), OA_FLEX(13),
-	OA_FLEX(14), OA_FLEX(15), OA_FLEX(16), OA_FLEX(17), OA_FLEX(18), OA_FLEX(19), OA_FLEX(20),
-	OA_A(21), OA_A(22), OA_A(23), OA_A(24), OA_A(25), OA_A(26), OA_A(27), OA_A(28), OA_A(29),
-	OA_A(30), OA_A(31), OA_A(32), OA_A(33), OA_A(34), OA_A(35), OA_A(36), OA_A(37),
-	OA_B(0), OA_B(1), OA_B(2), OA_B(3), OA_B(4), OA_B(5), OA_B(6), OA_B(7),
-	OA_C(0), OA_C(1), OA_C(2), OA_C(3), OA_C(4), OA_C(5), OA_C(6), OA_C(7),
+#include <gpu_pmu_catalog.h>
 };
 
 static const char *unit_names[NR_UNIT_IDS] = {
 	[GPU_PMU_UNIT_DEVICE] = "device",
 	[GPU_PMU_UNIT_XGMI] = "xgmi",
 	[GPU_PMU_UNIT_OA] = "oa",
+	[GPU_PMU_UNIT_AIC] = "aic",
+	[GPU_PMU_UNIT_AIV] = "aiv",
 };
 
 struct own_event {

@@ -42,6 +42,8 @@
  * @GPU_PMU_UNIT_DEVICE: what any GPU may have; &enum gpu_pmu_device_event
  * @GPU_PMU_UNIT_XGMI: AMD's GPU-to-GPU links; &enum gpu_pmu_xgmi_event
  * @GPU_PMU_UNIT_OA: Intel's Observation Architecture; &enum gpu_pmu_oa_event
+ * @GPU_PMU_UNIT_AIC: the cube cores of Huawei's Ascend; &enum gpu_pmu_aicore_event
+ * @GPU_PMU_UNIT_AIV: its vector cores; &enum gpu_pmu_aicore_event
  * @GPU_PMU_UNIT_DYNAMIC: the first number given at run time to a unit that a
  *	provider brings. Look such events up by name in sysfs.
  */
@@ -49,6 +51,8 @@ enum gpu_pmu_unit_id {
 	GPU_PMU_UNIT_DEVICE		= 1,
 	GPU_PMU_UNIT_XGMI		= 2,
 	GPU_PMU_UNIT_OA			= 3,
+	GPU_PMU_UNIT_AIC		= 4,
+	GPU_PMU_UNIT_AIV		= 5,
 	GPU_PMU_UNIT_DYNAMIC		= 0x80,
 };
 
@@ -182,6 +186,60 @@ enum gpu_pmu_oa_event {
 	GPU_PMU_OA_A0				= 0x100,
 	GPU_PMU_OA_B0				= 0x200,
 	GPU_PMU_OA_C0				= 0x300,
+};
+
+/**
+ * enum gpu_pmu_aicore_event - events of %GPU_PMU_UNIT_AIC and %GPU_PMU_UNIT_AIV, each per core
+ * @GPU_PMU_AICORE_CYCLES: cycles in which the core ran a task
+ * @GPU_PMU_AICORE_SCALAR_BUSY: cycles in which the scalar pipe had work
+ * @GPU_PMU_AICORE_CUBE_BUSY: cycles in which the cube pipe had work; AIC only
+ * @GPU_PMU_AICORE_VECTOR_BUSY: cycles in which the vector pipe had work; AIV only
+ * @GPU_PMU_AICORE_MTE1_BUSY: cycles in which transfer engine 1 had work; AIC only
+ * @GPU_PMU_AICORE_MTE2_BUSY: cycles in which transfer engine 2 had work
+ * @GPU_PMU_AICORE_MTE3_BUSY: cycles in which transfer engine 3 had work
+ * @GPU_PMU_AICORE_FIXPIPE_BUSY: cycles in which the fixpipe had work; AIC only
+ * @GPU_PMU_AICORE_CUBE_WAIT: cycles in which the cube pipe waited; AIC only
+ * @GPU_PMU_AICORE_VECTOR_WAIT: cycles in which the vector pipe waited; AIV only
+ * @GPU_PMU_AICORE_MTE1_WAIT: cycles in which transfer engine 1 waited; AIC only
+ * @GPU_PMU_AICORE_MTE2_WAIT: cycles in which transfer engine 2 waited
+ * @GPU_PMU_AICORE_MTE3_WAIT: cycles in which transfer engine 3 waited
+ * @GPU_PMU_AICORE_CUBE_INSTRUCTIONS: cube instructions; AIC only
+ * @GPU_PMU_AICORE_CUBE_FP_INSTRUCTIONS: cube instructions in floating point; AIC only
+ * @GPU_PMU_AICORE_CUBE_INT_INSTRUCTIONS: cube instructions on integers; AIC only
+ * @GPU_PMU_AICORE_VECTOR_INSTRUCTIONS: vector instructions; AIV only
+ * @GPU_PMU_AICORE_MTE1_INSTRUCTIONS: instructions of transfer engine 1; AIC only
+ * @GPU_PMU_AICORE_MTE2_INSTRUCTIONS: instructions of transfer engine 2
+ * @GPU_PMU_AICORE_MTE3_INSTRUCTIONS: instructions of transfer engine 3
+ * @GPU_PMU_AICORE_ICACHE_REQUESTS: requests to the instruction cache
+ * @GPU_PMU_AICORE_ICACHE_MISSES: requests that missed the instruction cache
+ * @GPU_PMU_AICORE_MEMORY_BYTES_READ: read from main memory, in 128s of bytes
+ * @GPU_PMU_AICORE_MEMORY_BYTES_WRITTEN: written to main memory, in 128s of bytes
+ */
+enum gpu_pmu_aicore_event {
+	GPU_PMU_AICORE_CYCLES			= 0,
+	GPU_PMU_AICORE_SCALAR_BUSY		= 1,
+	GPU_PMU_AICORE_CUBE_BUSY		= 2,
+	GPU_PMU_AICORE_VECTOR_BUSY		= 3,
+	GPU_PMU_AICORE_MTE1_BUSY		= 4,
+	GPU_PMU_AICORE_MTE2_BUSY		= 5,
+	GPU_PMU_AICORE_MTE3_BUSY		= 6,
+	GPU_PMU_AICORE_FIXPIPE_BUSY		= 7,
+	GPU_PMU_AICORE_CUBE_WAIT		= 8,
+	GPU_PMU_AICORE_VECTOR_WAIT		= 9,
+	GPU_PMU_AICORE_MTE1_WAIT		= 10,
+	GPU_PMU_AICORE_MTE2_WAIT		= 11,
+	GPU_PMU_AICORE_MTE3_WAIT		= 12,
+	GPU_PMU_AICORE_CUBE_INSTRUCTIONS	= 13,
+	GPU_PMU_AICORE_CUBE_FP_INSTRUCTIONS	= 14,
+	GPU_PMU_AICORE_CUBE_INT_INSTRUCTIONS	= 15,
+	GPU_PMU_AICORE_VECTOR_INSTRUCTIONS	= 16,
+	GPU_PMU_AICORE_MTE1_INSTRUCTIONS	= 17,
+	GPU_PMU_AICORE_MTE2_INSTRUCTIONS	= 18,
+	GPU_PMU_AICORE_MTE3_INSTRUCTIONS	= 19,
+	GPU_PMU_AICORE_ICACHE_REQUESTS		= 20,
+	GPU_PMU_AICORE_ICACHE_MISSES		= 21,
+	GPU_PMU_AICORE_MEMORY_BYTES_READ	= 22,
+	GPU_PMU_AICORE_MEMORY_BYTES_WRITTEN	= 23,
 };
 
 /* In place of a tile number: the counter belongs to the device as a whole. */
