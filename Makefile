@@ -18,8 +18,10 @@ endif
 
 cli_objs := $(patsubst %.c,build/obj/%.o, \
 	$(wildcard tools/gpupmu/*.c tools/gpupmu/*/*.c))
-cli_flags := -std=gnu11 -D_GNU_SOURCE -pthread -Iinclude/uapi -Itools/gpupmu \
+lib_objs := $(patsubst %.c,build/obj/%.o,$(wildcard tools/lib/*.c))
+cli_flags := -std=gnu11 -D_GNU_SOURCE -pthread -Iinclude/uapi -Iinclude -Itools/lib -Itools/gpupmu \
 	-Wall -Wextra $(if $(filter 1,$(WERROR)),-Werror)
+cli_libs := -lexpat -ljson-c -lncursesw -ltinfo -ldl -lm
 cli_cc := $(CC) $(cli_flags) $(CPPFLAGS) $(CFLAGS)
 
 all: modules tools
@@ -29,10 +31,10 @@ modules:
 
 tools: build/bin/gpupmu
 
-build/bin/gpupmu: $(cli_objs) build/obj/command
+build/bin/gpupmu: $(cli_objs) $(lib_objs) build/obj/command
 	$(msg) LD $@
 	@mkdir -p $(@D)
-	$(Q)$(cli_cc) $(LDFLAGS) -o $@ $(cli_objs) -lexpat -ldl $(LDLIBS)
+	$(Q)$(cli_cc) $(LDFLAGS) -o $@ $(cli_objs) $(lib_objs) $(cli_libs) $(LDLIBS)
 
 build/obj/%.o: %.c build/obj/command
 	$(msg) CC $<
@@ -40,12 +42,12 @@ build/obj/%.o: %.c build/obj/command
 	$(Q)$(cli_cc) -MMD -MP -c -o $@ $<
 
 # Changes with the flags or the list of files, which timestamps do not show.
-build/obj/command: export command := $(cli_cc) $(LDFLAGS) $(LDLIBS) $(cli_objs)
+build/obj/command: export command := $(cli_cc) $(LDFLAGS) $(LDLIBS) $(cli_objs) $(lib_objs)
 build/obj/command: FORCE | tools-deps
 	@mkdir -p $(@D)
 	@echo "$$command" | cmp -s - $@ || echo "$$command" >$@
 
--include $(cli_objs:.o=.d)
+-include $(cli_objs:.o=.d) $(lib_objs:.o=.d)
 
 selftests:
 	$(Q)$(MAKE) -C tools/selftests
@@ -84,10 +86,10 @@ lint:
 	$(Q)tools/scripts/install-deps lint
 	$(Q)CLI_FLAGS='$(cli_flags)' tools/scripts/lint
 
-# Asks the compiler, as CC and CPPFLAGS may lead to an expat of the user's own.
+# Asks the compiler, as CC and CPPFLAGS may lead to libraries of the user's own.
 tools-deps:
-	$(Q)$(cli_cc) -E -include expat.h -x c /dev/null >/dev/null 2>&1 || \
-		tools/scripts/install-deps
+	$(Q)$(cli_cc) -E -include expat.h -include json-c/json.h -include curses.h \
+		-x c /dev/null >/dev/null 2>&1 || tools/scripts/install-deps
 
 vm-deps:
 	$(Q)tools/scripts/install-deps vm

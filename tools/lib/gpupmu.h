@@ -1,0 +1,196 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * libgpupmu: the counters of the "gpu" perf PMU, for programs.
+ * See Documentation/library.rst.
+ *
+ * A function that returns int gives a negative errno on failure, and leaves the
+ * cause, with its fix, for gpupmu_error(). The library prints nothing and keeps no
+ * global state. A context and all that comes from it belong to one thread at a time.
+ */
+#ifndef GPUPMU_H
+#define GPUPMU_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+struct gpupmu;
+struct gpupmu_event;
+struct gpupmu_gpu;
+struct gpupmu_session;
+struct gpupmu_stream;
+struct gpupmu_unit;
+struct gpu_pmu_batch;
+
+/* Contexts */
+
+/* Returns NULL only if out of memory. It needs no module. */
+struct gpupmu *gpupmu_new(void);
+/* After its sessions and streams. Takes NULL, as do the other destructors. */
+void gpupmu_free(struct gpupmu *ctx);
+/* Why the last call failed, in one line. */
+const char *gpupmu_error(const struct gpupmu *ctx);
+
+/* Enumeration. Each _at() returns NULL past the end. */
+
+/*
+ * Looks for GPUs and returns how many there are, which is at least one: -ENOENT
+ * says that the module is not loaded, and -ENODEV that it has no GPU. Handles of
+ * GPUs, units and events last until the next scan; sessions and streams outlast it.
+ */
+int gpupmu_scan(struct gpupmu *ctx);
+
+const struct gpupmu_gpu *gpupmu_gpu_at(const struct gpupmu *ctx, size_t i);
+/* By N, devN, bus id or UUID, in any letter case. */
+int gpupmu_gpu_find(struct gpupmu *ctx, const char *key, const struct gpupmu_gpu **gpu);
+
+/* The N of devN. */
+unsigned int gpupmu_gpu_index(const struct gpupmu_gpu *gpu);
+const char *gpupmu_gpu_name(const struct gpupmu_gpu *gpu);
+const char *gpupmu_gpu_bus_id(const struct gpupmu_gpu *gpu);
+const char *gpupmu_gpu_uuid(const struct gpupmu_gpu *gpu);
+const char *gpupmu_gpu_source(const struct gpupmu_gpu *gpu);
+bool gpupmu_gpu_simulated(const struct gpupmu_gpu *gpu);
+unsigned int gpupmu_gpu_tiles(const struct gpupmu_gpu *gpu);
+/* A fed count is at most the sum of these two old. Both are 0 for registers. */
+unsigned int gpupmu_gpu_interval_ms(const struct gpupmu_gpu *gpu);
+unsigned int gpupmu_gpu_refresh_ms(const struct gpupmu_gpu *gpu);
+
+/* In place of a tile number: the GPU as a whole. */
+#define GPUPMU_TILE_COMMON	0xff
+
+/* By tile, the common ones last. */
+const struct gpupmu_unit *gpupmu_unit_at(const struct gpupmu_gpu *gpu, size_t i);
+const char *gpupmu_unit_name(const struct gpupmu_unit *unit);
+unsigned int gpupmu_unit_tile(const struct gpupmu_unit *unit);
+/* What its raw ids and metric sets are for; "" if it takes neither. */
+const char *gpupmu_unit_chip(const struct gpupmu_unit *unit);
+/* The mask of its links or cores. */
+uint64_t gpupmu_unit_instances(const struct gpupmu_unit *unit);
+/* Reads a number of its sysfs directory now, such as "counters_free". False if it has none. */
+bool gpupmu_unit_property(const struct gpupmu_unit *unit, const char *name, uint64_t *value);
+
+/* By unit and number. */
+const struct gpupmu_event *gpupmu_event_at(const struct gpupmu_gpu *gpu, size_t i);
+/* NULL if this GPU lacks it. */
+const struct gpupmu_event *gpupmu_event_find(const struct gpupmu_gpu *gpu, const char *name);
+const char *gpupmu_event_name(const struct gpupmu_event *event);
+/* "" for an event of a provider's own. */
+const char *gpupmu_event_description(const struct gpupmu_event *event);
+/* Its unit and number, as in perf_event_attr.config. */
+uint64_t gpupmu_event_config(const struct gpupmu_event *event);
+/* A count times the scale is in the measure, such as "Joules", which may be "". */
+const char *gpupmu_event_measure(const struct gpupmu_event *event);
+double gpupmu_event_scale(const struct gpupmu_event *event);
+/* Whether this GPU's count is an estimate. */
+bool gpupmu_event_sampled(const struct gpupmu_event *event);
+/*
+ * Whether @tile, which may be %GPUPMU_TILE_COMMON, has a count of its own. If so,
+ * @instances is the mask of its links or cores, or 0 for one that has none.
+ */
+bool gpupmu_event_on_tile(const struct gpupmu_event *event, unsigned int tile, uint64_t *instances);
+
+/* Selecting */
+
+/* The config, config1 and config2 of a perf_event_attr: see <linux/gpu_pmu.h>. It never grows. */
+struct gpupmu_selector {
+	uint64_t config;
+	uint64_t gpus;
+	uint64_t instances;
+};
+
+/*
+ * Parses an event as perf takes it, with or without gpu/.../ around it:
+ * "xgmi_beats_tx,dev0,link1", or "unit=aic,event=0x302,raw". Spaces and letter
+ * case change nothing. It scans if that has not been done.
+ *
+ * -EINVAL is an unknown name, and the error suggests the nearest; -ENODEV is an
+ * event that no GPU here has.
+ */
+int gpupmu_parse(struct gpupmu *ctx, const char *text, struct gpupmu_selector *selector);
+
+/* Counting */
+
+/* It counts at the same times as the counter added before it, and is read at one latch. */
+#define GPUPMU_ADD_GROUPED	0x1
+/* Its group is never multiplexed. If that cannot be had, reading fails with -EBUSY. */
+#define GPUPMU_ADD_PINNED	0x2
+/* gpupmu_session_peek() works on it. */
+#define GPUPMU_ADD_MAPPED	0x4
+
+/* A session is empty and stopped at first. Returns NULL only if out of memory. */
+struct gpupmu_session *gpupmu_session_create(struct gpupmu *ctx);
+void gpupmu_session_destroy(struct gpupmu_session *session);
+
+/*
+ * Each adds a counter to a stopped session and returns its number, from 0. A
+ * failure leaves the session as it was. -ENOSPC is an event or a group that needs
+ * more counters than a unit has.
+ */
+int gpupmu_session_add(struct gpupmu_session *session, const char *event, unsigned int flags);
+int gpupmu_session_add_selector(struct gpupmu_session *session,
+				const struct gpupmu_selector *selector, unsigned int flags);
+
+/*
+ * Counts go on from where they stopped. Both calls first wait, for up to 2 s, for
+ * fresh values of the fed counters. Stopping also reads.
+ */
+int gpupmu_session_start(struct gpupmu_session *session);
+int gpupmu_session_stop(struct gpupmu_session *session);
+/* Fetches all counts, for the functions below. It does not wait for a feed. */
+int gpupmu_session_read(struct gpupmu_session *session);
+
+/* What was counted, never scaled up. It is whole if the two times are equal. */
+uint64_t gpupmu_session_count(const struct gpupmu_session *session, int counter);
+uint64_t gpupmu_session_enabled_ns(const struct gpupmu_session *session, int counter);
+uint64_t gpupmu_session_running_ns(const struct gpupmu_session *session, int counter);
+/* The time that the GPUs in a mask, or all for 0, were not counted. It should be 0. */
+uint64_t gpupmu_session_gap_ns(const struct gpupmu_session *session, uint64_t gpus);
+
+/* Gives a mapped counter's count, up to 1 ms old, with no system call. -EAGAIN: try again. */
+int gpupmu_session_peek(const struct gpupmu_session *session, int counter, uint64_t *count);
+
+/*
+ * A query counts one region of a program: beginning zeroes the session and starts
+ * it, and ending stops it.
+ *
+ * Under "gpupmu stat -M KernelScale", stat too counts only inside queries. For that
+ * alone the session may be empty, which needs no module and no privilege.
+ */
+int gpupmu_query_begin(struct gpupmu_session *session);
+int gpupmu_query_end(struct gpupmu_session *session);
+
+/* Streams and markers */
+
+/*
+ * Opens the OA reports of one tile, stopped, with a loaded metric set or 0. Its CPU
+ * times are of CLOCK_MONOTONIC.
+ */
+int gpupmu_stream_open(struct gpupmu *ctx, unsigned int gpu, unsigned int tile, unsigned int set,
+		       uint64_t period_ns, struct gpupmu_stream **stream);
+void gpupmu_stream_close(struct gpupmu_stream *stream);
+int gpupmu_stream_start(struct gpupmu_stream *stream);
+int gpupmu_stream_stop(struct gpupmu_stream *stream);
+/* For poll(): readable when there are batches. */
+int gpupmu_stream_fd(const struct gpupmu_stream *stream);
+/* Gives the number of reports that were delivered or lost. */
+int gpupmu_stream_count(struct gpupmu_stream *stream, uint64_t *count);
+/*
+ * Returns 1 with the next batch, which lasts until the next call. Returns 0 once
+ * those are taken that were there at the first call, so a fast GPU cannot hold a reader.
+ */
+int gpupmu_stream_next(struct gpupmu_stream *stream, const struct gpu_pmu_batch **header,
+		       const void **reports);
+
+/* Puts @value into the running streams of two masks, or all for 0. Returns how many. */
+int gpupmu_mark(struct gpupmu *ctx, uint64_t gpus, uint32_t tiles, uint32_t value);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* GPUPMU_H */
