@@ -11,7 +11,7 @@ endif
 kselftest := $(linux)/tools/testing/selftests
 
 # The harness is not written for -Wextra: -isystem keeps its warnings out.
-CFLAGS += -O2 -g -Wall -pthread -I$(top)/include/uapi -isystem $(kselftest)
+CFLAGS += -O2 -g -Wall -pthread -I$(top)/include/uapi -I$(top)/tools/lib -isystem $(kselftest)
 CFLAGS += $(if $(filter 1,$(WERROR)),-Werror)
 
 # NVIDIA's header, if there is one, for nvml_abi_test.

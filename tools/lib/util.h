@@ -26,6 +26,9 @@ bool parse_number(const char *text, uint64_t max, uint64_t *value);
 /* Returns @array, which has @nr elements, with a zeroed one after them; or NULL, leaving it. */
 void *grow(void *array, size_t nr, size_t size);
 
+/* The name that @word may be a slip for, in any letter case; NULL if none is near. */
+const char *nearest_name(const char *word, const char *const *names, size_t nr);
+
 /* CLOCK_MONOTONIC */
 uint64_t monotonic_ns(void);
 
