@@ -4,7 +4,7 @@
  */
 #include <linux/gpu_pmu.h>
 
-#include "../util.h"
+#include "util.h"
 #include "accumulator.h"
 
 /* Allows for a reading that was already old when it was made. */

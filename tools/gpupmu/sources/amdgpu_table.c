@@ -4,7 +4,7 @@
  */
 #include <stdio.h>
 
-#include "../util.h"
+#include "util.h"
 #include "amdgpu_table.h"
 
 #define MAX_PARTITIONS		8
