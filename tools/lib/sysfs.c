@@ -36,11 +36,12 @@ void make_printable(char *text)
 			*text = '?';
 }
 
-static void read_string(int dir, const char *name, char *text, size_t size)
+static int read_string(int dir, const char *name, char *text, size_t size)
 {
 	ssize_t len = sysfs_read(dir, name, text, size - 1);
 
 	text[len < 0 ? 0 : len] = '\0';
+	return len < 0 ? len : 0;
 }
 
 static void keep_first_line(char *text)
@@ -53,10 +54,12 @@ static void keep_first_line(char *text)
 	make_printable(text);
 }
 
-void sysfs_text(int dir, const char *name, char *text, size_t size)
+int sysfs_text(int dir, const char *name, char *text, size_t size)
 {
-	read_string(dir, name, text, size);
+	int err = read_string(dir, name, text, size);
+
 	keep_first_line(text);
+	return err;
 }
 
 void sysfs_uevent(int dir, const char *key, char *text, size_t size)

@@ -10,8 +10,8 @@
 /* Returns the number of bytes read, or a negative errno. */
 ssize_t sysfs_read(int dir, const char *name, void *buf, size_t size);
 
-/* Gives a file's first line as trimmed, printable ASCII; "" if it cannot be read. */
-void sysfs_text(int dir, const char *name, char *text, size_t size);
+/* Gives a file's first line as trimmed, printable ASCII; or "" and a negative errno. */
+int sysfs_text(int dir, const char *name, char *text, size_t size);
 
 /* Replaces whatever is not printable ASCII, which the kernel would refuse. */
 void make_printable(char *text);

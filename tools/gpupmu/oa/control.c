@@ -3,12 +3,9 @@
  * The ioctls of /dev/gpu_pmu.
  */
 #include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
 
 #include "control.h"
 
@@ -16,32 +13,6 @@ struct write_list {
 	size_t nr;
 	struct gpu_pmu_write writes[GPU_PMU_MAX_SET_WRITES];
 };
-
-/*
- * Returns the ioctl's result. A failure fills @error, which the caller may better
- * for the negative errno; that is -EIO if the file would not open.
- */
-static int control(unsigned long request, const void *arg, const char *what, struct error *error)
-{
-	int fd = open(GPU_PMU_CONTROL_PATH, O_RDWR | O_CLOEXEC), result;
-
-	if (fd < 0) {
-		set_error(error, "cannot open " GPU_PMU_CONTROL_PATH ": %s", strerror(errno));
-		pmu_present(error);
-		return -EIO;
-	}
-
-	result = ioctl(fd, request, arg);
-	if (result < 0)
-		result = -errno;
-	close(fd);
-
-	if (result == -EPERM)
-		set_error(error, "no permission to %s: that needs root or CAP_PERFMON", what);
-	else if (result < 0)
-		set_error(error, "cannot %s: %s", what, strerror(-result));
-	return result;
-}
 
 static bool pick_writes(const struct metric_set *set, const struct oa_unit *unit,
 			struct write_list *list, struct error *error)
@@ -95,7 +66,7 @@ static bool submit(const struct metric_set *set, const struct write_list *list, 
 	memcpy(load.name, set->name, sizeof(load.name));
 	snprintf(load.chip, sizeof(load.chip), "%s", set->chip->name);
 
-	result = control(GPU_PMU_IOC_LOAD_SET, &load, "load a set", error);
+	result = pmu_control(GPU_PMU_IOC_LOAD_SET, &load, "load a set", error);
 	*fresh = result >= 0;
 	if (result == -EINVAL)
 		return fail(error, "the kernel refuses the registers of %s; its log says which",
@@ -127,7 +98,7 @@ bool oa_load_set(const struct metric_set *set, const struct oa_unit *units, size
 bool oa_remove_set(const struct loaded_set *set, struct error *error)
 {
 	uint32_t id = set->id;
-	int result = control(GPU_PMU_IOC_REMOVE_SET, &id, "remove a set", error);
+	int result = pmu_control(GPU_PMU_IOC_REMOVE_SET, &id, "remove a set", error);
 
 	if (result == -EBUSY)
 		return fail(error, "set %u (%s) is in use, and stays loaded", set->id, set->name);
@@ -137,7 +108,7 @@ bool oa_remove_set(const struct loaded_set *set, struct error *error)
 bool oa_mark(const struct oa_selection *selection, uint32_t value, struct error *error)
 {
 	struct gpu_pmu_mark mark = { selection->devices, selection->tiles, value };
-	int result = control(GPU_PMU_IOC_MARK, &mark, "add a marker", error);
+	int result = pmu_control(GPU_PMU_IOC_MARK, &mark, "add a marker", error);
 
 	if (!result || result == -ENODEV)
 		return fail(error, "no stream is running%s",

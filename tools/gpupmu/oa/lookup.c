@@ -16,12 +16,6 @@
 #define CLASS_DIR	"/sys/class/gpu_pmu"
 #define DIR_FLAGS	(O_PATH | O_DIRECTORY | O_CLOEXEC)
 
-bool pmu_present(struct error *error)
-{
-	return !access(PMU_DIR, F_OK) ||
-	       fail(error, "the gpu_pmu module is not loaded: try \"modprobe gpu_pmu\"");
-}
-
 static bool read_properties(int dir, struct oa_unit *unit)
 {
 	sysfs_text(dir, "chip", unit->chip, sizeof(unit->chip));

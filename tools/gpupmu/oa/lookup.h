@@ -2,11 +2,7 @@
 #ifndef GPUPMU_OA_LOOKUP_H
 #define GPUPMU_OA_LOOKUP_H
 
-#include <linux/gpu_pmu.h>
-
-#include "util.h"
-
-#define PMU_DIR			"/sys/bus/event_source/devices/" GPU_PMU_NAME
+#include "pmu.h"
 
 /* The OA unit of one tile. The numbers are its files of the same names. */
 struct oa_unit {
@@ -40,8 +36,6 @@ struct loaded_set {
 	char chip[GPU_PMU_CHIP_SIZE];
 	char name[GPU_PMU_ID_SIZE];
 };
-
-bool pmu_present(struct error *error);
 
 /*
  * Finds one unit or more, in an array to free. As in the PMU, simulated devices

@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef GPUPMU_GROUP_H
+#define GPUPMU_GROUP_H
+
+#include "internal.h"
+
+struct reading {
+	uint64_t count;
+	uint64_t enabled_ns;
+	uint64_t running_ns;
+};
+
+/* What a session reports is @last less @zero. @page is NULL unless it is mapped. */
+struct counter {
+	int fd;
+	struct perf_event_mmap_page *page;
+	struct reading last;
+	struct reading zero;
+};
+
+/* @nr counters in a row, from @first. @evicted: it is pinned, and went without counters. */
+struct group {
+	size_t first;
+	size_t nr;
+	bool pinned;
+	bool evicted;
+};
+
+/* Counters in perf's groups. */
+struct group_list {
+	struct counter *counters;
+	size_t nr_counters;
+	struct group *groups;
+	size_t nr_groups;
+};
+
+/* Takes the GPUPMU_ADD_ flags. A failure leaves the list as it was. */
+int groups_add(struct gpupmu *ctx, struct group_list *list, const struct gpupmu_selector *selector,
+	       unsigned int flags);
+/* Closes the counters after the first @nr. */
+void groups_trim(struct group_list *list, size_t nr);
+void groups_free(struct group_list *list);
+
+int groups_enable(struct gpupmu *ctx, struct group_list *list);
+void groups_disable(struct group_list *list);
+/* Reads all groups that can be read, even if it fails. */
+int groups_read(struct gpupmu *ctx, struct group_list *list, bool running);
+/* For a list that is disabled. */
+int groups_zero(struct gpupmu *ctx, struct group_list *list);
+
+#endif

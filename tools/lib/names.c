@@ -1,0 +1,61 @@
+// SPDX-License-Identifier: MIT
+/*
+ * The catalog's events and units, which are known with no GPU and no module.
+ */
+#include <linux/gpu_pmu.h>
+#include <string.h>
+
+#include "names.h"
+#include "util.h"
+
+enum { PLAIN, EACH, WITH_SET, STREAM, LOST, GAP };
+
+static const struct known_event events[] = {
+#define EVENT(unit, number, name, measure, scale, how, description)			\
+	{ GPU_PMU_CONFIG(GPU_PMU_UNIT_##unit, GPU_PMU_##number), name, description,	\
+	  (how) == WITH_SET },
+#include "gpu_pmu_catalog.h"
+#undef EVENT
+};
+
+static const char *const units[] = {
+	[GPU_PMU_UNIT_DEVICE] = "device",
+	[GPU_PMU_UNIT_XGMI] = "xgmi",
+	[GPU_PMU_UNIT_OA] = "oa",
+	[GPU_PMU_UNIT_AIC] = "aic",
+	[GPU_PMU_UNIT_AIV] = "aiv",
+};
+
+const struct known_event *known_event_at(size_t i)
+{
+	return i < ARRAY_SIZE(events) ? &events[i] : NULL;
+}
+
+const struct known_event *known_event_by_name(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(events); i++)
+		if (!strcmp(events[i].name, name))
+			return &events[i];
+	return NULL;
+}
+
+const struct known_event *known_event_by_config(uint64_t config)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(events); i++)
+		if (events[i].config == config)
+			return &events[i];
+	return NULL;
+}
+
+const char *known_unit_name(unsigned int id)
+{
+	return id < ARRAY_SIZE(units) ? units[id] : NULL;
+}
+
+unsigned int known_unit_id(const char *name)
+{
+	for (unsigned int id = 1; id < ARRAY_SIZE(units); id++)
+		if (!strcmp(units[id], name))
+			return id;
+	return 0;
+}

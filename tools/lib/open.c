@@ -1,0 +1,119 @@
+// SPDX-License-Identifier: MIT
+/*
+ * perf_event_open(), and what each of its refusals means.
+ */
+#include <stdio.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "internal.h"
+#include "names.h"
+
+static int open_event(const struct gpupmu *ctx, const struct gpupmu_selector *selector,
+		      struct perf_event_attr *attr, int leader)
+{
+	int fd;
+
+	attr->size = sizeof(*attr);
+	attr->type = ctx->type;
+	attr->config = selector->config;
+	attr->config1 = selector->gpus;
+	attr->config2 = selector->instances;
+	attr->disabled = leader < 0;
+
+	/* Any CPU will do: the module moves the event to its own. */
+	fd = syscall(SYS_perf_event_open, attr, -1, 0, leader, PERF_FLAG_FD_CLOEXEC);
+	return fd < 0 ? -errno : fd;
+}
+
+/* Returns 0 if the event opens with no group. */
+static int try_alone(const struct gpupmu *ctx, const struct gpupmu_selector *selector)
+{
+	struct perf_event_attr attr = {};
+	int fd = open_event(ctx, selector, &attr, -1);
+
+	if (fd < 0)
+		return fd;
+	close(fd);
+	return 0;
+}
+
+static int explain_invalid(struct gpupmu *ctx, uint64_t config, const char *name)
+{
+	const struct known_event *known = known_event_by_config((uint32_t)config);
+	unsigned int set = FIELD_GET(GPU_PMU_CONFIG_SET, config);
+
+	if (set)
+		return refuse(ctx, EINVAL, "%s cannot have set %u, %s; see \"gpupmu sets list\"",
+			      name, set, "which is not loaded or is for another unit or chip");
+	if (known && known->needs_set)
+		return refuse(ctx, EINVAL, "%s needs a metric set: add set=ID; %s", name,
+			      "see \"gpupmu sets list\"");
+	if (config & GPU_PMU_CONFIG_RAW)
+		return refuse(ctx, EINVAL, "%s is not an id of this chip, or spans two chips: %s",
+			      name, "check it, and select GPUs of one chip");
+	return refuse(ctx, EINVAL, "the kernel refuses %s; its log says why", name);
+}
+
+static int explain_busy(struct gpupmu *ctx, const struct gpupmu_selector *selector)
+{
+	unsigned int tiles = FIELD_GET(GPU_PMU_CONFIG_TILE_MASK, selector->config);
+	char unit[64] = "an OA unit";
+
+	if (__builtin_popcountll(selector->gpus) == 1 && __builtin_popcount(tiles) == 1)
+		snprintf(unit, sizeof(unit), "the OA unit of dev%d tile%d",
+			 __builtin_ctzll(selector->gpus), __builtin_ctz(tiles));
+	return refuse(ctx, EBUSY, "%s is busy with another stream or set: %s", unit,
+		      "stop the program that has it, or count with the same set");
+}
+
+int lib_open(struct gpupmu *ctx, const struct gpupmu_selector *selector,
+	     struct perf_event_attr *attr, int leader)
+{
+	int fd = open_event(ctx, selector, attr, leader);
+	char buffer[2 * NAME_SIZE];
+	const char *name;
+
+	if (fd >= 0)
+		return fd;
+
+	name = lib_event_name(ctx, selector->config, buffer);
+	/* The kernel has one errno for a bad event and for a group that can never fit. */
+	if (fd == -E2BIG || (fd == -EINVAL && leader >= 0 && !try_alone(ctx, selector)))
+		return refuse(ctx, ENOSPC, "with %s, the group needs more counters than %s", name,
+			      "there are: split it");
+
+	switch (-fd) {
+	case EINVAL:
+		return explain_invalid(ctx, selector->config, name);
+	case EBUSY:
+		return explain_busy(ctx, selector);
+	case ENOSPC:
+		return refuse(ctx, ENOSPC, "%s needs more counters than a unit has: %s", name,
+			      "select fewer links or cores at a time");
+	case ENODEV:
+		return refuse(ctx, ENODEV, "no selected GPU has %s now; see \"gpupmu list\"", name);
+	case EIO:
+		return refuse(ctx, EIO, "a unit could not be set up for %s; see the kernel's log",
+			      name);
+	default:
+		return pmu_explain(&ctx->error, -fd, attr->sample_period ? "record" : "count");
+	}
+}
+
+int lib_flush(struct gpupmu *ctx, uint64_t gpus)
+{
+	struct gpupmu_selector selector = { .config = GAP_CONFIG, .gpus = gpus };
+	int err = gpus ? try_alone(ctx, &selector) : 0;
+
+	/* One that has gone shows as a gap, and must not keep the others stale. */
+	if (err == -ENODEV) {
+		for (err = 0; gpus && (!err || err == -ENODEV); gpus &= gpus - 1) {
+			selector.gpus = gpus & -gpus;
+			err = try_alone(ctx, &selector);
+		}
+	}
+	if (err && err != -ENODEV)
+		return pmu_explain(&ctx->error, -err, "wait for the daemon");
+	return 0;
+}

@@ -1,0 +1,150 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Which GPUs a selector stands for. These are the kernel's rules, as in
+ * Documentation/perf.rst: the kernel gives only an errno, and not the GPUs.
+ */
+#include <stdio.h>
+
+#include "internal.h"
+#include "names.h"
+
+/* Masks of what a selector has matched. */
+struct found {
+	uint64_t gpus;
+	uint64_t tiles;
+	uint64_t instances;
+};
+
+static const struct gpupmu_event *find_config(const struct gpupmu_gpu *gpu, uint64_t config)
+{
+	for (size_t i = 0; i < gpu->nr_events; i++)
+		if (gpu->events[i].config == (config & EVENT_BITS))
+			return &gpu->events[i];
+	return NULL;
+}
+
+const char *lib_event_name(const struct gpupmu *ctx, uint64_t config, char name[2 * NAME_SIZE])
+{
+	unsigned int unit = FIELD_GET(GPU_PMU_CONFIG_UNIT, config);
+	const struct known_event *known = known_event_by_config(config & EVENT_BITS);
+	bool raw = config & GPU_PMU_CONFIG_RAW;
+	char number[16];
+
+	if (!raw && known)
+		return known->name;
+	for (size_t i = 0; !raw && i < ctx->nr_gpus; i++) {
+		const struct gpupmu_event *own = find_config(&ctx->gpus[i], config);
+
+		if (own)
+			return own->name;
+	}
+
+	snprintf(number, sizeof(number), "%u", unit);
+	snprintf(name, 2 * NAME_SIZE, "unit=%s,event=0x%x%s", known_unit_name(unit) ?: number,
+		 (uint16_t)config, raw ? ",raw" : "");
+	return name;
+}
+
+/* Fills in where @gpu has the event. Returns false if nowhere. */
+static bool find_places(const struct gpupmu_gpu *gpu, uint64_t config, struct gpupmu_event *where)
+{
+	const struct gpupmu_event *event;
+
+	if (!(config & GPU_PMU_CONFIG_RAW)) {
+		event = find_config(gpu, config);
+		if (event)
+			*where = *event;
+		return event;
+	}
+
+	where->places = 0;
+	for (size_t i = 0; i < gpu->nr_units; i++) {
+		const struct gpupmu_unit *unit = &gpu->units[i];
+
+		if (*unit->chip && unit->id == FIELD_GET(GPU_PMU_CONFIG_UNIT, config)) {
+			where->places |= 1U << unit->place;
+			where->instances[unit->place] = unit->instances;
+		}
+	}
+	return where->places;
+}
+
+static void match(const struct gpupmu_gpu *gpu, const struct gpupmu_event *where,
+		  const struct found *wanted, struct found *found)
+{
+	for (unsigned int place = 0; place < NR_PLACES; place++) {
+		uint64_t tiles = place == PLACE_COMMON ? (1U << gpu->tiles) - 1 : 1U << place;
+
+		if (!(where->places >> place & 1) || (wanted->tiles && tiles & ~wanted->tiles) ||
+		    (wanted->instances && !(wanted->instances & where->instances[place])))
+			continue;
+
+		found->gpus |= 1ULL << gpu->index;
+		found->tiles |= tiles;
+		found->instances |= where->instances[place];
+	}
+}
+
+static int check_found(struct gpupmu *ctx, const char *name, const struct found *wanted,
+		       const struct found *found)
+{
+	uint64_t tiles = wanted->tiles & ~found->tiles;
+	uint64_t instances = wanted->instances & ~found->instances;
+
+	if (instances)
+		return refuse(ctx, ENODEV, "%s has no link or core %d%s; see \"gpupmu list\"", name,
+			      __builtin_ctzll(instances), wanted->tiles ? " on those tiles" : "");
+	if (tiles)
+		return refuse(ctx, ENODEV, "%s has no count for tile %d; see \"gpupmu list\"", name,
+			      __builtin_ctzll(tiles));
+	return 0;
+}
+
+int lib_select(struct gpupmu *ctx, const struct gpupmu_selector *selector, uint64_t *gpus)
+{
+	uint64_t config = selector->config, absent = selector->gpus;
+	struct found wanted = {
+		.tiles = FIELD_GET(GPU_PMU_CONFIG_TILE_MASK, config),
+		.instances = selector->instances,
+	};
+	struct found all = {}, real = {};
+	bool offered = false, real_offers = false;
+	char buffer[2 * NAME_SIZE];
+	struct gpupmu_event where;
+	const struct found *found;
+	int err = lib_scan_once(ctx);
+	const char *name;
+
+	if (err)
+		return err;
+
+	/* There a stream has its period. */
+	if ((uint32_t)config == GPU_PMU_CONFIG(GPU_PMU_UNIT_OA, GPU_PMU_OA_REPORT))
+		wanted.instances = 0;
+
+	for (const struct gpupmu_gpu *gpu = ctx->gpus; gpu < ctx->gpus + ctx->nr_gpus; gpu++) {
+		absent &= ~(1ULL << gpu->index);
+		if ((selector->gpus && !(selector->gpus >> gpu->index & 1)) ||
+		    !find_places(gpu, config, &where))
+			continue;
+
+		offered = true;
+		match(gpu, &where, &wanted, &all);
+		if (!gpu->simulated) {
+			real_offers = true;
+			match(gpu, &where, &wanted, &real);
+		}
+	}
+
+	name = lib_event_name(ctx, config, buffer);
+	if (absent)
+		return refuse(ctx, ENODEV, "there is no dev%d; \"gpupmu list\" shows the GPUs",
+			      __builtin_ctzll(absent));
+	if (!offered)
+		return refuse(ctx, ENODEV, "no %s has %s; \"gpupmu list\" shows what each has",
+			      selector->gpus ? "selected GPU" : "GPU here", name);
+
+	found = !selector->gpus && real_offers ? &real : &all;
+	*gpus = found->gpus;
+	return check_found(ctx, name, &wanted, found);
+}
