@@ -18,6 +18,7 @@ bool parse_list(const char *option, const char *text, unsigned int limit, uint64
 
 int cmd_feed(int argc, char **argv);
 int cmd_mark(int argc, char **argv);
+int cmd_plan(int argc, char **argv);
 int cmd_probe(int argc, char **argv);
 int cmd_record(int argc, char **argv);
 int cmd_sets(int argc, char **argv);

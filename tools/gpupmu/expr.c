@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: MIT
 /*
- * The postfix expressions of Intel's metric files.
+ * The postfix expressions of Intel's metric files, and of our own tables.
  *
  * IGT and Mesa turn them into C, so C's rules hold: an operator works on doubles
  * if either operand is one, and its U or F is only the type of its result. But a
  * division converts its operands first, and gives 0 for a divisor of 0.
+ * FRATIO is ours: a division whose result is then unknown.
  */
 #include <math.h>
 #include <stdlib.h>
@@ -17,6 +18,7 @@ enum operation {
 	OP_SUB,
 	OP_MUL,
 	OP_DIV,
+	OP_RATIO,
 	OP_MIN,
 	OP_MAX,
 	OP_GE,
@@ -39,6 +41,7 @@ static const struct expr_op {
 	{ "FSUB", OP_SUB, VALUE_FLOAT },
 	{ "FMUL", OP_MUL, VALUE_FLOAT },
 	{ "FDIV", OP_DIV, VALUE_FLOAT },
+	{ "FRATIO", OP_RATIO, VALUE_FLOAT },
 	{ "FMAX", OP_MAX, VALUE_FLOAT },
 	{ "UADD", OP_ADD, VALUE_UINT },
 	{ "USUB", OP_SUB, VALUE_UINT },
@@ -61,11 +64,6 @@ struct expr_step {
 	int slot;
 	struct value constant;
 };
-
-static struct value float_value(double f)
-{
-	return (struct value) { .type = VALUE_FLOAT, .f = f };
-}
 
 struct value value_convert(struct value value, enum value_type type)
 {
@@ -127,6 +125,8 @@ static double apply_float(enum operation operation, double a, double b)
 		return a * b;
 	case OP_DIV:
 		return b != 0 ? a / b : 0;
+	case OP_RATIO:
+		return b != 0 ? a / b : NAN;
 	case OP_MIN:
 		return a < b ? a : b;
 	case OP_MAX:
@@ -148,7 +148,7 @@ static struct value apply(const struct expr_op *op, struct value a, struct value
 {
 	enum value_type type = VALUE_UINT;
 
-	if (op->operation == OP_DIV)
+	if (op->operation == OP_DIV || op->operation == OP_RATIO)
 		type = op->result;
 	else if (op->operation < OP_AND && (a.type == VALUE_FLOAT || b.type == VALUE_FLOAT))
 		type = VALUE_FLOAT;

@@ -56,4 +56,9 @@ static inline struct value uint_value(uint64_t u)
 	return (struct value) { .type = VALUE_UINT, .u = u };
 }
 
+static inline struct value float_value(double f)
+{
+	return (struct value) { .type = VALUE_FLOAT, .f = f };
+}
+
 #endif

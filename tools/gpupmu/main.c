@@ -14,6 +14,7 @@ static const struct command {
 	const char *summary;
 	int (*run)(int argc, char **argv);
 } commands[] = {
+	{ "plan", "show the runs that a list of metrics takes; needs no module", cmd_plan },
 	{ "probe", "show what each GPU would offer; needs no module", cmd_probe },
 	{ "feed", "bring the GPUs of stock drivers into the gpu PMU", cmd_feed },
 	{ "sets", "load, list and remove OA metric sets", cmd_sets },

@@ -92,14 +92,14 @@ extern const char *const core_kind_names[NR_CORE_KINDS];
  * @counters: selectable ones in a core
  * @nr_kinds: the kinds of core below this exist
  * @ids: the events of each group, as in "3 8-10"
- * @rows: its metrics; see rows.h
+ * @rows: its metrics, in lists that chips may share, then NULL; see rows.h
  */
 struct metric_chip {
 	const char *name;
 	unsigned int counters;
 	unsigned int nr_kinds;
 	const char *ids[NR_CORE_KINDS][NR_GROUPS];
-	const struct metric_row *rows;
+	const struct metric_row *rows[4];
 };
 
 /* Ends with NULL. */
@@ -111,7 +111,7 @@ const struct metric_chip *metric_chip_find(const char *name);
 /**
  * struct metric - one metric, ready to be worked out
  * @name: such as "aic_cube_ratio" or "link_tx_bandwidth"
- * @group: those of %GROUP_OCCUPANCY are meant for metric_balance()
+ * @group: the first wanted one that has it. %GROUP_OCCUPANCY is for metric_balance().
  * @measure: "ratio" (1 is all), "us", "GiB/s", "GB/s", "Bytes", "W", "J" and so on
  * @description: one line
  * @formula: in postfix

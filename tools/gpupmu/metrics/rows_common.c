@@ -1,0 +1,92 @@
+// SPDX-License-Identifier: MIT
+/*
+ * The metrics that belong to no one chip.
+ */
+#include "metrics/rows.h"
+
+const struct metric_row rows_of_any_core[] = {
+	ROW(IN_BASIC, "duration", "us", MICROSECONDS("$cycles"), "Time in which a core ran tasks"),
+	ROW(IN_BASIC, "cores_used", "cores", "$cores", "Cores that ran a task"),
+	ROW(IN_OCCUPANCY, "core_time", "us", MICROSECONDS("$cycles"), "Each core's time in tasks"),
+	{}
+};
+
+#define CUBE_TYPE(type, count)								\
+	RATIO(IN_ARITHMETIC, "cube_" type, "$e10 " count " FMUL" OVER("$e73 $e74 FADD"),	\
+	      "the cube pipe had " type " work")
+
+#define VECTOR_TYPE(name, count, type)							\
+	RATIO(IN_ARITHMETIC, "vector_" name, "$e8 " count " FMUL" OVER("$e1"),		\
+	      "the vector pipe had " type " work")
+
+const struct metric_row rows_of_910b_and_310p[] = {
+	BUSY_RATIO(IN_PIPE | IN_ARITHMETIC, "cube", "$e10", "the cube pipe"),
+	BUSY_TIME("cube", "$e10", "the cube pipe"),
+	BUSY_RATIO(IN_PIPE | IN_ARITHMETIC, "vector", "$e8", "the vector pipe"),
+	BUSY_TIME("vector", "$e8", "the vector pipe"),
+	BUSY_RATIO(IN_PIPE, "scalar", "$e9", "the scalar pipe"),
+	BUSY_TIME("scalar", "$e9", "the scalar pipe"),
+	BUSY_RATIO(IN_PIPE | IN_MEMORY, "mte2", "$e12", "transfer engine 2"),
+	BUSY_TIME("mte2", "$e12", "transfer engine 2"),
+	BUSY_RATIO(IN_PIPE | IN_MEMORY, "mte3", "$e13", "transfer engine 3"),
+	BUSY_TIME("mte3", "$e13", "transfer engine 3"),
+
+	INSTRUCTIONS(IN_ARITHMETIC, "cube", "$e3", "Cube instructions"),
+	CUBE_TYPE("fp16", "$e73"),
+	CUBE_TYPE("int8", "$e74"),
+	INSTRUCTIONS(IN_PIPE | IN_ARITHMETIC, "vector", "$e1", "Vector instructions"),
+	VECTOR_TYPE("fp32", "$e75", "fp32"),
+	VECTOR_TYPE("fp16", "$e76 $e77 FADD $e174 FADD", "fp16"),
+	VECTOR_TYPE("int32", "$e78", "int32"),
+	VECTOR_TYPE("int16", "$e186", "int16"),
+	VECTOR_TYPE("misc", "$e79", "miscellaneous"),
+	VECTOR_TYPE("fusion", "$e184", "fused"),
+	VECTOR_TYPE("db_para", "$e185", "DB para"),
+
+	INSTRUCTIONS(IN_MEMORY, "mte1", "$e4", "Instructions of transfer engine 1"),
+	INSTRUCTIONS(IN_MEMORY, "mte2", "$e5", "Instructions of transfer engine 2"),
+	INSTRUCTIONS(IN_MEMORY, "mte3", "$e6", "Instructions of transfer engine 3"),
+
+	ROW(IN_PIPE, "icache_miss_rate", "ratio", "$e85" OVER("$e84"),
+	    "Share of requests that missed the instruction cache"),
+	WAIT_RATIO(IN_PIPE, "scalar", "$e87", "the scalar pipe"),
+	WAIT_RATIO(IN_CONFLICT, "cube", "$e88", "the cube pipe"),
+	WAIT_RATIO(IN_CONFLICT, "vector", "$e89", "the vector pipe"),
+	WAIT_RATIO(IN_CONFLICT, "mte1", "$e90", "transfer engine 1"),
+	WAIT_RATIO(IN_CONFLICT, "mte2", "$e91", "transfer engine 2"),
+	WAIT_RATIO(IN_CONFLICT, "mte3", "$e92", "transfer engine 3"),
+	RATIO(IN_CONFLICT, "bank_group_conflict", "$e100", "a bank group had a conflict"),
+	RATIO(IN_CONFLICT, "bank_conflict", "$e101", "a bank had a conflict"),
+	RATIO(IN_CONFLICT, "resource_conflict", "$e102", "a resource had a conflict"),
+	RATIO(IN_CONFLICT, "mte_conflict", "$e103", "a transfer engine had a conflict"),
+	{}
+};
+
+#define BEATS(event)	event " 32 FMUL"
+#define GB_PER_S(bytes)	bytes OVER("$seconds") OVER("1000000000")
+
+#define LINK_RATE(way, bytes, text)							\
+	ROW(IN_LINK, "link_" way "_bandwidth", "GB/s", GB_PER_S(bytes), text)
+
+#define LINK_USE(way, bytes, text)							\
+	ROW(IN_LINK, "link_" way "_utilization", "ratio",				\
+	    GB_PER_S(bytes) OVER("$links $link_peak FMUL"), text ", as a share of a given peak")
+
+/* Rows of one name are next to each other, the best first. */
+const struct metric_row rows_of_device[] = {
+	LINK_RATE("tx", "$link_bytes_tx", "Payload sent to other GPUs"),
+	LINK_RATE("tx", BEATS("$xgmi_beats_tx"), "Payload sent to other GPUs"),
+	LINK_RATE("rx", "$link_bytes_rx", "Payload received from other GPUs"),
+	LINK_RATE("rx", BEATS("$xgmi_beats_rx"), "Payload received from other GPUs"),
+	LINK_USE("tx", "$link_bytes_tx", "Payload sent"),
+	LINK_USE("tx", BEATS("$xgmi_beats_tx"), "Payload sent"),
+	LINK_USE("rx", "$link_bytes_rx", "Payload received"),
+	LINK_USE("rx", BEATS("$xgmi_beats_rx"), "Payload received"),
+	ROW(IN_POWER, "gpu_power", "W", "$energy" OVER("$seconds"), "Mean power of the GPU alone"),
+	ROW(IN_POWER, "gpu_energy", "J", "$energy", "Energy used by the GPU alone"),
+	ROW(IN_POWER, "apu_power", "W", "$package_energy" OVER("$seconds"),
+	    "Mean power of a package that holds both CPU and GPU"),
+	ROW(IN_POWER, "apu_energy", "J", "$package_energy",
+	    "Energy used by a package that holds both CPU and GPU"),
+	{}
+};
