@@ -83,6 +83,20 @@ struct gpu_pmu_set {
 };
 
 /**
+ * struct gpu_pmu_pool - hardware counters that events share
+ * @tally: serial of the last fit check to come by (gpu_pmu_mutex)
+ * @demand: counters that this check needs here (gpu_pmu_mutex)
+ * @nr_taken: entries of @slots that are in use (count lock)
+ * @slots: who holds each hardware counter (count lock)
+ */
+struct gpu_pmu_pool {
+	u64 tally;
+	unsigned int demand;
+	unsigned int nr_taken;
+	struct gpu_pmu_counter *slots[];
+};
+
+/**
  * struct gpu_pmu_unit - one unit on one tile of a device
  * @entry: in &gpu_pmu_device.units
  * @id: unit number
@@ -109,11 +123,9 @@ struct gpu_pmu_set {
  * @enabled: the hardware is on (the node's setup_mutex)
  * @loaded: the set that is in the hardware (the node's setup_mutex)
  * @start_failing: the last start failed and was logged (count lock)
- * @tally: serial of the last fit check to come by (gpu_pmu_mutex)
- * @demand: counters that this check needs here (gpu_pmu_mutex)
- * @nr_slots: size of the pool, or zero
- * @nr_free: empty entries of @slots (count lock)
- * @slots: who holds each hardware counter (count lock)
+ * @nr_slots: size of a pool, or zero
+ * @pool_per_instance: each instance has its own
+ * @pools: all of them; see gpu_pmu_pool()
  */
 struct gpu_pmu_unit {
 	struct list_head entry;
@@ -141,12 +153,20 @@ struct gpu_pmu_unit {
 	bool enabled;
 	const struct gpu_pmu_set *loaded;
 	bool start_failing;
-	u64 tally;
-	unsigned int demand;
 	unsigned int nr_slots;
-	unsigned int nr_free;
-	struct gpu_pmu_counter *slots[];
+	bool pool_per_instance;
+	void *pools;
 };
+
+static inline size_t gpu_pmu_pool_size(const struct gpu_pmu_unit *unit)
+{
+	return sizeof(struct gpu_pmu_pool) + unit->nr_slots * sizeof(struct gpu_pmu_counter *);
+}
+
+static inline struct gpu_pmu_pool *gpu_pmu_pool(const struct gpu_pmu_unit *unit, u8 instance)
+{
+	return unit->pools + (unit->pool_per_instance ? instance * gpu_pmu_pool_size(unit) : 0);
+}
 
 /**
  * struct gpu_pmu_signal - one event that a device offers on one tile
@@ -158,6 +178,7 @@ struct gpu_pmu_unit {
  * @code: the hardware's id
  * @tile: tile number or %GPU_PMU_TILE_COMMON
  * @sampled: it is an estimate
+ * @pooled: counting it takes a slot of a pool
  * @instances: mask of the links or cores that have it, or zero
  * @wanted: instances that events want (count lock)
  * @listed: instances in the provider's last update (count lock)
@@ -172,6 +193,7 @@ struct gpu_pmu_signal {
 	u16 code;
 	u8 tile;
 	bool sampled;
+	bool pooled;
 	u64 instances;
 	u64 wanted;
 	u64 listed;
@@ -186,7 +208,7 @@ static inline bool gpu_pmu_signal_on_hw(const struct gpu_pmu_signal *signal)
 
 static inline bool gpu_pmu_signal_needs_slot(const struct gpu_pmu_signal *signal)
 {
-	return signal && signal->kind == GPU_PMU_KIND_READ && signal->unit->nr_slots;
+	return signal && signal->pooled;
 }
 
 /* A signal without instances is counted as instance 0. */
@@ -377,7 +399,6 @@ static inline u64 gpu_pmu_key(u32 config, u8 tile, u8 instance)
  * @active: in &gpu_pmu_node.active, from the first user until it is released
  * @idle: in the list of active counters that have no user left
  * @hw: what the unit sees
- * @has_slot: it holds a hardware counter of the pool
  * @started: the unit has programmed it
  * @primed: a pushed counter has had its baseline
  * @broken: it is active and cannot count
@@ -403,7 +424,6 @@ struct gpu_pmu_counter {
 	struct list_head active;
 	struct list_head idle;
 	struct gpu_pmu_hw_counter hw;
-	bool has_slot;
 	bool started;
 	bool primed;
 	bool broken;
@@ -569,7 +589,16 @@ void gpu_pmu_update(struct perf_event *event, bool group);
 void gpu_pmu_hold_pass(int from);
 void gpu_pmu_passes_init(void);
 
+/* pool.c */
+int gpu_pmu_pools_alloc(struct gpu_pmu_unit *unit, const struct gpu_pmu_unit_info *info);
+int gpu_pmu_pool_pick(const struct gpu_pmu_pool *pool, unsigned int nr_slots);
+void gpu_pmu_pool_take(struct gpu_pmu_pool *pool, unsigned int slot,
+		       struct gpu_pmu_counter *counter);
+void gpu_pmu_pool_leave(struct gpu_pmu_pool *pool, struct gpu_pmu_counter *counter);
+unsigned int gpu_pmu_pools_room(const struct gpu_pmu_unit *unit);
+
 /* push.c */
+bool gpu_pmu_push_listed(const struct gpu_pmu_counter *counter);
 void gpu_pmu_push_bind(struct gpu_pmu_counter *counter);
 void gpu_pmu_push_want(struct gpu_pmu_counter *counter);
 void gpu_pmu_push_unwant(struct gpu_pmu_counter *counter);

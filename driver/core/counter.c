@@ -34,17 +34,20 @@ static void bind_signal(struct gpu_pmu_counter *counter, struct gpu_pmu_signal *
 		counter->hw.code = signal->event ? signal->code : config & GPU_PMU_CONFIG_EVENT;
 }
 
+static struct gpu_pmu_pool *counter_pool(const struct gpu_pmu_counter *counter)
+{
+	return gpu_pmu_pool(counter->signal->unit, counter->hw.instance);
+}
+
+static bool lacks_slot(const struct gpu_pmu_counter *counter)
+{
+	return gpu_pmu_signal_needs_slot(counter->signal) && counter->hw.slot == GPU_PMU_NO_SLOT;
+}
+
 static void free_slot(struct gpu_pmu_counter *counter)
 {
-	struct gpu_pmu_unit *unit = counter_unit(counter);
-
-	if (!counter->has_slot)
-		return;
-
-	unit->slots[counter->hw.slot] = NULL;
-	WRITE_ONCE(unit->nr_free, unit->nr_free + 1);
-	counter->has_slot = false;
-	counter->hw.slot = 0;
+	if (counter->hw.slot != GPU_PMU_NO_SLOT)
+		gpu_pmu_pool_leave(counter_pool(counter), counter);
 }
 
 /* Leaves the hardware alone from now on. Counts since the last latch are dropped. */
@@ -86,26 +89,20 @@ void gpu_pmu_counter_retire(struct gpu_pmu_counter *counter)
 
 static int take_slot(struct gpu_pmu_counter *counter)
 {
-	struct gpu_pmu_unit *unit = counter_unit(counter);
-	unsigned int slot;
+	struct gpu_pmu_pool *pool;
+	int slot;
 
-	if (!gpu_pmu_signal_needs_slot(counter->signal) || counter->has_slot)
+	if (!lacks_slot(counter))
 		return 0;
 
-	/* Idle counters may yet be wanted again, so they give way only when needed. */
-	for (slot = 0; slot < unit->nr_slots; slot++) {
-		if (!unit->nr_free && !unit->slots[slot]->users)
-			deactivate(unit->slots[slot]);
-		if (!unit->slots[slot])
-			break;
-	}
-	if (slot == unit->nr_slots)
-		return -EAGAIN;
+	pool = counter_pool(counter);
+	slot = gpu_pmu_pool_pick(pool, counter->signal->unit->nr_slots);
+	if (slot < 0)
+		return slot;
 
-	unit->slots[slot] = counter;
-	WRITE_ONCE(unit->nr_free, unit->nr_free - 1);
-	counter->has_slot = true;
-	counter->hw.slot = slot;
+	if (pool->slots[slot])
+		deactivate(pool->slots[slot]);
+	gpu_pmu_pool_take(pool, slot, counter);
 	return 0;
 }
 
@@ -115,7 +112,7 @@ static int start_hw(struct gpu_pmu_counter *counter)
 	int err;
 
 	/* The device returned with a smaller pool. */
-	if (gpu_pmu_signal_needs_slot(counter->signal) && !counter->has_slot)
+	if (lacks_slot(counter))
 		return -EAGAIN;
 
 	if (counter->stream)
@@ -149,7 +146,7 @@ static int try_connect(struct gpu_pmu_counter *counter)
 		counter->polled = true;
 		break;
 	case GPU_PMU_KIND_PUSHED:
-		gpu_pmu_gap_mark(counter, !(signal->listed & BIT_ULL(counter->hw.instance)));
+		gpu_pmu_gap_mark(counter, !gpu_pmu_push_listed(counter));
 		break;
 	case GPU_PMU_KIND_LOST:
 		break;
@@ -363,6 +360,7 @@ struct gpu_pmu_counter *gpu_pmu_counter_get(struct gpu_pmu_node *node,
 		if (set)
 			set->refs++;
 		counter->hw.instance = FIELD_GET(GPU_PMU_KEY_INSTANCE, key);
+		counter->hw.slot = GPU_PMU_NO_SLOT;
 		INIT_LIST_HEAD(&counter->active);
 		INIT_LIST_HEAD(&counter->idle);
 		bind_signal(counter, signal);

@@ -40,6 +40,7 @@ static void free_signals(struct list_head *signals)
 
 static void free_unit(struct gpu_pmu_unit *unit)
 {
+	kfree(unit->pools);
 	kfree(unit->properties);
 	kfree(unit);
 }
@@ -189,6 +190,9 @@ static int check_unit(const struct gpu_pmu_device *dev, const struct gpu_pmu_uni
 	if (info->stream.ops && (info->stream.report_size > GPU_PMU_MAX_REPORT_SIZE ||
 				 info->stream.capacity < 2 || info->instances))
 		return gpu_pmu_refuse(-EINVAL, "%s: a bad stream", dev->bus_id);
+	if (info->counters_per_instance && !info->instances)
+		return gpu_pmu_refuse(-EINVAL, "%s: a pool for each instance, but no instance",
+				      dev->bus_id);
 	if (info->nr_counters > GPU_PMU_MAX_HW_COUNTERS)
 		return gpu_pmu_refuse(-ERANGE, "%s: a pool has over %d counters", dev->bus_id,
 				      GPU_PMU_MAX_HW_COUNTERS);
@@ -223,8 +227,10 @@ static int make_signals(const struct gpu_pmu_device *dev, struct gpu_pmu_unit *u
 		.kind = GPU_PMU_KIND_READ,
 		.config = GPU_PMU_CONFIG(unit->id, 0) | GPU_PMU_CONFIG_RAW,
 		.tile = info->tile,
+		.pooled = unit->nr_slots,
 		.instances = info->instances,
 	};
+	u32 known_flags = GPU_PMU_EVENT_SAMPLED | (unit->nr_slots ? GPU_PMU_EVENT_FIXED : 0);
 	const struct gpu_pmu_event_info *event;
 	struct gpu_pmu_signal *added;
 
@@ -240,7 +246,7 @@ static int make_signals(const struct gpu_pmu_device *dev, struct gpu_pmu_unit *u
 		if (!can_supply(unit, signal.event))
 			return gpu_pmu_refuse(-EINVAL, "%s: this unit cannot supply event %#x",
 					      dev->bus_id, signal.config);
-		if (event->flags & ~GPU_PMU_EVENT_SAMPLED)
+		if (event->flags & ~known_flags)
 			return gpu_pmu_refuse(-EINVAL, "%s: %s has unknown flags %#x", dev->bus_id,
 					      signal.event->name, event->flags);
 		if (signal.event->per_instance != !!info->instances)
@@ -253,6 +259,8 @@ static int make_signals(const struct gpu_pmu_device *dev, struct gpu_pmu_unit *u
 					      signal.event->name);
 
 		signal.kind = info->ops ? signal.event->kind : GPU_PMU_KIND_PUSHED;
+		signal.pooled = unit->nr_slots && signal.kind == GPU_PMU_KIND_READ &&
+				!(event->flags & GPU_PMU_EVENT_FIXED);
 		added = add_signal(signals, &signal);
 		if (!added)
 			return -ENOMEM;
@@ -291,7 +299,7 @@ static struct gpu_pmu_unit *alloc_unit(u8 id, const struct gpu_pmu_unit_info *in
 {
 	struct gpu_pmu_unit *unit;
 
-	unit = kzalloc(struct_size(unit, slots, info->nr_counters), GFP_KERNEL);
+	unit = kzalloc(sizeof(*unit), GFP_KERNEL);
 	if (!unit)
 		return NULL;
 
@@ -299,8 +307,6 @@ static struct gpu_pmu_unit *alloc_unit(u8 id, const struct gpu_pmu_unit_info *in
 	unit->tile = info->tile;
 	unit->ops = info->ops;
 	unit->priv = info->priv;
-	unit->nr_slots = info->nr_counters;
-	unit->nr_free = info->nr_counters;
 	strscpy(unit->chip, info->chip ?: "", sizeof(unit->chip));
 	if (!info->ops)
 		return unit;
@@ -313,8 +319,8 @@ static struct gpu_pmu_unit *alloc_unit(u8 id, const struct gpu_pmu_unit_info *in
 	unit->properties = kmemdup(info->properties,
 				   array_size(info->nr_properties, sizeof(*info->properties)),
 				   GFP_KERNEL);
-	if (!unit->properties) {
-		kfree(unit);
+	if (!unit->properties || gpu_pmu_pools_alloc(unit, info)) {
+		free_unit(unit);
 		return NULL;
 	}
 	return unit;

@@ -78,6 +78,12 @@ void gpu_pmu_push_restart(struct gpu_pmu_node *node)
 	push->oldest = push->serial;
 }
 
+/* Whether the provider's last update had this counter in it. */
+bool gpu_pmu_push_listed(const struct gpu_pmu_counter *counter)
+{
+	return counter->signal->listed & BIT_ULL(counter->hw.instance);
+}
+
 /* Lets updates find a wanted counter from its signal. */
 void gpu_pmu_push_bind(struct gpu_pmu_counter *counter)
 {
@@ -92,7 +98,6 @@ void gpu_pmu_push_want(struct gpu_pmu_counter *counter)
 {
 	struct gpu_pmu_signal *signal = counter->signal;
 	struct gpu_pmu_node *node = counter->node;
-	u64 bit = BIT_ULL(counter->hw.instance);
 
 	if (!node->nr_wanted++)
 		gpu_pmu_push_restart(node);
@@ -104,7 +109,8 @@ void gpu_pmu_push_want(struct gpu_pmu_counter *counter)
 
 	gpu_pmu_push_bind(counter);
 	/* A provider that reads all its counters at once has a baseline already. */
-	counter->primed = signal->listed & bit && !gpu_pmu_push_stalled(node, ktime_get_ns());
+	counter->primed = gpu_pmu_push_listed(counter) &&
+			  !gpu_pmu_push_stalled(node, ktime_get_ns());
 }
 
 void gpu_pmu_push_unwant(struct gpu_pmu_counter *counter)
@@ -257,7 +263,7 @@ static void apply_update(struct gpu_pmu_device *dev, u32 flags,
 		if (!counter->signal || counter->signal->kind != GPU_PMU_KIND_PUSHED)
 			continue;
 
-		missing = !(counter->signal->listed & BIT_ULL(counter->hw.instance));
+		missing = !gpu_pmu_push_listed(counter);
 		if (missing && counter->primed && !failed)
 			gpu_pmu_gap_lose(node, GPU_PMU_NEWS_BROKEN);
 		if (missing != counter->broken)

@@ -144,7 +144,8 @@ static struct gpu_pmu_signal *named_twin(struct gpu_pmu_device *dev, struct gpu_
 	struct gpu_pmu_signal *signal;
 
 	list_for_each_entry(signal, &dev->signals, entry)
-		if (signal->unit == raw->unit && signal->event && signal->code == code)
+		if (signal->unit == raw->unit && signal->event && signal->code == code &&
+		    signal->pooled == raw->pooled)
 			return signal;
 	return raw;
 }
@@ -179,7 +180,7 @@ static int get_counters(const struct query *q, struct gpu_pmu_event *ev,
 static struct gpu_pmu_counter *tally(const struct gpu_pmu_event *ev, u64 serial)
 {
 	struct gpu_pmu_counter *counter;
-	struct gpu_pmu_unit *unit;
+	struct gpu_pmu_pool *pool;
 	unsigned int i;
 
 	for (i = 0; i < ev->nr_counters; i++) {
@@ -187,13 +188,13 @@ static struct gpu_pmu_counter *tally(const struct gpu_pmu_event *ev, u64 serial)
 		if (!gpu_pmu_signal_needs_slot(counter->signal) || counter->tally == serial)
 			continue;
 
-		unit = counter->signal->unit;
+		pool = gpu_pmu_pool(counter->signal->unit, counter->hw.instance);
 		counter->tally = serial;
-		if (unit->tally != serial) {
-			unit->tally = serial;
-			unit->demand = 0;
+		if (pool->tally != serial) {
+			pool->tally = serial;
+			pool->demand = 0;
 		}
-		if (++unit->demand > unit->nr_slots)
+		if (++pool->demand > counter->signal->unit->nr_slots)
 			return counter;
 	}
 	return NULL;

@@ -8,9 +8,10 @@
 
 #include "core.h"
 
-/* devN/events/<name> */
+/* devN/events/<name> and devN/instances/<name> */
 struct event_file {
 	struct device_attribute attr;
+	struct device_attribute instances_attr;
 	const struct gpu_pmu_entry *event;
 	bool sampled;
 };
@@ -75,10 +76,18 @@ static const struct attribute_group device_group = {
 	.attrs = device_attrs,
 };
 
-/* Like the PMU's own events/, a device's starts empty and is filled by name. */
+static struct attribute *no_attrs[] = { NULL };
+
+static const struct attribute_group instances_group = {
+	.name = "instances",
+	.attrs = no_attrs,
+};
+
+/* Like the PMU's own events/, the last two start empty and are filled by name. */
 static const struct attribute_group *device_groups[] = {
 	&device_group,
 	&gpu_pmu_events_group,
+	&instances_group,
 	NULL
 };
 
@@ -92,6 +101,38 @@ static ssize_t event_show(struct device *device, struct device_attribute *attr, 
 	bool sampled = container_of(attr, struct event_file, attr)->sampled;
 
 	return sysfs_emit(buf, "%s\n", sampled ? "sampled" : "exact");
+}
+
+static ssize_t instances_show(struct device *device, struct device_attribute *attr, char *buf)
+{
+	struct event_file *file = container_of(attr, struct event_file, instances_attr);
+	struct gpu_pmu_device *dev = container_of(device, struct gpu_pmu_device, dev);
+	unsigned int unit = FIELD_GET(GPU_PMU_CONFIG_UNIT, (u64)file->event->config);
+	struct gpu_pmu_signal *signal;
+	int len = 0;
+
+	list_for_each_entry(signal, &dev->signals, entry) {
+		if (signal->event != file->event)
+			continue;
+		if (signal->tile == GPU_PMU_TILE_COMMON)
+			len += sysfs_emit_at(buf, len, "common");
+		else
+			len += sysfs_emit_at(buf, len, "tile%u", signal->tile);
+		len += sysfs_emit_at(buf, len, "/%s 0x%llx\n", gpu_pmu_catalog_unit_name(unit),
+				     signal->instances);
+	}
+	return len;
+}
+
+static int add_event_file(struct gpu_pmu_device *dev, const struct attribute_group *group,
+			  struct device_attribute *attr, const char *name,
+			  ssize_t (*show)(struct device *, struct device_attribute *, char *))
+{
+	sysfs_attr_init(&attr->attr);
+	attr->attr.name = name;
+	attr->attr.mode = 0444;
+	attr->show = show;
+	return sysfs_add_file_to_group(&dev->dev.kobj, &attr->attr, group->name);
 }
 
 static int add_event(struct gpu_pmu_device *dev, const struct gpu_pmu_entry *event)
@@ -110,17 +151,14 @@ static int add_event(struct gpu_pmu_device *dev, const struct gpu_pmu_entry *eve
 			file->sampled = true;
 
 	file->event = event;
-	sysfs_attr_init(&file->attr.attr);
-	file->attr.attr.name = event->name;
-	file->attr.attr.mode = 0444;
-	file->attr.show = event_show;
-
 	err = gpu_pmu_alias_get(event);
 	if (err)
 		return err;
 	sysfs->nr_events++;
 
-	return sysfs_add_file_to_group(&dev->dev.kobj, &file->attr.attr, gpu_pmu_events_group.name);
+	return add_event_file(dev, &instances_group, &file->instances_attr, event->name,
+			      instances_show) ?:
+	       add_event_file(dev, &gpu_pmu_events_group, &file->attr, event->name, event_show);
 }
 
 static struct unit_file *to_unit_file(struct kobj_attribute *attr)
@@ -145,7 +183,7 @@ static ssize_t chip_show(struct kobject *kobj, struct kobj_attribute *attr, char
 
 static ssize_t free_show(struct kobject *kobj, struct kobj_attribute *attr, char *buf)
 {
-	return sysfs_emit(buf, "%u\n", READ_ONCE(to_unit_file(attr)->unit->nr_free));
+	return sysfs_emit(buf, "%u\n", gpu_pmu_pools_room(to_unit_file(attr)->unit));
 }
 
 static ssize_t set_show(struct kobject *kobj, struct kobj_attribute *attr, char *buf)
@@ -183,7 +221,6 @@ static int add_unit(struct gpu_pmu_device *dev, struct gpu_pmu_unit *unit)
 {
 	struct gpu_pmu_sysfs *sysfs = dev->sysfs;
 	struct kobject **tile = tile_dir(sysfs, unit);
-	struct attribute *no_attrs[] = { NULL };
 	const struct attribute_group group = {
 		.name = gpu_pmu_catalog_unit_name(unit->id),
 		.attrs = no_attrs,

@@ -28,7 +28,7 @@ module_param(devices, uint, 0444);
 MODULE_PARM_DESC(devices, "Number of ready devices with traffic, up to 64 (default 0)");
 
 static const struct sim_model * const models[] = {
-	&sim_vega20, &sim_arcturus, &sim_tgl, &sim_dg2
+	&sim_vega20, &sim_arcturus, &sim_tgl, &sim_dg2, &sim_910b, &sim_950
 };
 
 static const char * const state_names[] = {
@@ -159,7 +159,7 @@ static int store_units(struct sim_device *sim, char *text)
 				break;
 		if (i == ARRAY_SIZE(models))
 			return gpu_pmu_refuse(-EINVAL, "\"%.16s\" is not one of: %s", word,
-					      "vega20 arcturus tgl dg2");
+					      "vega20 arcturus tgl dg2 910b 950");
 
 		slot = &chosen[models[i]->family];
 		if (*slot && *slot != models[i])
@@ -185,6 +185,21 @@ static int store_tiles(struct sim_device *sim, char *text)
 
 	if (!err)
 		sim->nr_tiles = tiles;
+	return err;
+}
+
+static int show_cores(struct sim_device *sim, char *page)
+{
+	return sprintf(page, "0x%x\n", sim->cores);
+}
+
+static int store_cores(struct sim_device *sim, char *text)
+{
+	u64 cores;
+	int err = parse_number(text, "cores", 0, U32_MAX, &cores);
+
+	if (!err)
+		sim->cores = cores;
 	return err;
 }
 
@@ -344,6 +359,7 @@ SIM_FAULT(reset_at, RESET_AT)
 
 SIM_SHOW(units, ANY)
 SIM_SHOW(tiles, ANY)
+SIM_SHOW(cores, ANY)
 SIM_SHOW(live, ANY)
 SIM_SHOW(index, LIVE)
 SIM_SHOW(state, LIVE)
@@ -361,6 +377,7 @@ SIM_SHOW(reset_at, ANY)
 
 SIM_STORE(units, NOT_LIVE)
 SIM_STORE(tiles, NOT_LIVE)
+SIM_STORE(cores, NOT_LIVE)
 SIM_STORE(inject, LIVE)
 SIM_STORE(inject_mid_read, LIVE)
 SIM_STORE(rate, LIVE)
@@ -376,6 +393,7 @@ SIM_STORE(reset_at, ANY)
 
 CONFIGFS_ATTR(sim_, units);
 CONFIGFS_ATTR(sim_, tiles);
+CONFIGFS_ATTR(sim_, cores);
 CONFIGFS_ATTR(sim_, live);
 CONFIGFS_ATTR_RO(sim_, index);
 CONFIGFS_ATTR_WO(sim_, inject);
@@ -398,6 +416,7 @@ CONFIGFS_ATTR(sim_, reset_at);
 static struct configfs_attribute *sim_attrs[] = {
 	&sim_attr_units,
 	&sim_attr_tiles,
+	&sim_attr_cores,
 	&sim_attr_live,
 	&sim_attr_index,
 	&sim_attr_inject,

@@ -40,6 +40,7 @@ enum sim_drive {
 enum sim_family {
 	SIM_XGMI,
 	SIM_OA,
+	SIM_AICORE,
 	SIM_NR_FAMILIES
 };
 
@@ -72,7 +73,7 @@ struct sim_model {
 	int (*dump)(struct sim_block *block, char *buf, size_t size);
 };
 
-extern const struct sim_model sim_vega20, sim_arcturus, sim_tgl, sim_dg2;
+extern const struct sim_model sim_vega20, sim_arcturus, sim_tgl, sim_dg2, sim_910b, sim_950;
 
 /**
  * struct sim_block - one model on one tile
@@ -134,6 +135,7 @@ struct sim_write {
  * @lock_flags: interrupt state of the holder of @lock, when that is a regmap
  * @models: what each tile has, by family
  * @nr_tiles: number of tiles
+ * @cores: mask of the AI Core slots on each tile, or zero for the chip's own
  * @state: what its driver has told the core
  * @blocks: list of &struct sim_block, while it is live
  * @pdev: stands in for its PCI device, while it is live
@@ -151,6 +153,7 @@ struct sim_device {
 	unsigned long lock_flags;
 	const struct sim_model *models[SIM_NR_FAMILIES];
 	unsigned int nr_tiles;
+	u32 cores;
 	enum gpu_pmu_state state;
 	struct list_head blocks;
 	struct platform_device *pdev;

@@ -32,6 +32,13 @@ int gpu_pmu_read_pair(struct regmap *map, unsigned int reg, u64 *value)
 	return err;
 }
 
+int gpu_pmu_write_pair(struct regmap *map, unsigned int reg, u64 value)
+{
+	const u32 words[] = { lower_32_bits(value), upper_32_bits(value) };
+
+	return regmap_bulk_write(map, reg, words, ARRAY_SIZE(words));
+}
+
 /*
  * Reads a running count of 33 to 63 bits, which last read as @last.
  *

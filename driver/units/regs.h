@@ -8,6 +8,7 @@ struct regmap;
 
 int gpu_pmu_check_regmap(struct regmap *map);
 int gpu_pmu_read_pair(struct regmap *map, unsigned int reg, u64 *value);
+int gpu_pmu_write_pair(struct regmap *map, unsigned int reg, u64 value);
 int gpu_pmu_read_wide(struct regmap *map, unsigned int reg, unsigned int bits, u64 last,
 		      u64 *count);
 

@@ -68,13 +68,6 @@ struct xgmi {
 	const struct xgmi_chip *chip;
 };
 
-static int write_pair(struct xgmi *xgmi, unsigned int reg, u64 value)
-{
-	const u32 words[] = { lower_32_bits(value), upper_32_bits(value) };
-
-	return regmap_bulk_write(xgmi->map, reg, words, ARRAY_SIZE(words));
-}
-
 static u64 control(const struct xgmi *xgmi, const struct gpu_pmu_hw_counter *hw)
 {
 	u8 instance = xgmi->chip->first_instance + hw->instance;
@@ -104,22 +97,25 @@ static int read_count(struct xgmi *xgmi, const struct gpu_pmu_hw_counter *hw, u6
 
 static void xgmi_stop(void *priv, struct gpu_pmu_hw_counter *hw)
 {
+	struct xgmi *xgmi = priv;
+
 	/* If this fails the counter runs on unread, and the next start reprograms it. */
-	write_pair(priv, DF_CTL(hw->slot), control(priv, hw));
+	gpu_pmu_write_pair(xgmi->map, DF_CTL(hw->slot), control(xgmi, hw));
 }
 
 static int xgmi_start(void *priv, struct gpu_pmu_hw_counter *hw)
 {
+	struct xgmi *xgmi = priv;
+	u64 count, ctl = control(xgmi, hw) | DF_CTL_ENABLE;
 	int tries, err;
-	u64 count;
 
 	hw->last = 0;
 	for (tries = 0; tries < XGMI_TRIES; tries++) {
 		/* The fabric may drop a write, so take neither of them on trust. */
-		err = write_pair(priv, DF_CTR(hw->slot), 0) ?:
-		      write_pair(priv, DF_CTL(hw->slot), control(priv, hw) | DF_CTL_ENABLE) ?:
-		      check_armed(priv, hw) ?:
-		      read_count(priv, hw, &count);
+		err = gpu_pmu_write_pair(xgmi->map, DF_CTR(hw->slot), 0) ?:
+		      gpu_pmu_write_pair(xgmi->map, DF_CTL(hw->slot), ctl) ?:
+		      check_armed(xgmi, hw) ?:
+		      read_count(xgmi, hw, &count);
 		if (!err) {
 			hw->last = count;
 			return 0;

@@ -22,6 +22,12 @@ struct regmap;
 #define GPU_PMU_MAX_REPORT_SIZE	256	/* a full batch must fit one perf record */
 #define GPU_PMU_NAME_SIZE	32	/* of a provider's own names, with the NUL */
 
+/* Event flag: it has a counter of its own, and takes none of the unit's pool. */
+#define GPU_PMU_EVENT_FIXED	BIT(31)
+
+/* In place of a slot number, for a counter that is not of a pool. */
+#define GPU_PMU_NO_SLOT		0xff
+
 /**
  * struct gpu_pmu_device_info - describes a device
  * @name: the model
@@ -56,7 +62,7 @@ struct gpu_pmu_device_info {
  * struct gpu_pmu_event_info - one event of a unit
  * @id: its number within the unit
  * @code: the hardware's id for it, which is passed back to the unit's ops
- * @flags: %GPU_PMU_EVENT_SAMPLED or zero
+ * @flags: %GPU_PMU_EVENT_SAMPLED and, in a unit with a pool, %GPU_PMU_EVENT_FIXED
  * @name: in a unit of the provider's own, the event's name in [a-z0-9_]
  * @unit: in such a unit, what it counts, such as "Bytes"; may be NULL
  * @scale: in such a unit, a decimal that turns a count into @unit; may be NULL
@@ -74,7 +80,7 @@ struct gpu_pmu_event_info {
  * struct gpu_pmu_hw_counter - what a unit is asked to count, and where
  * @code: &gpu_pmu_event_info.code, or a raw hardware id
  * @instance: link or core; zero in a unit without instances
- * @slot: which counter of the pool; zero in a unit without a pool
+ * @slot: which counter of the pool, or %GPU_PMU_NO_SLOT
  * @last: the unit's own, to keep its previous reading in
  */
 struct gpu_pmu_hw_counter {
@@ -193,6 +199,7 @@ struct gpu_pmu_property {
  * @chip: names the meaning of raw ids and sets; neither ever spans two chips
  * @nr_counters: size of the pool that the events share, or zero if each has a
  *	fixed counter
+ * @counters_per_instance: each link or core has such a pool to itself
  * @poll_ms: the core reads running counters this often. Choose well under the
  *	shortest time in which one can wrap.
  * @stream: for a unit that has a stream among its @events
@@ -210,6 +217,7 @@ struct gpu_pmu_unit_info {
 	void *priv;
 	const char *chip;
 	unsigned int nr_counters;
+	bool counters_per_instance;
 	unsigned int poll_ms;
 	struct gpu_pmu_stream_info stream;
 	const struct gpu_pmu_property *properties;
@@ -329,5 +337,33 @@ struct gpu_pmu_oa_info {
 
 int gpu_pmu_oa_add(struct gpu_pmu_device *dev, unsigned int tile,
 		   const struct gpu_pmu_oa_info *info);
+
+/**
+ * enum gpu_pmu_aicore_chip - chips with AI Core counters
+ * @GPU_PMU_AICORE_910B: Ascend 910B, or A2 and A3; 25 slots
+ * @GPU_PMU_AICORE_950: Ascend 950, or A5; 18 slots on each die
+ */
+enum gpu_pmu_aicore_chip {
+	GPU_PMU_AICORE_910B,
+	GPU_PMU_AICORE_950,
+};
+
+/**
+ * struct gpu_pmu_aicore_info - what the AI Core units need from the chip's driver
+ * @chip: which it is
+ * @map: the die's register windows, from that of slot 0, as for gpu_pmu_xgmi_add()
+ * @slots: mask of the slots that work. Slot S has cube core S, and vector cores
+ *	2S and 2S + 1.
+ * @clock_mhz: the cores' clock, by which programs turn cycles into time
+ */
+struct gpu_pmu_aicore_info {
+	enum gpu_pmu_aicore_chip chip;
+	struct regmap *map;
+	u32 slots;
+	u32 clock_mhz;
+};
+
+int gpu_pmu_aicore_add(struct gpu_pmu_device *dev, unsigned int tile,
+		       const struct gpu_pmu_aicore_info *info);
 
 #endif /* _LINUX_GPU_PMU_H */

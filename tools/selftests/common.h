@@ -91,6 +91,7 @@ struct sim {
 
 struct sim sim_make(void);
 struct sim sim_add(const char *units, int tiles);
+struct sim sim_add_cores(const char *units, int tiles, uint32_t slots);
 const char *sim_file(const struct sim *sim, const char *name);
 void sim_set(const struct sim *sim, const char *name, const char *value);
 void inject(const struct sim *sim, int tile, int link, const char *signal, uint64_t count);

@@ -26,8 +26,15 @@ struct sim sim_make(void)
 
 struct sim sim_add(const char *units, int tiles)
 {
+	return sim_add_cores(units, tiles, 0);
+}
+
+/* @slots is the mask of an Ascend's slots. */
+struct sim sim_add_cores(const char *units, int tiles, uint32_t slots)
+{
 	struct sim sim = sim_make();
 
+	sim_set(&sim, "cores", text("%u", slots));
 	sim_set(&sim, "units", units);
 	sim_set(&sim, "tiles", text("%d", tiles));
 	sim_set(&sim, "live", "1");
