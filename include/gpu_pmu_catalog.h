@@ -164,10 +164,10 @@
 	      "Cycles in which transfer engine 3 waited")
 	EVENT(AIC, AICORE_CUBE_INSTRUCTIONS, "aic_cube_instructions", "instructions", NULL, EACH,
 	      "Cube instructions")
-	EVENT(AIC, AICORE_CUBE_FP_INSTRUCTIONS, "aic_cube_fp_instructions", "instructions", NULL, EACH,
-	      "Cube instructions in floating point")
-	EVENT(AIC, AICORE_CUBE_INT_INSTRUCTIONS, "aic_cube_int_instructions", "instructions", NULL, EACH,
-	      "Cube instructions on integers")
+	EVENT(AIC, AICORE_CUBE_FP_INSTRUCTIONS, "aic_cube_fp_instructions",
+	      "instructions", NULL, EACH, "Cube instructions in floating point")
+	EVENT(AIC, AICORE_CUBE_INT_INSTRUCTIONS, "aic_cube_int_instructions",
+	      "instructions", NULL, EACH, "Cube instructions on integers")
 	EVENT(AIC, AICORE_MTE1_INSTRUCTIONS, "aic_mte1_instructions", "instructions", NULL, EACH,
 	      "Instructions of transfer engine 1")
 	EVENT(AIC, AICORE_MTE2_INSTRUCTIONS, "aic_mte2_instructions", "instructions", NULL, EACH,
@@ -199,8 +199,8 @@
 	      "Cycles in which transfer engine 2 waited")
 	EVENT(AIV, AICORE_MTE3_WAIT, "aiv_mte3_wait", "cycles", NULL, EACH,
 	      "Cycles in which transfer engine 3 waited")
-	EVENT(AIV, AICORE_VECTOR_INSTRUCTIONS, "aiv_vector_instructions", "instructions", NULL, EACH,
-	      "Vector instructions")
+	EVENT(AIV, AICORE_VECTOR_INSTRUCTIONS, "aiv_vector_instructions",
+	      "instructions", NULL, EACH, "Vector instructions")
 	EVENT(AIV, AICORE_MTE2_INSTRUCTIONS, "aiv_mte2_instructions", "instructions", NULL, EACH,
 	      "Instructions of transfer engine 2")
 	EVENT(AIV, AICORE_MTE3_INSTRUCTIONS, "aiv_mte3_instructions", "instructions", NULL, EACH,
