@@ -14,6 +14,8 @@ static const struct command {
 	const char *summary;
 	int (*run)(int argc, char **argv);
 } commands[] = {
+	{ "list", "show the GPUs and their units, events and metrics", cmd_list },
+	{ "top", "watch the GPUs and their links in a terminal", cmd_top },
 	{ "plan", "show the runs that a list of metrics takes; needs no module", cmd_plan },
 	{ "probe", "show what each GPU would offer; needs no module", cmd_probe },
 	{ "feed", "bring the GPUs of stock drivers into the gpu PMU", cmd_feed },

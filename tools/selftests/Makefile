@@ -27,6 +27,7 @@ LOCAL_HDRS := $(wildcard *.h $(top)/include/uapi/linux/*.h) $(OUTPUT)/.command
 # Some tests include parts of the daemon.
 LOCAL_HDRS += $(wildcard $(top)/tools/gpupmu/feed/*.[ch])
 LOCAL_HDRS += ../gpupmu/sources/nvml_abi.h
+LOCAL_HDRS += ../gpupmu/top/model.c ../gpupmu/top/model.h
 LOCAL_HDRS += $(wildcard $(top)/tools/gpupmu/sources/amdgpu_table.[ch])
 helpers := $(filter-out %_test.c,$(wildcard *.c))
 
@@ -38,6 +39,10 @@ all: $(OUTPUT)/nvml/libnvidia-ml.so.1
 $(OUTPUT)/nvml/libnvidia-ml.so.1: nvml/fake.c $(LOCAL_HDRS)
 	@mkdir -p $(@D)
 	$(Q)$(LINK.c) -shared -fPIC -o $@ $<
+
+all: $(OUTPUT)/steady_feed
+$(OUTPUT)/steady_feed: steady/feed.c $(LOCAL_HDRS)
+	$(Q)$(LINK.c) -o $@ $<
 
 # Changes with the flags or the list of helpers, which timestamps do not show.
 $(OUTPUT)/.command: export command := $(LINK.c) $(helpers)

@@ -1,0 +1,332 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Gathers a listing. What several GPUs have is there once, with their numbers.
+ */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "listing.h"
+#include "oa/lookup.h"
+
+#define set_member		json_object_object_add
+
+/* The GPUs that are listed. */
+struct scope {
+	const struct gpupmu_gpu *gpus[GPU_PMU_MAX_DEVICES];
+	size_t nr;
+};
+
+static uint64_t bit_of(const struct gpupmu_gpu *gpu)
+{
+	return 1ULL << gpupmu_gpu_index(gpu);
+}
+
+static void set_text(struct json_object *object, const char *key, const char *text)
+{
+	set_member(object, key, text && *text ? json_object_new_string(text) : NULL);
+}
+
+static void set_number(struct json_object *object, const char *key, uint64_t number)
+{
+	set_member(object, key, json_object_new_int64((int64_t)number));
+}
+
+static struct json_object *set_array(struct json_object *object, const char *key)
+{
+	struct json_object *array = json_object_new_array();
+
+	set_member(object, key, array);
+	return array;
+}
+
+/* Adds the bits of @mask to a sorted array of numbers, which need not be there yet. */
+static void add_numbers(struct json_object *object, const char *key, uint64_t mask)
+{
+	struct json_object *array;
+
+	mask |= mask_of(member(object, key));
+	for (array = set_array(object, key); mask; mask &= mask - 1)
+		json_object_array_add(array, json_object_new_int(__builtin_ctzll(mask)));
+}
+
+static struct json_object *add_named(struct json_object *array, const char *name)
+{
+	struct json_object *object = json_object_new_object();
+
+	json_object_array_add(array, object);
+	set_text(object, "name", name);
+	return object;
+}
+
+static struct json_object *find_named(struct json_object *array, const char *name)
+{
+	struct json_object *item;
+
+	for_each_item(item, array)
+		if (!strcmp(text_of(item, "name"), name))
+			return item;
+	return NULL;
+}
+
+static void add_gpu(struct json_object *gpus, const struct gpupmu_gpu *gpu)
+{
+	struct json_object *object = add_named(gpus, gpupmu_gpu_name(gpu));
+
+	set_number(object, "gpu", gpupmu_gpu_index(gpu));
+	set_text(object, "bus_id", gpupmu_gpu_bus_id(gpu));
+	set_text(object, "uuid", gpupmu_gpu_uuid(gpu));
+	set_text(object, "source", gpupmu_gpu_source(gpu));
+	set_member(object, "simulated", json_object_new_boolean(gpupmu_gpu_simulated(gpu)));
+	set_number(object, "tiles", gpupmu_gpu_tiles(gpu));
+	set_number(object, "poll_interval_ms", gpupmu_gpu_interval_ms(gpu));
+	set_number(object, "refresh_ms", gpupmu_gpu_refresh_ms(gpu));
+}
+
+static void add_units(struct json_object *units, const struct gpupmu_gpu *gpu)
+{
+	static const char *const properties[] = { "counters_total", "counters_free" };
+	const struct gpupmu_unit *unit;
+	uint64_t value;
+
+	for (size_t i = 0; (unit = gpupmu_unit_at(gpu, i)); i++) {
+		struct json_object *object = add_named(units, gpupmu_unit_name(unit));
+
+		set_number(object, "gpu", gpupmu_gpu_index(gpu));
+		set_member(object, "tile", NULL);
+		if (gpupmu_unit_tile(unit) != GPUPMU_TILE_COMMON)
+			set_number(object, "tile", gpupmu_unit_tile(unit));
+		set_text(object, "chip", gpupmu_unit_chip(unit));
+		add_numbers(object, "instances", gpupmu_unit_instances(unit));
+		for (size_t j = 0; j < ARRAY_SIZE(properties); j++) {
+			set_member(object, properties[j], NULL);
+			if (gpupmu_unit_property(unit, properties[j], &value))
+				set_number(object, properties[j], value);
+		}
+	}
+}
+
+static void add_event(struct json_object *events, const struct gpupmu_event *event, uint64_t gpu)
+{
+	struct json_object *object = find_named(events, gpupmu_event_name(event));
+	double scale = gpupmu_event_scale(event);
+	char digits[32];
+
+	if (!object) {
+		object = add_named(events, gpupmu_event_name(event));
+		set_text(object, "description", gpupmu_event_description(event));
+		set_text(object, "measure", gpupmu_event_measure(event));
+		/* json-c would print 1e-6 with its rounding error. */
+		snprintf(digits, sizeof(digits), "%.15g", scale);
+		set_member(object, "scale", json_object_new_double_s(scale, digits));
+		set_number(object, "config", gpupmu_event_config(event));
+	}
+	add_numbers(object, "gpus", gpu);
+	add_numbers(object, "sampled", gpupmu_event_sampled(event) ? gpu : 0);
+}
+
+static int by_config(const void *a, const void *b)
+{
+	int64_t x = json_object_get_int64(member(*(struct json_object *const *)a, "config"));
+	int64_t y = json_object_get_int64(member(*(struct json_object *const *)b, "config"));
+
+	return (x > y) - (x < y);
+}
+
+static void add_events(struct json_object *events, const struct gpupmu_gpu *gpu)
+{
+	const struct gpupmu_event *event;
+
+	for (size_t i = 0; (event = gpupmu_event_at(gpu, i)); i++)
+		add_event(events, event, bit_of(gpu));
+	json_object_array_sort(events, by_config);
+}
+
+static struct json_object *add_group(struct json_object *groups, enum metric_group id,
+				     uint64_t gpus)
+{
+	struct json_object *group = find_named(groups, metric_groups[id].name);
+
+	if (!group) {
+		group = add_named(groups, metric_groups[id].name);
+		set_text(group, "description", metric_groups[id].description);
+		set_array(group, "metrics");
+	}
+	add_numbers(group, "gpus", gpus);
+	return group;
+}
+
+static void add_metric(struct json_object *groups, const struct metric *metric, uint64_t gpus)
+{
+	struct json_object *metrics = member(add_group(groups, metric->group, gpus), "metrics");
+	struct json_object *object = find_named(metrics, metric->name);
+
+	if (!object) {
+		object = add_named(metrics, metric->name);
+		set_text(object, "description", metric->description);
+		set_text(object, "measure", metric->measure);
+	}
+	add_numbers(object, "gpus", gpus);
+	/* Of two chips' formulas, either being an estimate is worth the warning. */
+	if (metric->estimate || !member(object, "estimate"))
+		set_member(object, "estimate", json_object_new_boolean(metric->estimate));
+}
+
+static bool add_chip(struct json_object *groups, const struct metric_chip *chip, uint64_t gpus,
+		     struct error *error)
+{
+	static const struct metric_selection all = { .groups = CORE_GROUPS, .wants_cores = true };
+	struct metric_list list;
+
+	for (unsigned int kind = 0; kind < chip->nr_kinds; kind++) {
+		if (!metric_list_cores(&list, &all, chip, kind, error))
+			return false;
+		for (size_t i = 0; i < list.nr; i++)
+			add_metric(groups, &list.metrics[i], gpus);
+		metric_list_free(&list);
+	}
+
+	/* A group may have only raw counts on this chip. */
+	for (int id = 0; id < NR_GROUPS; id++)
+		if (chip->ids[CORE_AIC][id] || chip->ids[CORE_AIV][id] || id >= GROUP_DEFAULT)
+			add_group(groups, id, gpus);
+	return true;
+}
+
+static bool has_event(void *gpu, const char *name)
+{
+	return gpupmu_event_find(gpu, name);
+}
+
+static bool add_device(struct json_object *groups, const struct gpupmu_gpu *gpu,
+		       struct error *error)
+{
+	static const struct metric_selection all = { .groups = DEVICE_GROUPS };
+	struct metric_list list;
+
+	if (!metric_list_device(&list, &all, has_event, (void *)gpu, error))
+		return false;
+	for (size_t i = 0; i < list.nr; i++)
+		if (!list.metrics[i].missing)
+			add_metric(groups, &list.metrics[i], bit_of(gpu));
+	metric_list_free(&list);
+	add_group(groups, GROUP_KERNEL_SCALE, bit_of(gpu));
+	return true;
+}
+
+static uint64_t gpus_with_chip(const struct scope *scope, const char *chip)
+{
+	const struct gpupmu_unit *unit;
+	uint64_t gpus = 0;
+
+	for (size_t i = 0; i < scope->nr; i++)
+		for (size_t j = 0; (unit = gpupmu_unit_at(scope->gpus[i], j)); j++)
+			if (!strcmp(gpupmu_unit_chip(unit), chip))
+				gpus |= bit_of(scope->gpus[i]);
+	return gpus;
+}
+
+static int group_id(const void *group)
+{
+	const char *name = text_of(*(struct json_object *const *)group, "name");
+	int id = 0;
+
+	while (strcmp(metric_groups[id].name, name))
+		id++;
+	return id;
+}
+
+static int by_group(const void *a, const void *b)
+{
+	return group_id(a) - group_id(b);
+}
+
+static bool add_groups(struct json_object *groups, const struct scope *scope, struct error *error)
+{
+	for (const struct metric_chip *const *chip = metric_chips; *chip; chip++) {
+		uint64_t gpus = gpus_with_chip(scope, (*chip)->name);
+
+		if (gpus && !add_chip(groups, *chip, gpus, error))
+			return false;
+	}
+	for (size_t i = 0; i < scope->nr; i++)
+		if (!add_device(groups, scope->gpus[i], error))
+			return false;
+	json_object_array_sort(groups, by_group);
+	return true;
+}
+
+static bool add_sets(struct json_object *array, const struct scope *scope, struct error *error)
+{
+	struct loaded_set *sets;
+	size_t nr;
+
+	if (!oa_loaded_sets(&sets, &nr, error))
+		return false;
+
+	for (size_t i = 0; i < nr; i++) {
+		uint64_t gpus = gpus_with_chip(scope, sets[i].chip);
+		struct json_object *object;
+
+		if (!gpus)
+			continue;
+		object = add_named(array, sets[i].name);
+		set_number(object, "id", sets[i].id);
+		set_text(object, "uuid", sets[i].uuid);
+		set_text(object, "chip", sets[i].chip);
+		add_numbers(object, "gpus", gpus);
+	}
+	free(sets);
+	return true;
+}
+
+bool describe_gpus(struct json_object *listing, const struct gpupmu *ctx, uint64_t gpus,
+		   unsigned int sections, struct error *error)
+{
+	static const struct {
+		const char *key;
+		void (*add)(struct json_object *array, const struct gpupmu_gpu *gpu);
+	} parts[] = {
+		[SECTION_GPUS] = { "gpus", add_gpu },
+		[SECTION_UNITS] = { "units", add_units },
+		[SECTION_EVENTS] = { "events", add_events },
+	};
+	const struct gpupmu_gpu *gpu;
+	struct scope scope = {};
+	uint64_t simulated = 0;
+
+	for (size_t i = 0; (gpu = gpupmu_gpu_at(ctx, i)); i++) {
+		if (!(gpus & bit_of(gpu)))
+			continue;
+		scope.gpus[scope.nr++] = gpu;
+		simulated |= gpupmu_gpu_simulated(gpu) ? bit_of(gpu) : 0;
+	}
+	add_numbers(listing, "simulated", simulated);
+
+	for (size_t part = 0; part < ARRAY_SIZE(parts); part++) {
+		struct json_object *array;
+
+		if (!(sections >> part & 1))
+			continue;
+		array = set_array(listing, parts[part].key);
+		for (size_t i = 0; i < scope.nr; i++)
+			parts[part].add(array, scope.gpus[i]);
+	}
+
+	return !(sections >> SECTION_METRICS & 1) ||
+	       (add_groups(set_array(listing, "groups"), &scope, error) &&
+		add_sets(set_array(listing, "sets"), &scope, error));
+}
+
+bool describe_chip(struct json_object *listing, const struct metric_chip *chip,
+		   struct error *error)
+{
+	struct json_object *groups;
+
+	set_text(listing, "chip", chip->name);
+	groups = set_array(listing, "groups");
+	if (!add_chip(groups, chip, 0, error))
+		return false;
+	json_object_array_sort(groups, by_group);
+	return true;
+}

@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A listing is the object that "gpupmu list --json" prints. The text is made from
+ * it, so the two always agree. Documentation/list.rst has its keys.
+ */
+#ifndef GPUPMU_LIST_LISTING_H
+#define GPUPMU_LIST_LISTING_H
+
+#include <json-c/json.h>
+
+#include "gpupmu.h"
+#include "metrics/table.h"
+
+enum section { SECTION_GPUS, SECTION_UNITS, SECTION_EVENTS, SECTION_METRICS, NR_SECTIONS };
+
+/* Fills @listing with a mask of @sections, for a mask of the scanned @gpus. */
+bool describe_gpus(struct json_object *listing, const struct gpupmu *ctx, uint64_t gpus,
+		   unsigned int sections, struct error *error);
+bool describe_chip(struct json_object *listing, const struct metric_chip *chip,
+		   struct error *error);
+
+void print_listing(struct json_object *listing);
+
+#define member			json_object_object_get
+
+/* Takes NULL for an empty array. */
+#define for_each_item(item, array)							\
+	for (size_t item##_at = 0;							\
+	     (array) && ((item) = json_object_array_get_idx(array, item##_at)); item##_at++)
+
+/* "" for null. */
+static inline const char *text_of(struct json_object *object, const char *key)
+{
+	return json_object_get_string(member(object, key)) ?: "";
+}
+
+static inline uint64_t mask_of(struct json_object *numbers)
+{
+	struct json_object *number;
+	uint64_t mask = 0;
+
+	for_each_item(number, numbers)
+		mask |= 1ULL << json_object_get_int(number);
+	return mask;
+}
+
+#endif

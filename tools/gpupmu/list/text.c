@@ -1,0 +1,217 @@
+// SPDX-License-Identifier: MIT
+/*
+ * A listing, for people.
+ */
+#include <stdio.h>
+#include <string.h>
+
+#include "listing.h"
+
+/* Holds the longest list of 64 numbers. */
+#define RANGES_SIZE		200
+
+/* Such as "0-3,6"; "-" for none. */
+static const char *ranges(char *text, uint64_t mask)
+{
+	int len = 0;
+
+	for (int first = 0; first < 64; first++) {
+		int last = first;
+
+		if (!(mask >> first & 1))
+			continue;
+		while (last < 63 && mask >> (last + 1) & 1)
+			last++;
+		len += sprintf(text + len, "%s%d", len ? "," : "", first);
+		if (last > first)
+			len += sprintf(text + len, "-%d", last);
+		first = last;
+	}
+	return len ? text : "-";
+}
+
+static uint64_t gpus_of(struct json_object *object)
+{
+	return mask_of(member(object, "gpus"));
+}
+
+static const char *or_dash(struct json_object *object, const char *key)
+{
+	return member(object, key) ? text_of(object, key) : "-";
+}
+
+static int widest(struct json_object *array, const char *key, int width)
+{
+	struct json_object *item;
+
+	for_each_item(item, array)
+		if ((int)strlen(text_of(item, key)) > width)
+			width = (int)strlen(text_of(item, key));
+	return width;
+}
+
+static void print_gpus(struct json_object *gpus)
+{
+	int name = widest(gpus, "name", 4), bus = widest(gpus, "bus_id", 6);
+	int uuid = widest(gpus, "uuid", 4);
+	struct json_object *gpu;
+
+	printf("GPU  %-*s  %-*s  %-*s  TILES  %8s  SOURCE\n", name, "NAME", bus, "BUS ID", uuid,
+	       "UUID", "MAX AGE");
+	for_each_item(gpu, gpus)
+		printf("%-3s  %-*s  %-*s  %-*s  %5s  %5d ms  %s%s\n", text_of(gpu, "gpu"),
+		       name, text_of(gpu, "name"), bus, text_of(gpu, "bus_id"),
+		       uuid, or_dash(gpu, "uuid"), text_of(gpu, "tiles"),
+		       json_object_get_int(member(gpu, "poll_interval_ms")) +
+		       json_object_get_int(member(gpu, "refresh_ms")),
+		       json_object_get_boolean(member(gpu, "simulated")) ? "[simulated] " : "",
+		       text_of(gpu, "source"));
+}
+
+/* Whether two units differ only in where they are. */
+static bool are_alike(struct json_object *a, struct json_object *b)
+{
+	static const char *const keys[] = {
+		"name", "chip", "counters_total", "counters_free", "instances",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
+		if (!json_object_equal(member(a, keys[i]), member(b, keys[i])))
+			return false;
+	return !member(a, "tile") == !member(b, "tile");
+}
+
+/* One line for the GPUs that have a unit like @unit on the same tiles, if it is their first. */
+static void print_unit(struct json_object *units, struct json_object *unit)
+{
+	int own = json_object_get_int(member(unit, "gpu"));
+	char where[RANGES_SIZE], on[RANGES_SIZE], instances[RANGES_SIZE];
+	uint64_t tiles[64] = {}, gpus = 0;
+	struct json_object *other;
+
+	for_each_item(other, units) {
+		int gpu = json_object_get_int(member(other, "gpu"));
+
+		if (!are_alike(unit, other))
+			continue;
+		if (gpu == own && !tiles[gpu] && other != unit)
+			return;
+		tiles[gpu] |= 1ULL << json_object_get_int(member(other, "tile"));
+	}
+	for (size_t gpu = 0; gpu < ARRAY_SIZE(tiles); gpu++)
+		gpus |= (uint64_t)(tiles[gpu] == tiles[own]) << gpu;
+	if (__builtin_ctzll(gpus) != own)
+		return;
+
+	printf("%-8s  %-8s  %-8s  %-8s  %-14s  ", text_of(unit, "name"), ranges(where, gpus),
+	       member(unit, "tile") ? ranges(on, tiles[own]) : "common", or_dash(unit, "chip"),
+	       ranges(instances, mask_of(member(unit, "instances"))));
+	if (member(unit, "counters_total"))
+		printf("%s of %s\n", or_dash(unit, "counters_free"),
+		       text_of(unit, "counters_total"));
+	else
+		puts("no limit");
+}
+
+static void print_units(struct json_object *units)
+{
+	struct json_object *unit;
+
+	puts("UNIT      GPUS      TILES     CHIP      LINKS OR CORES  FREE COUNTERS");
+	for_each_item(unit, units)
+		print_unit(units, unit);
+}
+
+static void print_events(struct json_object *events)
+{
+	int name = widest(events, "name", 5), measure = widest(events, "measure", 7);
+	struct json_object *event;
+	char text[RANGES_SIZE];
+
+	printf("%-*s  GPUS      COUNT    %-*s  DESCRIPTION\n", name, "EVENT", measure, "MEASURE");
+	for_each_item(event, events) {
+		uint64_t sampled = mask_of(member(event, "sampled"));
+		const uint64_t gpus[] = { gpus_of(event) & ~sampled, sampled };
+
+		for (size_t i = 0; i < ARRAY_SIZE(gpus); i++)
+			if (gpus[i])
+				printf("%-*s  %-8s  %-7s  %-*s  %s\n", name, text_of(event, "name"),
+				       ranges(text, gpus[i]), i ? "sampled" : "exact", measure,
+				       or_dash(event, "measure"), or_dash(event, "description"));
+	}
+}
+
+static void print_group(struct json_object *group)
+{
+	struct json_object *metrics = member(group, "metrics"), *metric;
+	int name = widest(metrics, "name", 0), measure = widest(metrics, "measure", 1);
+	char text[RANGES_SIZE];
+
+	printf("%s", text_of(group, "name"));
+	if (gpus_of(group))
+		printf(" (GPUs %s)", ranges(text, gpus_of(group)));
+	printf(": %s\n", text_of(group, "description"));
+
+	for_each_item(metric, metrics) {
+		printf("  %-*s  %-*s  %s", name, text_of(metric, "name"), measure,
+		       or_dash(metric, "measure"), text_of(metric, "description"));
+		if (json_object_get_boolean(member(metric, "estimate")))
+			printf(" [estimate]");
+		if (gpus_of(metric) != gpus_of(group))
+			printf(" (GPUs %s)", ranges(text, gpus_of(metric)));
+		putchar('\n');
+	}
+}
+
+static void print_groups(struct json_object *groups)
+{
+	struct json_object *group;
+
+	puts("METRIC GROUPS");
+	for_each_item(group, groups)
+		print_group(group);
+}
+
+static void print_sets(struct json_object *sets)
+{
+	int name = widest(sets, "name", 6);
+	struct json_object *set;
+	char text[RANGES_SIZE];
+
+	printf("%-*s  GPUS      ID    CHIP  UUID\n", name, "OA SET");
+	for_each_item(set, sets)
+		printf("%-*s  %-8s  %-4s  %-4s  %s\n", name, or_dash(set, "name"),
+		       ranges(text, gpus_of(set)), text_of(set, "id"), text_of(set, "chip"),
+		       text_of(set, "uuid"));
+}
+
+void print_listing(struct json_object *listing)
+{
+	static const struct {
+		const char *key;
+		void (*print)(struct json_object *array);
+	} parts[] = {
+		{ "gpus", print_gpus },
+		{ "units", print_units },
+		{ "events", print_events },
+		{ "groups", print_groups },
+		{ "sets", print_sets },
+	};
+	uint64_t simulated = mask_of(member(listing, "simulated"));
+	bool first = !simulated;
+	char text[RANGES_SIZE];
+
+	if (simulated)
+		printf("Simulated GPUs, not hardware: %s\n", ranges(text, simulated));
+
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
+		struct json_object *array = member(listing, parts[i].key);
+
+		if (!array || !json_object_array_length(array))
+			continue;
+		if (!first)
+			putchar('\n');
+		first = false;
+		parts[i].print(array);
+	}
+}
