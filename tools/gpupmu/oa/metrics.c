@@ -63,9 +63,9 @@ const struct oa_chip *oa_chip_by_chipset(const char *chipset)
 	return NULL;
 }
 
-struct metric *set_add_metric(struct metric_set *set, const char *name, const char *equation)
+struct oa_metric *set_add_metric(struct metric_set *set, const char *name, const char *equation)
 {
-	struct metric *metric = grow(set->metrics, set->nr_metrics, sizeof(*metric));
+	struct oa_metric *metric = grow(set->metrics, set->nr_metrics, sizeof(*metric));
 
 	if (!metric)
 		return NULL;
@@ -152,7 +152,7 @@ static bool find_order(struct metric_set *set, unsigned long *line, struct error
 bool set_compile(struct metric_set *set, unsigned long *line, struct error *error)
 {
 	for (size_t i = 0; i < set->nr_metrics; i++) {
-		struct metric *metric = &set->metrics[i];
+		struct oa_metric *metric = &set->metrics[i];
 
 		*line = metric->line;
 		if (!compile(&metric->equation, set, metric->name, error) ||
@@ -240,7 +240,7 @@ void set_evaluate(const struct metric_set *set, struct value *slots)
 	struct value *values = slots + OA_SLOT_METRICS;
 
 	for (size_t i = 0; i < set->nr_metrics; i++) {
-		const struct metric *metric = &set->metrics[set->order[i]];
+		const struct oa_metric *metric = &set->metrics[set->order[i]];
 
 		values[set->order[i]] = value_convert(expr_eval(&metric->equation.expr, slots),
 						      metric->type);

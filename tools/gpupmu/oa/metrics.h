@@ -18,7 +18,7 @@ struct formula {
 };
 
 /* A <counter> of the XML, from that @line. */
-struct metric {
+struct oa_metric {
 	char *name;
 	enum value_type type;
 	struct formula equation;
@@ -40,7 +40,7 @@ struct metric_set {
 	char name[GPU_PMU_ID_SIZE];
 	char uuid[GPU_PMU_UUID_SIZE];
 	const struct oa_chip *chip;
-	struct metric *metrics;
+	struct oa_metric *metrics;
 	size_t *order;
 	size_t nr_metrics;
 	struct register_config *configs;
@@ -53,7 +53,7 @@ const struct oa_chip *oa_chip_by_name(const char *name);
 const struct oa_chip *oa_chip_by_chipset(const char *chipset);
 
 /* Returns a new metric with that name and equation, or NULL if out of memory. */
-struct metric *set_add_metric(struct metric_set *set, const char *name, const char *equation);
+struct oa_metric *set_add_metric(struct metric_set *set, const char *name, const char *equation);
 
 /* Compiles the formulas. On failure, @line is that of the one at fault. */
 bool set_compile(struct metric_set *set, unsigned long *line, struct error *error);

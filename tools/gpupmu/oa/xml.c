@@ -123,7 +123,7 @@ static bool start_counter(struct reader *reader, const char **attributes)
 	const char *name = required(reader, attributes, "symbol_name");
 	struct metric_set *set = reader->set;
 	struct error *error = reader->error;
-	struct metric *metric;
+	struct oa_metric *metric;
 
 	if (!set)
 		return fail(error, "a <counter> outside a <set>");
