@@ -15,6 +15,7 @@ static const struct command {
 	int (*run)(int argc, char **argv);
 } commands[] = {
 	{ "list", "show the GPUs and their units, events and metrics", cmd_list },
+	{ "stat", "count events and metrics while a command runs", cmd_stat },
 	{ "top", "watch the GPUs and their links in a terminal", cmd_top },
 	{ "plan", "show the runs that a list of metrics takes; needs no module", cmd_plan },
 	{ "probe", "show what each GPU would offer; needs no module", cmd_probe },

@@ -1,0 +1,108 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The GPU counters of a run. The report is made twice over: at first each
+ * counters_take() only notes what is wanted, and once that has been planned and
+ * counted the same calls give the values.
+ */
+#ifndef GPUPMU_STAT_COUNTERS_H
+#define GPUPMU_STAT_COUNTERS_H
+
+#include "cpu.h"
+#include "metrics/planner.h"
+#include "scope.h"
+
+/**
+ * struct counter - one perf event
+ * @at: one link or core, all the cores of a tile, or a tile or GPU that has neither
+ * @keeper: zero for one that was asked for. Else 1 + the pass whose cycles, or whose
+ *	time and gaps, this one keeps.
+ * @pass: in which it counts, or the turn that it takes when multiplexed
+ * @pinned: it needs none of a pool's counters, so it never takes turns
+ * @number: in the session
+ * @last: its latest reading
+ * @rise: since the one before
+ */
+struct counter {
+	struct scope at;
+	unsigned int keeper;
+	unsigned int pass;
+	bool pinned;
+	int number;
+	struct tally last;
+	struct tally rise;
+};
+
+/* The counters of a unit; for cores, of any one of a GPU's, and @tile is %WHOLE. */
+struct pool_place {
+	const struct gpupmu_gpu *gpu;
+	unsigned int unit;
+	int tile;
+};
+
+/**
+ * struct counters - all of them
+ * @all: sorted, once planned
+ * @nr: how many
+ * @pools: for the planner
+ * @places: of each pool
+ * @nr_pools: how many
+ * @cores_apart: set beforehand if any core is wanted by itself
+ * @multiplex: set beforehand if there can be just one pass
+ * @nr_passes: zero until planned
+ * @nr_spans: how often the latest pass or interval started counting
+ * @short_of_memory: a wish was not noted
+ */
+struct counters {
+	struct counter *all;
+	size_t nr;
+	struct plan_pool *pools;
+	struct pool_place *places;
+	size_t nr_pools;
+	bool cores_apart;
+	bool multiplex;
+	unsigned int nr_passes;
+	uint64_t nr_spans;
+	bool short_of_memory;
+};
+
+/**
+ * struct reading - the sum over a scope
+ * @count: not times the event's scale
+ * @seconds: what to divide it by for a rate, such that each pass has its own time
+ * @instances: how many links or cores it is of
+ * @marks: of &enum mark
+ */
+struct reading {
+	struct value count;
+	double seconds;
+	unsigned int instances;
+	unsigned int marks;
+};
+
+/* reading.c */
+struct reading counters_take(struct counters *counters, const struct scope *scope);
+/* How many cores counted any, given a scope of cycles that has been taken. */
+unsigned int counters_active(const struct counters *counters, const struct scope *cycles);
+
+/* counters.c */
+void counters_want(struct counters *counters, const struct scope *piece, unsigned int keeper);
+const struct counter *counters_find(const struct counters *counters, const struct scope *piece,
+				    unsigned int keeper);
+/* Asks that the events of each metric share a pass. */
+bool counters_prefer(struct counters *counters, const struct scope *cycles,
+		     const struct metric_list *list, struct error *error);
+bool counters_plan(struct counters *counters, struct error *error);
+void counters_free(struct counters *counters);
+
+/* The cycles of the same cores, and the gaps of the same GPU. */
+struct scope cycles_of(const struct scope *scope);
+struct scope gaps_of(const struct gpupmu_gpu *gpu);
+
+/* session.c */
+struct gpupmu_session *counters_open(struct counters *counters, struct gpupmu *ctx,
+				     unsigned int pass, struct error *error);
+/* After the session has been read. */
+void counters_collect(struct counters *counters, const struct gpupmu_session *session,
+		      unsigned int pass);
+
+#endif

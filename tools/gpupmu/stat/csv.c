@@ -1,0 +1,73 @@
+// SPDX-License-Identifier: MIT
+/*
+ * CSV: a line for each value.
+ */
+#include <inttypes.h>
+#include <string.h>
+
+#include "row.h"
+
+static void put_text(FILE *file, const char *text)
+{
+	/* A spreadsheet would run these as formulas. */
+	bool formula = *text && strchr("=+-@\t\r", *text);
+
+	if (!formula && !strpbrk(text, ",\"\r\n")) {
+		fprintf(file, ",%s", text);
+		return;
+	}
+
+	fputs(formula ? ",\"'" : ",\"", file);
+	for (; *text; text++) {
+		if (*text == '"')
+			fputc('"', file);
+		fputc(*text, file);
+	}
+	fputc('"', file);
+}
+
+static void put_number(FILE *file, int number)
+{
+	fputc(',', file);
+	if (number != WHOLE)
+		fprintf(file, "%d", number);
+}
+
+static void put_row(FILE *file, const struct row *row)
+{
+	const struct gpupmu_gpu *gpu = row->place.gpu;
+	const char *space = "";
+	char text[VALUE_TEXT_SIZE];
+
+	put_number(file, gpu ? (int)gpupmu_gpu_index(gpu) : WHOLE);
+	put_number(file, row->place.tile);
+	put_number(file, row->place.link);
+	put_number(file, row->place.core);
+	put_text(file, row->what.group);
+	put_text(file, row->what.name);
+	fprintf(file, ",%s", value_text(row->value, text));
+	put_text(file, row->what.measure);
+	fputc(',', file);
+	for (int i = 0; i < NR_MARKS; i++) {
+		if (row->marks & 1 << i) {
+			fprintf(file, "%s%s", space, mark_names[i]);
+			space = " ";
+		}
+	}
+	put_text(file, gpu ? gpupmu_gpu_bus_id(gpu) : "");
+	put_text(file, gpu ? gpupmu_gpu_name(gpu) : "");
+}
+
+bool print_csv(FILE *file, const struct report *report)
+{
+	if (report->interval <= 1)
+		fputs("time_ns,gpu,tile,link,core,group,name,value,unit,marks,bus_id,gpu_name\n",
+		      file);
+
+	for (size_t i = 0; i < report->nr_rows; i++) {
+		fprintf(file, "%" PRIu64, report->time_ns);
+		put_row(file, &report->rows[i]);
+		fputc('\n', file);
+	}
+	return true;
+}

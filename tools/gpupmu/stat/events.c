@@ -1,0 +1,164 @@
+// SPDX-License-Identifier: MIT
+/*
+ * The events of -e.
+ */
+#include <ctype.h>
+#include <errno.h>
+#include <math.h>
+#include <string.h>
+
+#include "stat.h"
+
+static void squeeze(char *text)
+{
+	char *to = text;
+
+	for (; *text; text++)
+		if (!isspace((unsigned char)*text))
+			*to++ = tolower((unsigned char)*text);
+	*to = '\0';
+}
+
+/* As strsep(), but the commas of gpu/a,b/ do not end it. */
+static char *next_event(char **list)
+{
+	char *event = *list, *at = event;
+	bool inside = false;
+
+	for (; *at && (inside || *at != ','); at++)
+		inside ^= *at == '/';
+	*list = *at ? at + 1 : NULL;
+	*at = '\0';
+	return event;
+}
+
+/* The mistakes that come of listing events, which the library knows nothing of. */
+static bool explain(struct job *job, const char *name, int err, struct error *error)
+{
+	static const char *const selectors[] = { "dev", "tile", "link", "core" };
+	const char *cpu = err == -EINVAL ? cpu_event_nearest(name) : NULL;
+
+	for (size_t i = 0; i < ARRAY_SIZE(selectors); i++) {
+		size_t len = strlen(selectors[i]);
+
+		if (strchr(name, '=') == name + strcspn(name, "=/") ||
+		    (!strncmp(name, selectors[i], len) && isdigit((unsigned char)name[len])))
+			return fail(error, "\"%s\" is no event: write a selector as gpu/EVENT,%s/",
+				    name, name);
+	}
+	if (cpu)
+		return fail(error, "unknown event \"%s\"; did you mean \"%s\"?", name, cpu);
+	return fail(error, "%s", gpupmu_error(job->ctx));
+}
+
+static bool add_event(struct job *job, const char *name, struct error *error)
+{
+	int err, cpu = cpu_event_find(name);
+	struct gpupmu_selector selector;
+	struct named_event *events;
+	uint64_t chosen = 0;
+
+	if (cpu >= 0) {
+		job->cpu_events |= 1 << cpu;
+		return job->options.command ||
+		       fail(error, "%s is counted for a command: give one after --", name);
+	}
+
+	err = gpupmu_parse(job->ctx, name, &selector);
+	if (err < 0)
+		return explain(job, name, err, error);
+	if ((uint32_t)selector.config == GPU_PMU_CONFIG(GPU_PMU_UNIT_OA, GPU_PMU_OA_REPORT))
+		return fail(error, "oa_report is a stream: \"gpupmu record\" takes it");
+
+	for (size_t i = 0; i < job->report.nr_gpus; i++)
+		chosen |= 1ULL << gpupmu_gpu_index(job->gpus[i]);
+	if (selector.gpus & ~chosen)
+		return fail(error, "%s names dev%d, which is %s; \"gpupmu list\" shows the GPUs",
+			    name, __builtin_ctzll(selector.gpus & ~chosen),
+			    job->options.gpus ? "not one of --gpu" : "not here");
+
+	for (size_t i = 0; i < job->nr_events; i++)
+		if (!memcmp(&selector, &job->events[i].selector, sizeof(selector)))
+			return true;
+
+	events = grow(job->events, job->nr_events, sizeof(*events));
+	if (!events)
+		return fail(error, "out of memory");
+	job->events = events;
+	events[job->nr_events++] = (struct named_event) { name, selector };
+	job->counters.cores_apart |= selector.instances && is_of_cores(selector.config);
+	return true;
+}
+
+bool events_choose(struct job *job, struct error *error)
+{
+	char *list = job->options.events;
+
+	if (!list)
+		return true;
+
+	squeeze(list);
+	while (list) {
+		const char *name = next_event(&list);
+
+		if (*name && !add_event(job, name, error))
+			return false;
+	}
+	return job->nr_events || job->cpu_events ||
+	       fail(error, "-e names no event; \"gpupmu list\" shows them");
+}
+
+static struct quantity describe(const struct job *job, const struct named_event *named)
+{
+	struct quantity what = { "", named->name, "raw", "", "An event given by its id", true };
+	const struct gpupmu_selector *selector = &named->selector;
+	const struct gpupmu_event *event = NULL;
+
+	for (size_t i = 0; !event && i < job->report.nr_gpus; i++)
+		event = scope_of_selector(job->gpus[i], selector).event;
+	if (!event || selector->config & GPU_PMU_CONFIG_RAW)
+		return what;
+
+	what.family = gpupmu_event_name(event);
+	what.measure = gpupmu_event_measure(event);
+	what.help = gpupmu_event_description(event);
+	if (selector->config == gpupmu_event_config(event) && !selector->gpus &&
+	    !selector->instances)
+		what.name = what.family;
+	return what;
+}
+
+static void report_event(struct job *job, const struct scope *scope, const struct quantity *what)
+{
+	struct scope parts[MAX_PARTS];
+	size_t nr = scope_split(scope, job->options.per, parts);
+
+	if (!nr)
+		report_add(job, &scope->place, what, (struct value) {}, MARK_UNSUPPORTED);
+
+	for (size_t i = 0; i < nr; i++) {
+		struct reading reading = counters_take(&job->counters, &parts[i]);
+		struct value count = reading.count;
+
+		if (count.type == VALUE_FLOAT)
+			count = whole_value(round(count.f));
+		if (!(scope->config & GPU_PMU_CONFIG_RAW))
+			count = value_times(count, gpupmu_event_scale(scope->event));
+		report_add(job, &parts[i].place, what, count, reading.marks);
+	}
+}
+
+void events_report(struct job *job)
+{
+	for (size_t event = 0; event < job->nr_events; event++) {
+		const struct gpupmu_selector *selector = &job->events[event].selector;
+		const struct quantity what = describe(job, &job->events[event]);
+
+		for (size_t i = 0; i < job->report.nr_gpus; i++) {
+			const struct scope scope = scope_of_selector(job->gpus[i], selector);
+
+			if (!selector->gpus || selector->gpus >> gpupmu_gpu_index(job->gpus[i]) & 1)
+				report_event(job, &scope, &what);
+		}
+	}
+}

@@ -1,0 +1,164 @@
+// SPDX-License-Identifier: MIT
+/*
+ * The list of -M, and its groups that are of a whole GPU: Link and Power.
+ */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli.h"
+#include "stat.h"
+
+struct taker {
+	struct job *job;
+	struct error error;
+};
+
+static bool take_set(void *context, const char *name)
+{
+	struct taker *taker = context;
+
+	return sets_take(taker->job, name, &taker->error);
+}
+
+static bool select_metrics(struct job *job, struct error *error)
+{
+	struct taker taker = { .job = job };
+	struct metric_others others = { .take = take_set, .context = &taker };
+	struct loaded_set *loaded = NULL;
+	const char **names;
+	size_t nr = 0;
+	bool ok;
+
+	if (!oa_loaded_sets(&loaded, &nr, error))
+		return false;
+
+	names = calloc(nr + job->file.nr_sets + 1, sizeof(*names));
+	for (size_t i = 0; names && i < nr + job->file.nr_sets; i++)
+		names[others.nr_names++] = i < nr ? loaded[i].name : job->file.sets[i - nr].name;
+	others.names = names;
+
+	ok = metric_select(&job->selection, job->options.metrics, &others, error);
+	if (!ok && *taker.error.text)
+		*error = taker.error;
+	free(names);
+	free(loaded);
+	return ok;
+}
+
+static bool names_only_kernel_scale(const char *list)
+{
+	const char *name = metric_groups[GROUP_KERNEL_SCALE].name;
+	size_t len = strlen(name);
+
+	for (list += strspn(list, ", \t"); !strncasecmp(list, name, len);)
+		list += len + strspn(list + len, ", \t");
+	return !*list;
+}
+
+static bool any_has_cores(const struct job *job)
+{
+	for (size_t i = 0; i < job->report.nr_gpus; i++)
+		if (gpu_has_cores(job->gpus[i]))
+			return true;
+	return false;
+}
+
+static bool check_selection(const struct job *job, struct error *error)
+{
+	const struct stat_options *options = &job->options;
+	unsigned int groups = job->selection.groups;
+
+	if (job->selection.wants_cores && !any_has_cores(job))
+		return fail(error, "no GPU %s has the Ascend AI Cores that -M \"%s\" needs; %s",
+			    options->gpus ? "of --gpu" : "here", options->metrics,
+			    "\"gpupmu list\" shows the metrics of each");
+	if (groups & GROUP_BIT(GROUP_KERNEL_SCALE) && !options->command)
+		return fail(error, "KernelScale counts a command's queries: give one after --");
+	if (groups & GROUP_BIT(GROUP_ROOFLINE) && options->interval_ns)
+		return fail(error, "Roofline is a chart of a whole run: leave out -I");
+	if (options->chart && !(groups & GROUP_BIT(GROUP_ROOFLINE)))
+		return fail(error, "--chart names the file of -M Roofline: add that");
+	if (options->xml && !job->nr_sets)
+		return fail(error, "name a set of %s with -M, such as %s", options->xml,
+			    job->file.sets->name);
+	return true;
+}
+
+bool groups_choose(struct job *job, struct error *error)
+{
+	const unsigned int scale = GROUP_BIT(GROUP_KERNEL_SCALE);
+	struct metric_selection *selection = &job->selection;
+	const struct stat_options *options = &job->options;
+
+	if (options->xml && !metric_file_read(&job->file, options->xml, error))
+		return false;
+	if (options->metrics && !select_metrics(job, error))
+		return false;
+
+	/* It implies Default only for want of anything else to count. */
+	if (selection->groups & scale && names_only_kernel_scale(options->metrics) &&
+	    (options->events || !any_has_cores(job)))
+		*selection = (struct metric_selection) { .groups = scale };
+
+	job->summary = !job->nr_events && !job->nr_sets && !(selection->groups & ~scale) &&
+		       !selection->nr_singles;
+	return check_selection(job, error);
+}
+
+static bool has_event(void *gpu, const char *name)
+{
+	return gpupmu_event_find(gpu, name);
+}
+
+bool groups_prepare(struct job *job, struct error *error)
+{
+	for (size_t i = 0; i < job->report.nr_gpus; i++)
+		if (!cores_prepare(job, i, error) ||
+		    !metric_list_device(&job->metrics[i].device, &job->selection, has_event,
+					(void *)job->gpus[i], error))
+			return false;
+
+	if (job->selection.groups & GROUP_BIT(GROUP_LINK) && !job->options.link_peak)
+		say("no GPU tells its links' peak: for utilisation, give --link-peak");
+	return true;
+}
+
+static void report_metric(struct job *job, const struct gpupmu_gpu *gpu,
+			  const struct metric *metric)
+{
+	bool by_link = metric->group == GROUP_LINK && !job->options.per_given;
+	struct scope scope, parts[MAX_PARTS];
+	size_t nr;
+
+	scope = scope_of_event(gpu, metric->missing ? NULL : gpupmu_event_find(gpu, metric->event));
+	nr = scope_split(&scope, by_link ? PER_LINK : job->options.per, parts);
+	if (!nr)
+		report_add_metric(job, &scope.place, metric, NAN, MARK_UNSUPPORTED);
+
+	for (size_t i = 0; i < nr; i++) {
+		struct reading reading = counters_take(&job->counters, &parts[i]);
+		const struct device_counts counts = {
+			.count = value_real(reading.count) * gpupmu_event_scale(scope.event),
+			.seconds = reading.seconds,
+			.links = reading.instances,
+			.link_peak = job->options.link_peak,
+		};
+
+		report_add_metric(job, &parts[i].place, metric, metric_eval_device(metric, &counts),
+				  reading.marks);
+	}
+}
+
+void groups_report(struct job *job)
+{
+	for (size_t i = 0; i < job->report.nr_gpus; i++)
+		cores_report(job, i);
+
+	for (size_t i = 0; i < job->report.nr_gpus; i++) {
+		const struct metric_list *list = &job->metrics[i].device;
+
+		for (size_t metric = 0; metric < list->nr; metric++)
+			report_metric(job, job->gpus[i], &list->metrics[metric]);
+	}
+}

@@ -1,0 +1,62 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Marks, places, and arithmetic that keeps a count exact.
+ */
+#include <inttypes.h>
+#include <math.h>
+
+#include "row.h"
+
+const char *const mark_names[NR_MARKS] = {
+	"simulated", "sampled", "approximate", "multiplexed", "replayed", "gap", "short",
+	"unsupported", "not_counted",
+};
+
+bool same_place(const struct place *a, const struct place *b)
+{
+	return a->gpu == b->gpu && a->tile == b->tile && a->link == b->link && a->core == b->core;
+}
+
+struct value real_value(double f)
+{
+	return isfinite(f) ? (struct value) { .type = VALUE_FLOAT, .f = f } : (struct value) {};
+}
+
+struct value whole_value(double f)
+{
+	return f >= 0 && f < 0x1p53 && f == floor(f) ? uint_value(f) : real_value(f);
+}
+
+double value_real(struct value value)
+{
+	return value.type == VALUE_UNKNOWN ? NAN : value_convert(value, VALUE_FLOAT).f;
+}
+
+struct value value_times(struct value value, double factor)
+{
+	uint64_t product;
+
+	if (value.type == VALUE_UINT && factor >= 1 && factor <= UINT32_MAX &&
+	    factor == floor(factor) && !__builtin_mul_overflow(value.u, (uint64_t)factor, &product))
+		return uint_value(product);
+	return real_value(value_real(value) * factor);
+}
+
+struct value value_plus(struct value a, struct value b)
+{
+	uint64_t sum;
+
+	if (a.type == VALUE_UINT && b.type == VALUE_UINT && !__builtin_add_overflow(a.u, b.u, &sum))
+		return uint_value(sum);
+	return real_value(value_real(a) + value_real(b));
+}
+
+const char *value_text(struct value value, char text[VALUE_TEXT_SIZE])
+{
+	*text = '\0';
+	if (value.type == VALUE_UINT)
+		snprintf(text, VALUE_TEXT_SIZE, "%" PRIu64, value.u);
+	else if (value.type == VALUE_FLOAT)
+		snprintf(text, VALUE_TEXT_SIZE, "%.15g", value.f);
+	return text;
+}

@@ -1,0 +1,118 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef GPUPMU_STAT_ROW_H
+#define GPUPMU_STAT_ROW_H
+
+#include <stdio.h>
+
+#include "expr.h"
+#include "gpupmu.h"
+
+/* Why a value is not the whole truth. mark_names has them in this order. */
+enum mark {
+	MARK_SIMULATED		= 1 << 0,
+	MARK_SAMPLED		= 1 << 1,
+	MARK_APPROXIMATE	= 1 << 2,
+	MARK_MULTIPLEXED	= 1 << 3,
+	MARK_REPLAYED		= 1 << 4,
+	MARK_GAP		= 1 << 5,
+	MARK_SHORT		= 1 << 6,
+	MARK_UNSUPPORTED	= 1 << 7,
+	MARK_NOT_COUNTED	= 1 << 8,
+};
+
+#define NR_MARKS	9
+#define WHOLE		(-1)
+
+extern const char *const mark_names[NR_MARKS];
+
+/* What a value is of. No @gpu means the command. The numbers may be %WHOLE. */
+struct place {
+	const struct gpupmu_gpu *gpu;
+	int tile;
+	int link;
+	int core;
+};
+
+/**
+ * struct quantity - what a value is; no string is NULL
+ * @group: a group of metrics or a set; "" for an event
+ * @name: as it is shown
+ * @family: for Prometheus; where it is not @name, a label has that
+ * @measure: such as "Joules"
+ * @help: a description
+ * @adds_up: the values of two intervals sum to that of both
+ */
+struct quantity {
+	const char *group;
+	const char *name;
+	const char *family;
+	const char *measure;
+	const char *help;
+	bool adds_up;
+};
+
+/* @total is the sum of the known values so far. @rank, of its group, and @serial sort it. */
+struct row {
+	struct place place;
+	struct quantity what;
+	struct value value;
+	struct value total;
+	unsigned int marks;
+	size_t rank;
+	size_t serial;
+};
+
+/**
+ * struct report - the results of a run, or of its latest interval
+ * @gpus: those that were counted
+ * @nr_gpus: how many
+ * @rows: the same ones in each interval; those of a group are together
+ * @nr_rows: how many
+ * @time_ns: from the start of counting to the end of this
+ * @nr_passes: how often the command ran
+ * @interval: its number, from 1; zero if there is just one report
+ * @short_of_memory: a row is missing
+ */
+struct report {
+	const struct gpupmu_gpu *const *gpus;
+	size_t nr_gpus;
+	struct row *rows;
+	size_t nr_rows;
+	uint64_t time_ns;
+	unsigned int nr_passes;
+	uint64_t interval;
+	bool short_of_memory;
+};
+
+#define SUMMARY_GROUP	"Summary"
+#define CPU_GROUP	"CPU"
+
+static inline struct place whole_gpu(const struct gpupmu_gpu *gpu)
+{
+	return (struct place) { gpu, WHOLE, WHOLE, WHOLE };
+}
+
+bool same_place(const struct place *a, const struct place *b);
+
+/* Unknown for what is not finite, such as 0/0. */
+struct value real_value(double f);
+/* The same, but an integer if it is one. */
+struct value whole_value(double f);
+/* NAN for an unknown one. */
+double value_real(struct value value);
+/* An integer stays one if it can. */
+struct value value_times(struct value value, double factor);
+struct value value_plus(struct value a, struct value b);
+
+#define VALUE_TEXT_SIZE	32
+
+/* With 15 digits, and "" if unknown. Returns @text. */
+const char *value_text(struct value value, char text[VALUE_TEXT_SIZE]);
+
+/* Each returns false if out of memory. */
+bool print_table(FILE *file, const struct report *report);
+bool print_csv(FILE *file, const struct report *report);
+bool print_json(FILE *file, const struct report *report);
+bool print_prometheus(FILE *file, const struct report *report);
+
+#endif

@@ -1,0 +1,111 @@
+// SPDX-License-Identifier: MIT
+/*
+ * gpupmu stat: from the command line to a plan.
+ */
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli.h"
+#include "stat.h"
+
+static bool choose_gpus(struct job *job, struct error *error)
+{
+	char *key, *list = job->options.gpus;
+	const struct gpupmu_gpu *gpu;
+	uint64_t chosen = list ? 0 : UINT64_MAX;
+
+	if (gpupmu_scan(job->ctx) < 0)
+		return fail(error, "%s", gpupmu_error(job->ctx));
+
+	while ((key = strsep(&list, ", \t"))) {
+		if (!*key)
+			continue;
+		if (gpupmu_gpu_find(job->ctx, key, &gpu) < 0)
+			return fail(error, "%s", gpupmu_error(job->ctx));
+		chosen |= 1ULL << gpupmu_gpu_index(gpu);
+	}
+
+	job->report.gpus = job->gpus;
+	for (size_t i = 0; (gpu = gpupmu_gpu_at(job->ctx, i)); i++)
+		if (chosen >> gpupmu_gpu_index(gpu) & 1)
+			job->gpus[job->report.nr_gpus++] = gpu;
+	return chosen || fail(error, "--gpu names no GPU; \"gpupmu list\" shows them");
+}
+
+static bool prepare(struct job *job, struct error *error)
+{
+	const struct stat_options *options = &job->options;
+
+	job->counters.multiplex = options->no_replay || options->interval_ns || !options->command;
+	job->counters.cores_apart = options->per == PER_CORE;
+
+	if (!choose_gpus(job, error) || !events_choose(job, error) || !groups_choose(job, error) ||
+	    !groups_prepare(job, error) || !sets_prepare(job, error))
+		return false;
+	if (options->command && !options->events)
+		job->cpu_events = DEFAULT_CPU_EVENTS;
+
+	report_make(job);
+	if (!report_check(job, error) || !counters_plan(&job->counters, error))
+		return false;
+	job->report.nr_passes = job->counters.nr_passes;
+	return true;
+}
+
+static int run(struct job *job)
+{
+	int status = EXIT_FAILURE;
+	struct error error;
+	struct child child;
+	struct rlimit files;
+
+	if (!child_prepare(&child))
+		return EXIT_FAILURE;
+
+	/* Each event of each core can be a file. If this fails, the open that needs it says so. */
+	files = child.files;
+	files.rlim_cur = files.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &files);
+
+	if (prepare(job, &error))
+		status = stat_run(job, &child);
+	else
+		say("%s", error.text);
+
+	sets_release(job);
+	return child_finish(&child) ?: status;
+}
+
+static void release(struct job *job)
+{
+	for (size_t i = 0; i < job->report.nr_gpus; i++) {
+		for (enum core_kind kind = 0; kind < NR_CORE_KINDS; kind++)
+			metric_list_free(&job->metrics[i].cores[kind]);
+		metric_list_free(&job->metrics[i].device);
+	}
+	report_free(job);
+	counters_free(&job->counters);
+	cpu_close(&job->cpu);
+	free(job->events);
+	free(job->options.events);
+	free(job->options.metrics);
+	free(job->options.gpus);
+	gpupmu_free(job->ctx);
+}
+
+int cmd_stat(int argc, char **argv)
+{
+	struct job job = { .ctx = gpupmu_new() };
+	int status;
+
+	if (!job.ctx) {
+		say("out of memory");
+		return EXIT_FAILURE;
+	}
+
+	status = stat_parse_options(argc, argv, &job.options);
+	if (status < 0)
+		status = run(&job);
+	release(&job);
+	return status;
+}

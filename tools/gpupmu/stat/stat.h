@@ -1,0 +1,159 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef GPUPMU_STAT_STAT_H
+#define GPUPMU_STAT_STAT_H
+
+#include "child.h"
+#include "counters.h"
+#include "oa/xml.h"
+#include "output.h"
+
+/**
+ * struct stat_options - the command line
+ * @events: every -e, joined with commas; NULL if there is none
+ * @metrics: the same for -M
+ * @gpus: and for --gpu
+ * @xml: a file of OA sets
+ * @chart: where the roofline goes
+ * @command: or NULL
+ * @per: how fine the results are
+ * @per_given: the user chose that
+ * @no_replay: multiplex
+ * @interval_ns: or zero
+ * @duration_ns: or zero
+ * @link_peak: in GB/s, or zero
+ * @output: where the results go
+ */
+struct stat_options {
+	char *events;
+	char *metrics;
+	char *gpus;
+	const char *xml;
+	const char *chart;
+	char **command;
+	enum per per;
+	bool per_given;
+	bool no_replay;
+	uint64_t interval_ns;
+	uint64_t duration_ns;
+	double link_peak;
+	struct stat_output output;
+};
+
+/* An event of -e. */
+struct named_event {
+	const char *name;
+	struct gpupmu_selector selector;
+};
+
+/**
+ * struct stat_set - an OA set of -M
+ * @equations: from the XML, or NULL for the plain counters
+ * @counters: those
+ * @loaded: as the kernel has it
+ * @fresh: it was loaded for this run
+ * @units: the tiles that it suits
+ * @nr_units: how many
+ */
+struct stat_set {
+	const struct metric_set *equations;
+	struct metric_set counters;
+	struct loaded_set loaded;
+	bool fresh;
+	struct oa_unit *units;
+	size_t nr_units;
+};
+
+/* The metrics of one GPU. */
+struct gpu_metrics {
+	struct metric_list cores[NR_CORE_KINDS];
+	uint64_t mhz[NR_CORE_KINDS];
+	struct metric_list device;
+};
+
+/**
+ * struct job - one gpupmu stat
+ * @options: as given
+ * @ctx: scanned once, so that its handles last
+ * @gpus: those of --gpu, or all; @report has their number
+ * @metrics: for each of them
+ * @events: of GPUs
+ * @nr_events: how many
+ * @cpu_events: a mask
+ * @selection: the groups of -M
+ * @summary: nothing else was asked of the GPUs
+ * @file: of --xml
+ * @sets: of -M
+ * @nr_sets: how many
+ * @counters: of GPUs
+ * @cpu: of the command
+ * @report: the latest
+ * @totals: of its rows
+ * @names: made for its rows
+ * @nr_names: how many
+ */
+struct job {
+	struct stat_options options;
+	struct gpupmu *ctx;
+	const struct gpupmu_gpu *gpus[GPU_PMU_MAX_DEVICES];
+	struct gpu_metrics metrics[GPU_PMU_MAX_DEVICES];
+	struct named_event *events;
+	size_t nr_events;
+	unsigned int cpu_events;
+	struct metric_selection selection;
+	bool summary;
+	struct metric_file file;
+	struct stat_set *sets;
+	size_t nr_sets;
+	struct counters counters;
+	struct cpu_counters cpu;
+	struct report report;
+	struct value *totals;
+	char **names;
+	size_t nr_names;
+};
+
+/* options.c: returns an exit status, or -1 to go on. */
+int stat_parse_options(int argc, char **argv, struct stat_options *options);
+
+/* events.c */
+bool events_choose(struct job *job, struct error *error);
+void events_report(struct job *job);
+
+/* summary.c */
+void summary_report(struct job *job);
+
+/* groups.c */
+bool groups_choose(struct job *job, struct error *error);
+bool groups_prepare(struct job *job, struct error *error);
+void groups_report(struct job *job);
+
+/* cores.c */
+bool gpu_has_cores(const struct gpupmu_gpu *gpu);
+bool cores_prepare(struct job *job, size_t gpu, struct error *error);
+void cores_report(struct job *job, size_t gpu);
+bool cores_write_chart(struct job *job, struct error *error);
+
+/* sets.c: @key that is no set leaves @error as it is. */
+bool sets_take(struct job *job, const char *key, struct error *error);
+bool sets_prepare(struct job *job, struct error *error);
+void sets_report(struct job *job);
+void sets_release(struct job *job);
+
+/* report.c */
+void report_add(struct job *job, const struct place *place, const struct quantity *what,
+		struct value value, unsigned int marks);
+void report_add_unsupported(struct job *job, const struct gpupmu_gpu *gpu, const char *group);
+void report_add_metric(struct job *job, const struct place *place, const struct metric *metric,
+		       double value, unsigned int marks);
+/* It lasts as long as the rows. */
+const char *report_name(struct job *job, const char *fmt, ...)
+	__attribute__((format(printf, 2, 3)));
+void report_make(struct job *job);
+/* Fails for an event or a group that none of the GPUs has. */
+bool report_check(const struct job *job, struct error *error);
+void report_free(struct job *job);
+
+/* run.c: says what fails, and returns the exit status if the command's is zero. */
+int stat_run(struct job *job, struct child *child);
+
+#endif
