@@ -6,6 +6,7 @@ MAKEFLAGS += --no-print-directory
 # Through the environment only: as an override, CFLAGS would undo lib.mk's.
 MAKEOVERRIDES :=
 CFLAGS ?= -O2 -g
+OBJCOPY ?= objcopy
 export GPU_PMU_DATA ?= $(abspath ../shared/data)
 
 ifeq ($(V),1)
@@ -29,17 +30,51 @@ all: modules tools
 modules:
 	$(Q)tools/scripts/build-modules
 
-tools: build/bin/gpupmu
+tools: build/bin/gpupmu library
+
+library: $(addprefix build/lib/,libgpupmu.so libgpupmu.a pkgconfig/gpupmu.pc) build/samples/region
 
 build/bin/gpupmu: $(cli_objs) $(lib_objs) build/obj/command
 	$(msg) LD $@
 	@mkdir -p $(@D)
 	$(Q)$(cli_cc) $(LDFLAGS) -o $@ $(cli_objs) $(lib_objs) $(cli_libs) $(LDLIBS)
 
+# Link-time optimisation would leave no symbols for objcopy to hide.
+$(lib_objs): private object_flags := -fPIC -fno-semantic-interposition -fno-lto
+
+build/lib/libgpupmu.so.1: $(lib_objs) tools/lib/libgpupmu.map build/obj/command
+	$(msg) LD $@
+	@mkdir -p $(@D)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(@F),-z,defs,-z,relro \
+		-Wl,--version-script=tools/lib/libgpupmu.map -o $@ $(lib_objs)
+
+build/lib/libgpupmu.so: build/lib/libgpupmu.so.1
+	$(Q)ln -sf $(<F) $@
+
+# One object, in which the helpers' names are local and cannot clash with a program's.
+build/lib/libgpupmu.a: $(lib_objs) build/obj/command
+	$(msg) AR $@
+	@mkdir -p $(@D)
+	$(Q)$(CC) -r -nostdlib -o build/obj/libgpupmu.o $(lib_objs)
+	$(Q)$(OBJCOPY) --wildcard --keep-global-symbol='gpupmu_*' build/obj/libgpupmu.o
+	$(Q)$(AR) rcs $@ build/obj/libgpupmu.o
+
+# build/ is laid out as a prefix, with only the public headers.
+build/lib/pkgconfig/gpupmu.pc: tools/lib/gpupmu.pc
+	@mkdir -p $(@D) build/include/linux
+	$(Q)ln -sfr tools/lib/gpupmu.h build/include
+	$(Q)ln -sfr include/uapi/linux/gpu_pmu.h build/include/linux
+	$(Q)cp $< $@
+
+build/samples/%: samples/%.c build/lib/libgpupmu.so
+	$(msg) CC $<
+	@mkdir -p $(@D)
+	$(Q)$(cli_cc) $(LDFLAGS) -o $@ $< -Lbuild/lib -lgpupmu -Wl,-rpath,'$$ORIGIN/../lib'
+
 build/obj/%.o: %.c build/obj/command
 	$(msg) CC $<
 	@mkdir -p $(@D)
-	$(Q)$(cli_cc) -MMD -MP -c -o $@ $<
+	$(Q)$(cli_cc) $(object_flags) -MMD -MP -c -o $@ $<
 
 # Changes with the flags or the list of files, which timestamps do not show.
 build/obj/command: export command := $(cli_cc) $(LDFLAGS) $(LDLIBS) $(cli_objs) $(lib_objs)
@@ -49,7 +84,7 @@ build/obj/command: FORCE | tools-deps
 
 -include $(cli_objs:.o=.d) $(lib_objs:.o=.d)
 
-selftests:
+selftests: library
 	$(Q)$(MAKE) -C tools/selftests
 
 demo: vm-deps
@@ -100,7 +135,7 @@ clean:
 help:
 	@echo 'all        modules and tools (the default)'
 	@echo 'modules    the kernel modules, in build/<kernel release>/'
-	@echo 'tools      build/bin/gpupmu; needs no kernel'
+	@echo 'tools      build/bin/gpupmu and build/lib/libgpupmu; needs no kernel'
 	@echo 'selftests  the test programs, in build/selftests/'
 	@echo 'demo       perf stat on two simulated GPUs, in a VM'
 	@echo 'shell      a shell in that VM'
@@ -118,5 +153,6 @@ help:
 	@echo
 	@echo 'Documentation/testing.rst has the rest.'
 
-.PHONY: all modules tools selftests demo shell test bench fuzz lint tools-deps vm-deps clean help FORCE
+.PHONY: all modules tools library selftests demo shell test bench fuzz lint tools-deps vm-deps clean \
+	help FORCE
 .DELETE_ON_ERROR:

@@ -84,8 +84,7 @@ int pmu_control(unsigned long request, const void *arg, const char *what, struct
 
 	if (fd < 0) {
 		set_error(error, "cannot open " GPU_PMU_CONTROL_PATH ": %s", strerror(errno));
-		pmu_present(error);
-		return -EIO;
+		return pmu_present(error) ? -EIO : -ENOENT;
 	}
 
 	result = ioctl(fd, request, arg);

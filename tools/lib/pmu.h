@@ -16,7 +16,8 @@ int pmu_explain(struct error *error, int err, const char *what);
 
 /*
  * Returns the result of an ioctl of /dev/gpu_pmu. A failure fills @error, which the
- * caller may better for the negative errno; that is -EIO if the file would not open.
+ * caller may better for the negative errno; that is -ENOENT with no module, and -EIO
+ * if the file would not open.
  */
 int pmu_control(unsigned long request, const void *arg, const char *what, struct error *error);
 

@@ -35,6 +35,12 @@ include $(kselftest)/lib.mk
 
 $(TEST_GEN_PROGS): $(helpers)
 
+# The top Makefile builds these two, which are linked into OUTPUT.
+library := $(top)/build/lib/libgpupmu.so.1
+sample := $(top)/build/samples/region
+$(filter $(OUTPUT)/library_%,$(TEST_GEN_PROGS)): $(library)
+$(OUTPUT)/library_%: private LDFLAGS += -Wl,-rpath,'$$ORIGIN'
+
 all: $(OUTPUT)/nvml/libnvidia-ml.so.1
 $(OUTPUT)/nvml/libnvidia-ml.so.1: nvml/fake.c $(LOCAL_HDRS)
 	@mkdir -p $(@D)
@@ -51,7 +57,7 @@ $(OUTPUT)/.command: FORCE
 
 # OUTPUT holds all that run.sh needs and no test that is gone, so that it can be
 # copied to another machine.
-linked := $(TEST_PROGS) $(TEST_FILES) settings ../scripts/count-ktap
+linked := $(TEST_PROGS) $(TEST_FILES) settings ../scripts/count-ktap $(library) $(sample)
 stale := $(filter-out $(TEST_GEN_PROGS) $(addprefix $(OUTPUT)/,$(TEST_PROGS)), \
 	$(wildcard $(OUTPUT)/*_test $(OUTPUT)/*_test.sh))
 all: links

@@ -60,7 +60,7 @@ json()
 
 no_gpu()
 {
-	expect '{"devices": []}' "$(gpupmu probe --json --sysfs "$tmp")"
+	expect '{"devices":[]}' "$(gpupmu probe --json --sysfs "$tmp" | tr -d ' \n')"
 	expect "No GPU was found in $tmp." "$(gpupmu probe --sysfs "$tmp")"
 	expect_failure 1 "$tmp/none: No such file" gpupmu probe --sysfs "$tmp/none"
 	expect_failure 2 'unknown option' gpupmu probe --jsno

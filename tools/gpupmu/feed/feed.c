@@ -27,10 +27,9 @@ static void usage(void)
 
 static bool parse_interval(const char *text, unsigned int *interval_ms)
 {
-	char *end;
-	long value = strtol(text, &end, 10);
+	uint64_t value;
 
-	if (*end || value < 1 || value > GPU_PMU_MAX_INTERVAL_MS) {
+	if (!parse_number(text, GPU_PMU_MAX_INTERVAL_MS, &value) || !value) {
 		say("--interval takes 1 to %d milliseconds, not \"%s\"", GPU_PMU_MAX_INTERVAL_MS,
 		    text);
 		return false;

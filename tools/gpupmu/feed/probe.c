@@ -3,6 +3,7 @@
  * gpupmu probe: what the daemon would make of each GPU, with no module and no root.
  */
 #include <getopt.h>
+#include <json-c/json.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -125,56 +126,71 @@ static void print_text(const struct survey *survey)
 	putchar('\n');
 }
 
-/* Everything here is printable ASCII already. */
-static void print_member(const char *before, const char *key, const char *text)
+static void add_string(struct json_object *object, const char *key, const char *text)
 {
-	printf("%s\"%s\": \"", before, key);
-	for (; *text; text++)
-		printf(*text == '"' || *text == '\\' ? "\\%c" : "%c", *text);
-	putchar('"');
+	json_object_object_add(object, key, json_object_new_string(text));
 }
 
-static void print_json(const struct survey *survey)
+static struct json_object *add_array(struct json_object *object, const char *key)
 {
-	const char *comma = "";
+	struct json_object *array = json_object_new_array();
 
-	print_member("  {", "bus_id", survey->gpu->bus_id);
-	print_member(", ", "name", survey->gpu->name);
-	print_member(", ", "uuid", survey->gpu->uuid);
-	print_member(", ", "source", survey->origins);
+	json_object_object_add(object, key, array);
+	return array;
+}
+
+static struct json_object *append_object(struct json_object *array)
+{
+	struct json_object *object = json_object_new_object();
+
+	json_object_array_add(array, object);
+	return object;
+}
+
+static void describe_event(struct json_object *object, const struct survey *survey, size_t event)
+{
+	const struct finding *finding = &survey->findings[event];
+
+	add_string(object, "name", fed_events[event].name);
+	if (!finding->offered) {
+		add_string(object, "reason", why_absent(survey, event));
+		return;
+	}
+
+	json_object_object_add(object, "exact", json_object_new_boolean(!finding->sampled));
+	json_object_object_add(object, "rate",
+			       finding->gap ? NULL : json_object_new_double(rate(survey, event)));
+	add_string(object, "rate_unit", fed_events[event].rate_unit);
+	if (finding->gap)
+		add_string(object, "error", finding->gap);
+}
+
+static void describe(struct json_object *object, const struct survey *survey)
+{
+	struct json_object *events, *absent;
+
+	add_string(object, "bus_id", survey->gpu->bus_id);
+	add_string(object, "name", survey->gpu->name);
+	add_string(object, "uuid", survey->gpu->uuid);
+	add_string(object, "source", survey->origins);
 	if (survey->problem)
-		print_member(", ", "error", survey->problem);
+		add_string(object, "error", survey->problem);
 
-	printf(",\n   \"events\": [");
+	events = add_array(object, "events");
+	absent = add_array(object, "absent");
 	for (size_t i = 0; i < NR_FED_EVENTS; i++) {
-		if (!survey->findings[i].offered)
-			continue;
-		print_member(*comma ? ",\n    {" : "\n    {", "name", fed_events[i].name);
-		printf(", \"exact\": %s, \"rate\": ",
-		       survey->findings[i].sampled ? "false" : "true");
-		printf(survey->findings[i].gap ? "null" : "%.6f", rate(survey, i));
-		print_member(", ", "rate_unit", fed_events[i].rate_unit);
-		if (survey->findings[i].gap)
-			print_member(", ", "error", survey->findings[i].gap);
-		putchar('}');
-		comma = ",";
-	}
-
-	printf("],\n   \"absent\": [");
-	comma = "";
-	for (size_t i = 0; !survey->problem && i < NR_FED_EVENTS; i++) {
 		if (survey->findings[i].offered)
-			continue;
-		print_member(*comma ? ",\n    {" : "\n    {", "name", fed_events[i].name);
-		print_member(", ", "reason", why_absent(survey, i));
-		putchar('}');
-		comma = ",";
+			describe_event(append_object(events), survey, i);
+		else if (!survey->problem)
+			describe_event(append_object(absent), survey, i);
 	}
-	printf("]}");
 }
 
-/* A GPU that hangs is reported from a copy of its own, as its thread still has the first. */
-static void survey_all(struct gpu **gpus, int nr, bool json)
+/*
+ * Adds each GPU to @devices, or prints it if that is NULL. One that hangs is reported
+ * from a copy of its own, as its thread still has the first.
+ */
+static void survey_all(struct gpu **gpus, int nr, struct json_object *devices)
 {
 	static struct survey surveys[MAX_GPUS];
 	struct timespec deadline;
@@ -197,12 +213,23 @@ static void survey_all(struct gpu **gpus, int nr, bool json)
 			survey = &hung;
 		}
 
-		if (json)
-			fputs(i ? ",\n" : "\n", stdout);
-		(json ? print_json : print_text)(survey);
+		if (devices)
+			describe(append_object(devices), survey);
+		else
+			print_text(survey);
 		if (survey != &hung)
 			gpu_free(gpus[i]);
 	}
+}
+
+static void print_json(struct gpu **gpus, int nr)
+{
+	struct json_object *root = json_object_new_object();
+
+	survey_all(gpus, nr, add_array(root, "devices"));
+	puts(json_object_to_json_string_ext(root, JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED |
+						  JSON_C_TO_STRING_NOSLASHESCAPE));
+	json_object_put(root);
 }
 
 int cmd_probe(int argc, char **argv)
@@ -243,12 +270,11 @@ int cmd_probe(int argc, char **argv)
 	}
 
 	if (json)
-		fputs("{\"devices\": [", stdout);
+		print_json(gpus, nr);
 	else if (!nr)
 		printf("No GPU was found in %s.\n", sysfs);
-	survey_all(gpus, nr, json);
-	if (json)
-		puts("]}");
+	else
+		survey_all(gpus, nr, NULL);
 
 	if (!fflush(stdout))
 		return EXIT_SUCCESS;

@@ -104,14 +104,3 @@ bool oa_remove_set(const struct loaded_set *set, struct error *error)
 		return fail(error, "set %u (%s) is in use, and stays loaded", set->id, set->name);
 	return result >= 0 || result == -ENOENT;
 }
-
-bool oa_mark(const struct oa_selection *selection, uint32_t value, struct error *error)
-{
-	struct gpu_pmu_mark mark = { selection->devices, selection->tiles, value };
-	int result = pmu_control(GPU_PMU_IOC_MARK, &mark, "add a marker", error);
-
-	if (!result || result == -ENODEV)
-		return fail(error, "no stream is running%s",
-			    selection->devices || selection->tiles ? " there" : "");
-	return result > 0;
-}

@@ -13,6 +13,4 @@ bool oa_load_set(const struct metric_set *set, const struct oa_unit *units, size
 
 bool oa_remove_set(const struct loaded_set *set, struct error *error);
 
-bool oa_mark(const struct oa_selection *selection, uint32_t value, struct error *error);
-
 #endif

@@ -10,28 +10,24 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "gpupmu.h"
 #include "lookup.h"
 #include "sysfs.h"
 
-#define CLASS_DIR	"/sys/class/gpu_pmu"
 #define DIR_FLAGS	(O_PATH | O_DIRECTORY | O_CLOEXEC)
 
-static bool read_properties(int dir, struct oa_unit *unit)
+static bool read_properties(const struct gpupmu_unit *from, struct oa_unit *unit)
 {
-	sysfs_text(dir, "chip", unit->chip, sizeof(unit->chip));
-	sysfs_text(dir, "../../name", unit->name, sizeof(unit->name));
-	unit->simulated = sysfs_hex(dir, "../../simulated");
-
-	return sysfs_number(dir, "clock_hz", &unit->clock_hz) && unit->clock_hz &&
-	       sysfs_number(dir, "pci_id", &unit->pci_id) &&
-	       sysfs_number(dir, "pci_revision", &unit->pci_revision) &&
-	       sysfs_number(dir, "min_freq_mhz", &unit->min_freq_mhz) &&
-	       sysfs_number(dir, "max_freq_mhz", &unit->max_freq_mhz) &&
-	       sysfs_number(dir, "slice_mask", &unit->slice_mask) &&
-	       sysfs_number(dir, "subslices_per_slice", &unit->subslices_per_slice) &&
-	       sysfs_number(dir, "subslice_mask", &unit->subslice_mask) &&
-	       sysfs_number(dir, "eus_per_subslice", &unit->eus_per_subslice) &&
-	       sysfs_number(dir, "threads_per_eu", &unit->threads_per_eu);
+	return gpupmu_unit_property(from, "clock_hz", &unit->clock_hz) && unit->clock_hz &&
+	       gpupmu_unit_property(from, "pci_id", &unit->pci_id) &&
+	       gpupmu_unit_property(from, "pci_revision", &unit->pci_revision) &&
+	       gpupmu_unit_property(from, "min_freq_mhz", &unit->min_freq_mhz) &&
+	       gpupmu_unit_property(from, "max_freq_mhz", &unit->max_freq_mhz) &&
+	       gpupmu_unit_property(from, "slice_mask", &unit->slice_mask) &&
+	       gpupmu_unit_property(from, "subslices_per_slice", &unit->subslices_per_slice) &&
+	       gpupmu_unit_property(from, "subslice_mask", &unit->subslice_mask) &&
+	       gpupmu_unit_property(from, "eus_per_subslice", &unit->eus_per_subslice) &&
+	       gpupmu_unit_property(from, "threads_per_eu", &unit->threads_per_eu);
 }
 
 static bool selects(uint64_t mask, unsigned int bit)
@@ -39,31 +35,42 @@ static bool selects(uint64_t mask, unsigned int bit)
 	return !mask || mask >> bit & 1;
 }
 
-static bool add_device(const struct oa_selection *selection, unsigned int device,
+static bool is_selected(const struct oa_selection *selection, const struct gpupmu_unit *unit)
+{
+	const char *chip = gpupmu_unit_chip(unit);
+
+	/* A fed unit has no chip, and takes no set. */
+	return !strcmp(gpupmu_unit_name(unit), "oa") && *chip &&
+	       gpupmu_unit_tile(unit) != GPUPMU_TILE_COMMON &&
+	       selects(selection->tiles, gpupmu_unit_tile(unit)) &&
+	       (!selection->chip || !strcmp(chip, selection->chip));
+}
+
+static bool add_device(const struct oa_selection *selection, const struct gpupmu_gpu *gpu,
 		       struct oa_unit **units, size_t *nr, struct error *error)
 {
-	for (unsigned int tile = 0; tile < GPU_PMU_MAX_TILES; tile++) {
-		struct oa_unit unit = { .device = device, .tile = tile }, *grown;
-		char path[64];
-		bool ok;
-		int dir;
+	const struct gpupmu_unit *from;
 
-		snprintf(path, sizeof(path), CLASS_DIR "/dev%u/tile%u/oa", device, tile);
-		dir = selects(selection->tiles, tile) ? open(path, DIR_FLAGS) : -1;
-		if (dir < 0)
-			continue;
-		ok = read_properties(dir, &unit);
-		close(dir);
-		if (!ok)
-			return fail(error, "cannot read the properties in %s", path);
-		if (selection->chip && strcmp(unit.chip, selection->chip) != 0)
+	for (size_t i = 0; (from = gpupmu_unit_at(gpu, i)); i++) {
+		struct oa_unit *unit;
+
+		if (!is_selected(selection, from))
 			continue;
 
-		grown = grow(*units, *nr, sizeof(unit));
-		if (!grown)
+		unit = grow(*units, *nr, sizeof(*unit));
+		if (!unit)
 			return fail(error, "out of memory");
-		*units = grown;
-		grown[(*nr)++] = unit;
+		*units = unit;
+		unit += (*nr)++;
+
+		unit->device = gpupmu_gpu_index(gpu);
+		unit->tile = gpupmu_unit_tile(from);
+		unit->simulated = gpupmu_gpu_simulated(gpu);
+		snprintf(unit->name, sizeof(unit->name), "%s", gpupmu_gpu_name(gpu));
+		snprintf(unit->chip, sizeof(unit->chip), "%s", gpupmu_unit_chip(from));
+		if (!read_properties(from, unit))
+			return fail(error, "cannot read the properties of the OA unit of dev%u tile%u",
+				    unit->device, unit->tile);
 	}
 	return true;
 }
@@ -102,13 +109,17 @@ static bool check_found(const struct oa_selection *selection, const struct oa_un
 bool oa_find_units(const struct oa_selection *selection, struct oa_unit **units, size_t *nr,
 		   struct error *error)
 {
-	bool ok = pmu_present(error);
+	struct gpupmu *ctx = gpupmu_new();
+	int nr_gpus = ctx ? gpupmu_scan(ctx) : -ENOMEM;
+	/* With no GPU, the daemon is not the fix: it brings no OA unit. */
+	bool ok = nr_gpus > 0 || nr_gpus == -ENODEV || fail(error, "%s", gpupmu_error(ctx));
 
 	*units = NULL;
 	*nr = 0;
-	for (unsigned int device = 0; ok && device < GPU_PMU_MAX_DEVICES; device++)
-		if (selects(selection->devices, device))
-			ok = add_device(selection, device, units, nr, error);
+	for (int i = 0; ok && i < nr_gpus; i++)
+		if (selects(selection->devices, gpupmu_gpu_index(gpupmu_gpu_at(ctx, i))))
+			ok = add_device(selection, gpupmu_gpu_at(ctx, i), units, nr, error);
+	gpupmu_free(ctx);
 
 	if (!selection->devices)
 		prefer_real(*units, nr);

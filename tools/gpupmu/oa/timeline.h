@@ -3,7 +3,11 @@
 #define GPUPMU_OA_TIMELINE_H
 
 #include "metrics.h"
-#include "stream.h"
+
+struct oa_batch {
+	struct gpu_pmu_batch header;
+	const uint8_t *reports;
+};
 
 /**
  * enum entry_kind - what happens on a timeline

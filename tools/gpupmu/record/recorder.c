@@ -12,6 +12,7 @@
 #include <string.h>
 
 #include "cli.h"
+#include "gpupmu.h"
 #include "recorder.h"
 
 #define POLL_MS		250
@@ -21,7 +22,7 @@ struct tile {
 	struct recording *recording;
 	const struct oa_unit *unit;
 	char name[32];
-	struct oa_stream stream;
+	struct gpupmu_stream *stream;
 	struct timeline timeline;
 	bool told;
 	bool lossy;
@@ -66,14 +67,34 @@ static void take_entry(void *context, const struct entry *entry)
 	}
 }
 
+/* Returns whether a call of the library's succeeded, and says why not. */
+static bool check(const struct tile *tile, int result)
+{
+	if (result < 0)
+		say("%s: %s", tile->name, gpupmu_error(tile->recording->ctx));
+	return result >= 0;
+}
+
+static bool is_known(const struct gpu_pmu_batch *header)
+{
+	return header->report_size == OA_REPORT_SIZE &&
+	       (header->format == GPU_PMU_FORMAT_OA_GEN12 ||
+		header->format == GPU_PMU_FORMAT_OA_XEHP);
+}
+
 static bool drain(struct tile *tile)
 {
-	struct oa_batch batch;
-	struct error error;
+	const struct gpu_pmu_batch *header;
+	const void *reports;
 	int result;
 
-	oa_stream_refresh(&tile->stream);
-	while ((result = oa_stream_next(&tile->stream, &batch, &error)) > 0) {
+	while ((result = gpupmu_stream_next(tile->stream, &header, &reports)) > 0) {
+		struct oa_batch batch = { *header, reports };
+
+		if (!is_known(header)) {
+			say("%s: the kernel sent a batch that this gpupmu cannot read", tile->name);
+			return false;
+		}
 		if (!tile->told)
 			say("%s: the period is %" PRIu64 " ns, rounded from %" PRIu64, tile->name,
 			    ticks_to_ns(batch.header.period, batch.header.clock_hz),
@@ -81,15 +102,12 @@ static bool drain(struct tile *tile)
 		tile->told = true;
 		timeline_add(&tile->timeline, &batch);
 	}
-	if (result)
-		say("%s: %s", tile->name, error.text);
-	return !result;
+	return check(tile, result);
 }
 
 static bool open_tile(struct tile *tile, struct recording *recording, const struct oa_unit *unit)
 {
 	const struct subject *subject = &recording->subject;
-	struct error error;
 
 	tile->recording = recording;
 	tile->unit = unit;
@@ -100,9 +118,9 @@ static bool open_tile(struct tile *tile, struct recording *recording, const stru
 		if (!recording->outputs[i].format->raw)
 			tile->timeline.set = subject->set;
 
-	if (!oa_stream_open(&tile->stream, unit, subject->loaded.id, recording->period_ns,
-			    &error)) {
-		say("%s", error.text);
+	if (gpupmu_stream_open(recording->ctx, unit->device, unit->tile, subject->loaded.id,
+			       recording->period_ns, &tile->stream)) {
+		say("%s", gpupmu_error(recording->ctx));
 		return false;
 	}
 
@@ -117,12 +135,8 @@ static bool stop_tile(struct tile *tile)
 	const struct timeline *timeline = &tile->timeline;
 	uint64_t count;
 
-	if (!drain(tile))
+	if (!drain(tile) || !check(tile, gpupmu_stream_count(tile->stream, &count)))
 		return false;
-	if (!oa_stream_count(&tile->stream, &count)) {
-		say("%s: the stream has failed; see the kernel's log", tile->name);
-		return false;
-	}
 
 	timeline_end(&tile->timeline, count);
 	say("%s: %" PRIu64 " reports, %s%" PRIu64 " lost%s", tile->name, timeline->reports,
@@ -187,7 +201,9 @@ static bool follow(struct recording *recording, struct tile *tiles, struct child
 	size_t nr = recording->subject.nr_units;
 
 	for (size_t i = 0; i < nr; i++)
-		fds[i] = (struct pollfd) { .fd = tiles[i].stream.fd, .events = POLLIN };
+		fds[i] = (struct pollfd) {
+			.fd = gpupmu_stream_fd(tiles[i].stream), .events = POLLIN
+		};
 	fds[nr] = (struct pollfd) { .fd = child->signals, .events = POLLIN };
 
 	while (!child_done(child)) {
@@ -229,17 +245,15 @@ static bool run(struct recording *recording, struct tile *tiles, struct child *c
 
 		if (unit->simulated && (!i || tiles[i - 1].unit->device != unit->device))
 			say("dev%u is simulated: its numbers are not from hardware", unit->device);
-		if (!oa_stream_start(&tiles[i].stream)) {
-			say("%s: the stream did not start; see the kernel's log", tiles[i].name);
+		if (!check(&tiles[i], gpupmu_stream_start(tiles[i].stream)))
 			return false;
-		}
 	}
 	if (!start_command(recording, child))
 		return false;
 
 	ok = follow(recording, tiles, child);
 	for (size_t i = 0; i < nr; i++)
-		oa_stream_stop(&tiles[i].stream);
+		ok &= check(&tiles[i], gpupmu_stream_stop(tiles[i].stream));
 	for (size_t i = 0; i < nr; i++)
 		ok &= stop_tile(&tiles[i]);
 	return ok;
@@ -252,8 +266,10 @@ bool record(struct recording *recording, struct child *child)
 	size_t nr_tiles = 0, nr_outputs = 0;
 	bool ok = true;
 
-	if (!tiles) {
+	recording->ctx = tiles ? gpupmu_new() : NULL;
+	if (!recording->ctx) {
 		say("out of memory");
+		free(tiles);
 		return false;
 	}
 
@@ -270,9 +286,10 @@ bool record(struct recording *recording, struct child *child)
 	for (size_t i = 0; i < nr_outputs; i++)
 		ok &= close_output(&recording->outputs[i]);
 	for (size_t i = 0; i < nr_tiles; i++) {
-		oa_stream_close(&tiles[i].stream);
+		gpupmu_stream_close(tiles[i].stream);
 		free(tiles[i].timeline.slots);
 	}
+	gpupmu_free(recording->ctx);
 	free(tiles);
 	return ok;
 }

@@ -7,8 +7,9 @@
 
 #define MAX_OUTPUTS	8
 
-/* @command is NULL to record until a signal. */
+/* @command is NULL to record until a signal. record() makes @ctx. */
 struct recording {
+	struct gpupmu *ctx;
 	struct subject subject;
 	uint64_t period_ns;
 	struct output outputs[MAX_OUTPUTS];

@@ -26,6 +26,12 @@ bool sink_open(struct sink *sink, const char *path, struct error *error)
 	return sink->fd >= 0 || fail(error, "cannot write %s: %s", sink->name, strerror(errno));
 }
 
+void sink_no_memory(struct sink *sink)
+{
+	sink->err = ENOMEM;
+	sink->spoiled = true;
+}
+
 void sink_write(struct sink *sink, const void *data, size_t size)
 {
 	if (sink->len + size > sink->room) {
@@ -33,8 +39,7 @@ void sink_write(struct sink *sink, const void *data, size_t size)
 		char *buffer = realloc(sink->buffer, room);
 
 		if (!buffer) {
-			sink->err = ENOMEM;
-			sink->spoiled = true;
+			sink_no_memory(sink);
 			return;
 		}
 		sink->buffer = buffer;

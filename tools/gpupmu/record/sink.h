@@ -28,6 +28,9 @@ void sink_number(struct sink *sink, uint64_t number);
 /* For short pieces, of under 512 bytes. */
 void sink_printf(struct sink *sink, const char *fmt, ...) __attribute__((format(printf, 2, 3)));
 
+/* Gives the file up, as a piece of a record could not be made. */
+void sink_no_memory(struct sink *sink);
+
 /* Ends a record. The second also writes out what is buffered. */
 void sink_commit(struct sink *sink);
 void sink_flush(struct sink *sink);

@@ -3,6 +3,7 @@
  * The JSON Trace Event format, which Perfetto opens. Each tile is a process.
  */
 #include <inttypes.h>
+#include <json-c/json.h>
 #include <stdio.h>
 
 #include "output.h"
@@ -18,14 +19,16 @@ static unsigned int pid_of(const struct oa_unit *unit)
 /* The text is UTF-8 already: expat's is, and sysfs has ASCII. */
 static void write_string(struct sink *sink, const char *text)
 {
-	sink_puts(sink, "\"");
-	for (; *text; text++) {
-		if ((unsigned char)*text < ' ' || *text == '"' || *text == '\\')
-			sink_printf(sink, "\\u%04x", *text);
-		else
-			sink_write(sink, text, 1);
-	}
-	sink_puts(sink, "\"");
+	struct json_object *string = json_object_new_string(text);
+	const char *quoted = NULL;
+
+	if (string)
+		quoted = json_object_to_json_string_ext(string, JSON_C_TO_STRING_NOSLASHESCAPE);
+	if (quoted)
+		sink_puts(sink, quoted);
+	else
+		sink_no_memory(sink);
+	json_object_put(string);
 }
 
 static void trace_begin(struct output *output)
