@@ -9,6 +9,8 @@
 #include "figures.h"
 #include "util.h"
 
+#define JOULES_PER_COUNT	0.000001
+
 /* A count is summed over the tiles that have it. */
 static double per_tile_ns(const struct gpupmu_gpu *gpu, const struct gpupmu_event *event)
 {
@@ -17,7 +19,7 @@ static double per_tile_ns(const struct gpupmu_gpu *gpu, const struct gpupmu_even
 
 	for (unsigned int tile = 0; tile < gpupmu_gpu_tiles(gpu); tile++)
 		nr += gpupmu_event_on_tile(event, tile, &instances);
-	return nr ? 1e-9 / nr : 0;
+	return nr ? 1.0 / NS_PER_SECOND / nr : 0;
 }
 
 /* Zero for fed cycles, whose clock is not known. */
@@ -28,7 +30,7 @@ static double per_core_cycle(const struct gpupmu_gpu *gpu, const struct gpupmu_e
 	double hz = 0;
 
 	for (size_t i = 0; (unit = gpupmu_unit_at(gpu, i)); i++) {
-		if (strcmp(gpupmu_unit_name(unit), "aic") ||
+		if (strcmp(gpupmu_unit_name(unit), "aic") != 0 ||
 		    !gpupmu_event_on_tile(event, gpupmu_unit_tile(unit), &cores))
 			continue;
 		if (!gpupmu_unit_property(unit, "clock_mhz", &mhz))
@@ -50,8 +52,8 @@ static const struct choice {
 	{ FIGURE_BUSY, .event = "busy", .find_scale = per_tile_ns },
 	{ FIGURE_BUSY, .event = "oa_busy_cycles", .clocks = "oa_clocks", .scale = 1 },
 	{ FIGURE_BUSY, .event = "aic_cycles", .find_scale = per_core_cycle },
-	{ FIGURE_ENERGY, .event = "energy", .scale = 1e-6 },
-	{ FIGURE_ENERGY, .event = "package_energy", .scale = 1e-6, .package = true },
+	{ FIGURE_ENERGY, .event = "energy", .scale = JOULES_PER_COUNT },
+	{ FIGURE_ENERGY, .event = "package_energy", .scale = JOULES_PER_COUNT, .package = true },
 	{ FIGURE_LINK_TX, .event = "link_bytes_tx", .scale = 1 },
 	{ FIGURE_LINK_TX, .event = "xgmi_beats_tx", .scale = GPU_PMU_XGMI_BEAT_BYTES },
 	{ FIGURE_LINK_RX, .event = "link_bytes_rx", .scale = 1 },

@@ -71,7 +71,7 @@ as_nobody()
 	su -s /bin/sh nobody -c "$(command -v gpupmu) $1"
 }
 
-cleanup()
+remove_gpus()
 {
 	for set in "$pmu"/sets/*; do
 		[ ! -d "$set" ] || gpupmu sets remove "${set##*/}" || return
@@ -79,5 +79,10 @@ cleanup()
 	for dir in "$sim"/selftest-*; do
 		[ ! -d "$dir" ] || { echo 0 >"$dir/live" && rmdir "$dir"; } || return
 	done
+}
+
+cleanup()
+{
+	remove_gpus || return
 	[ ! -d "$tmp/small" ] || umount "$tmp/small"
 }

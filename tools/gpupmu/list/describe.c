@@ -52,11 +52,11 @@ static void add_numbers(struct json_object *object, const char *key, uint64_t ma
 
 static struct json_object *add_named(struct json_object *array, const char *name)
 {
-	struct json_object *object = json_object_new_object();
+	struct json_object *item = json_object_new_object();
 
-	json_object_array_add(array, object);
-	set_text(object, "name", name);
-	return object;
+	json_object_array_add(array, item);
+	set_text(item, "name", name);
+	return item;
 }
 
 static struct json_object *find_named(struct json_object *array, const char *name)
@@ -231,7 +231,7 @@ static int group_id(const void *group)
 	const char *name = text_of(*(struct json_object *const *)group, "name");
 	int id = 0;
 
-	while (strcmp(metric_groups[id].name, name))
+	while (strcmp(metric_groups[id].name, name) != 0)
 		id++;
 	return id;
 }

@@ -24,9 +24,13 @@ void print_listing(struct json_object *listing);
 #define member			json_object_object_get
 
 /* Takes NULL for an empty array. */
-#define for_each_item(item, array)							\
-	for (size_t item##_at = 0;							\
-	     (array) && ((item) = json_object_array_get_idx(array, item##_at)); item##_at++)
+static inline struct json_object *item_at(struct json_object *array, size_t i)
+{
+	return array ? json_object_array_get_idx(array, i) : NULL;
+}
+
+#define for_each_item(item, array) \
+	for (size_t item##_i = 0; ((item) = item_at(array, item##_i)); item##_i++)
 
 /* "" for null. */
 static inline const char *text_of(struct json_object *object, const char *key)

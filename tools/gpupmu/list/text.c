@@ -207,7 +207,7 @@ void print_listing(struct json_object *listing)
 	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
 		struct json_object *array = member(listing, parts[i].key);
 
-		if (!array || !json_object_array_length(array))
+		if (!item_at(array, 0))
 			continue;
 		if (!first)
 			putchar('\n');

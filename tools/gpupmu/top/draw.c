@@ -17,10 +17,6 @@
 #define MAX_GRAPHS		4
 #define TEXT_SIZE		32
 
-#define for_each_row(row, model)							\
-	for (const struct row *row = next_row(model, (model)->rows); row;		\
-	     row = next_row(model, row + 1))
-
 static const char *const titles[NR_FIGURES] = {
 	"BUSY", "POWER", "LINK-TX", "LINK-RX", "PCIE-TX", "PCIE-RX",
 };
@@ -34,12 +30,15 @@ struct layout {
 	double tops[MAX_GRAPHS];
 };
 
-static const struct row *next_row(const struct model *model, const struct row *row)
+/* Moves to the next row that is shown, or from NULL to the first. */
+static bool next_row(const struct model *model, const struct row **row)
 {
-	for (; row < model->rows + ARRAY_SIZE(model->rows); row++)
-		if (row->shown)
-			return row;
-	return NULL;
+	const struct row *end = model->rows + ARRAY_SIZE(model->rows);
+
+	*row = *row ? *row + 1 : model->rows;
+	while (*row < end && !(*row)->shown)
+		++*row;
+	return *row < end;
 }
 
 /* Three digits and a unit, after @mark. */
@@ -90,7 +89,7 @@ static double graph_top(const struct model *model, enum figure_id id, size_t wid
 
 	if (id == FIGURE_BUSY)
 		return 1;
-	for_each_row(row, model)
+	for (const struct row *row = NULL; next_row(model, &row);)
 		for (size_t age = 0; age < MIN(width, row->nr_history); age++)
 			top = fmax(top, row->history[id][age]);
 	return top;
@@ -105,14 +104,14 @@ static struct layout lay_out(const struct model *model, const struct view *view)
 	for (int id = 0; id < NR_FIGURES; id++) {
 		bool any = false;
 
-		for_each_row(row, model)
+		for (const struct row *row = NULL; next_row(model, &row);)
 			any |= row->has[id];
 		if (any)
 			present[nr++] = id;
 	}
 
 	/* The name gives way to one graph, but keeps room for "gone". */
-	for_each_row(row, model)
+	for (const struct row *row = NULL; next_row(model, &row);)
 		layout.name_width = MAX(layout.name_width, (int)strlen(row->name));
 	layout.name_width = MAX(4, MIN(layout.name_width, MIN(room / 3 + 2, room - 12)));
 	room -= layout.name_width;
@@ -193,7 +192,7 @@ static void draw_table(struct pen *pen, const struct model *model, const struct 
 	}
 	new_line(pen);
 
-	for_each_row(row, model) {
+	for (const struct row *row = NULL; next_row(model, &row);) {
 		draw_label(pen, model, row);
 		draw_row(pen, row, &layout);
 	}
@@ -210,7 +209,7 @@ static int next_column(const struct model *model, enum figure_id id, int first)
 {
 	int next = -1;
 
-	for_each_row(row, model) {
+	for (const struct row *row = NULL; next_row(model, &row);) {
 		for (size_t i = 0; i < row->nr_links; i++) {
 			int column = column_of(&row->links[i]);
 
@@ -263,7 +262,7 @@ static void draw_block(struct pen *pen, const struct model *model, enum figure_i
 				columns[i] % GPU_PMU_MAX_INSTANCES));
 	new_line(pen);
 
-	for_each_row(row, model) {
+	for (const struct row *row = NULL; next_row(model, &row);) {
 		bool any = false;
 
 		for (int i = 0; i < nr; i++)
@@ -307,7 +306,7 @@ static void draw_alarm(struct pen *pen, const struct model *model)
 	ptrdiff_t gpu = 0;
 	int nr = 0;
 
-	for_each_row(row, model) {
+	for (const struct row *row = NULL; next_row(model, &row);) {
 		for (size_t i = 0; i < row->nr_links; i++) {
 			const struct link *link = &row->links[i];
 
@@ -338,7 +337,7 @@ static void draw_title(struct pen *pen, const struct model *model, const struct 
 {
 	int nr = 0, simulated = 0, uncounted = 0;
 
-	for_each_row(row, model) {
+	for (const struct row *row = NULL; next_row(model, &row);) {
 		nr++;
 		simulated += row->simulated;
 		uncounted += row->gone || row->gap || row->problem[0];

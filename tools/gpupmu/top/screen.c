@@ -104,7 +104,8 @@ void put(struct pen *pen, enum style style, const char *fmt, ...)
 void put_bar(struct pen *pen, double share)
 {
 	/* With no full block, the graphs of two rows do not run together. */
-	const wchar_t *bars = unicode ? L"_\u2581\u2582\u2583\u2584\u2585\u2586\u2587" : L"_.:-=+*#";
+	static const wchar_t blocks[] = L"_\u2581\u2582\u2583\u2584\u2585\u2586\u2587";
+	const wchar_t *bars = unicode ? blocks : L"_.:-=+*#";
 	int level = share > 0 ? (int)fmax(1, round(fmin(share, 1) * 7)) : 0;
 
 	if (place(pen, STYLE_GRAPH))

@@ -7,6 +7,7 @@
 #include <limits.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/param.h>
 #include <sys/resource.h>
@@ -22,7 +23,7 @@
 /* How often fed counts are looked at, which is how closely their steps are timed. */
 #define STEP_MS			20
 
-static volatile sig_atomic_t ended_by;
+static atomic_int ended_by;
 
 static void usage(void)
 {
@@ -159,7 +160,7 @@ static bool show(struct gpupmu *ctx, uint64_t gpus, struct view *view, struct er
 	return ok;
 }
 
-static int top(struct gpupmu *ctx, int argc, char **argv)
+static int parse_and_show(struct gpupmu *ctx, int argc, char **argv)
 {
 	static const struct option known[] = {
 		{ "interval", required_argument, NULL, 'I' },
@@ -215,7 +216,7 @@ int cmd_top(int argc, char **argv)
 		say("out of memory");
 		return EXIT_FAILURE;
 	}
-	status = top(ctx, argc, argv);
+	status = parse_and_show(ctx, argc, argv);
 	gpupmu_free(ctx);
 
 	if (ended_by) {

@@ -204,7 +204,7 @@ static void open_source(struct watch *watch, const struct gpupmu_gpu *gpu)
 	struct row *row = &watch->model.rows[index];
 	int err;
 
-	if (strcmp(row->bus_id, gpupmu_gpu_bus_id(gpu)))
+	if (strcmp(row->bus_id, gpupmu_gpu_bus_id(gpu)) != 0)
 		row->nr_history = 0;
 	snprintf(row->name, sizeof(row->name), "%s", gpupmu_gpu_name(gpu));
 	snprintf(row->bus_id, sizeof(row->bus_id), "%s", gpupmu_gpu_bus_id(gpu));
@@ -284,22 +284,23 @@ static void fill_row(struct row *row, struct source *source)
 	for (size_t i = 0; i < row->nr_links; i++)
 		row->links[i].rate = (struct reading){ .value = NAN };
 	for (int id = 0; id < NR_FIGURES; id++)
-		row->figures[id] = (struct reading){ NAN, .estimated = source->figures[id].sampled };
+		row->figures[id] = (struct reading){ NAN, source->figures[id].sampled, false };
 
 	for (size_t i = 0; i < source->nr_counters; i++) {
 		struct counter *counter = &source->counters[i];
-		const struct figure *figure = &source->figures[counter->figure];
-		struct reading *sum = &row->figures[counter->figure];
+		const enum figure_id id = counter->figure;
+		const struct figure *figure = &source->figures[id];
+		struct reading *sum = &row->figures[id];
 		const struct reading *rate = &counter->series.rate;
 
 		series_close(&counter->series);
-		(counter->clocks ? clocks : counts)[counter->figure] += rate->value;
-		sum->value = figure_rate(figure, counts[counter->figure], clocks[counter->figure], 1);
+		(counter->clocks ? clocks : counts)[id] += rate->value;
+		sum->value = figure_rate(figure, counts[id], clocks[id], 1);
 		sum->estimated |= rate->estimated;
 		sum->gap |= rate->gap;
 		row->gap |= rate->gap;
 
-		if (is_link(counter->figure)) {
+		if (is_link(id)) {
 			link->rate = *rate;
 			link->rate.value *= figure->scale;
 			link->rate.estimated |= figure->sampled;
