@@ -113,7 +113,7 @@ static struct layout lay_out(const struct model *model, const struct view *view)
 	/* The name gives way to one graph, but keeps room for "gone". */
 	for (const struct row *row = NULL; next_row(model, &row);)
 		layout.name_width = MAX(layout.name_width, (int)strlen(row->name));
-	layout.name_width = MAX(4, MIN(layout.name_width, MIN(room / 3 + 2, room - 12)));
+	layout.name_width = MAX(4, MIN(layout.name_width, MIN(room / 2, room - 12)));
 	room -= layout.name_width;
 	if (room < 8 || !nr)
 		return layout;
