@@ -29,6 +29,7 @@ LOCAL_HDRS += $(wildcard $(top)/tools/gpupmu/feed/*.[ch])
 LOCAL_HDRS += ../gpupmu/sources/nvml_abi.h
 LOCAL_HDRS += ../gpupmu/top/model.c ../gpupmu/top/model.h
 LOCAL_HDRS += $(wildcard $(top)/tools/gpupmu/sources/amdgpu_table.[ch])
+LOCAL_HDRS += $(wildcard ../gpupmu/metrics/*.h) ../gpupmu/expr.h
 helpers := $(filter-out %_test.c,$(wildcard *.c))
 
 include $(kselftest)/lib.mk
@@ -40,6 +41,11 @@ library := $(top)/build/lib/libgpupmu.so.1
 sample := $(top)/build/samples/region
 $(filter $(OUTPUT)/library_%,$(TEST_GEN_PROGS)): $(library)
 $(OUTPUT)/library_%: private LDFLAGS += -Wl,-rpath,'$$ORIGIN'
+
+metric_tests := $(addprefix $(OUTPUT)/,formula_test metrics_test planner_test)
+$(metric_tests): $(wildcard ../gpupmu/metrics/*.c) ../gpupmu/expr.c ../lib/util.c
+$(metric_tests): private CFLAGS += -I$(top)/include -I$(top)/tools/gpupmu
+$(metric_tests): private LDLIBS += -lexpat -lm
 
 all: $(OUTPUT)/nvml/libnvidia-ml.so.1
 $(OUTPUT)/nvml/libnvidia-ml.so.1: nvml/fake.c $(LOCAL_HDRS)

@@ -11,20 +11,22 @@
 
 /**
  * struct metric_row - a metric; a list of them ends with {}
- * @groups: those that show it, for each kind of core whose group has all its events
+ * @groups: those that show it, on each kind of core that counts all its events
+ * @estimate: the formula is only an estimate
  * @name: without the "aic_" or "aiv_"
  * @measure: as in &struct metric, like the rest
  * @formula: in postfix
  * @description: one line
- * @estimate: the formula is only an estimate
+ * @event: of a device's metric: the one that it reads
  */
 struct metric_row {
 	unsigned int groups;
+	bool estimate;
 	const char *name;
 	const char *measure;
 	const char *formula;
 	const char *description;
-	bool estimate;
+	const char *event;
 };
 
 #define IN_PIPE		GROUP_BIT(GROUP_PIPE_UTILIZATION)
@@ -41,8 +43,8 @@ struct metric_row {
 #define IN_POWER	GROUP_BIT(GROUP_POWER)
 
 #define OVER(divisor)		" " divisor " FRATIO"
-#define MICROSECONDS(cycles)	cycles OVER("$mhz") OVER("$cores")
-#define PER_MICROSECOND(amount)	amount OVER(MICROSECONDS("$cycles"))
+#define MICROSECONDS(cycles)	cycles " $mhz FRATIO $cores FRATIO"
+#define PER_MICROSECOND(amount)	amount " " MICROSECONDS("$cycles") " FRATIO"
 
 #define ROW(in, id, unit, postfix, text)						\
 	{ .groups = (in), .name = (id), .measure = (unit), .formula = (postfix),	\

@@ -62,31 +62,36 @@ const struct metric_row rows_of_910b_and_310p[] = {
 	{}
 };
 
-#define BEATS(event)	event " 32 FMUL"
-#define GB_PER_S(bytes)	bytes OVER("$seconds") OVER("1000000000")
+#define DEVICE_ROW(in, id, unit, source, rest, text)					\
+	{ .groups = (in), .name = (id), .measure = (unit), .event = #source,		\
+	  .formula = "$" #source rest, .description = (text) }
 
-#define LINK_RATE(way, bytes, text)							\
-	ROW(IN_LINK, "link_" way "_bandwidth", "GB/s", GB_PER_S(bytes), text)
+#define GB_PER_S(size)	" " #size " FMUL $seconds FRATIO 1000000000 FRATIO"
 
-#define LINK_USE(way, bytes, text)							\
-	ROW(IN_LINK, "link_" way "_utilization", "ratio",				\
-	    GB_PER_S(bytes) OVER("$links $link_peak FMUL"), text ", as a share of a given peak")
+#define LINK_RATE(way, event, size, text)						\
+	DEVICE_ROW(IN_LINK, "link_" way "_bandwidth", "GB/s", event, GB_PER_S(size), text)
+
+#define LINK_USE(way, event, size, text)						\
+	DEVICE_ROW(IN_LINK, "link_" way "_utilization", "ratio", event,			\
+		   GB_PER_S(size) OVER("$links $link_peak FMUL"),			\
+		   text ", as a share of a given peak")
 
 /* Rows of one name are next to each other, the best first. */
 const struct metric_row rows_of_device[] = {
-	LINK_RATE("tx", "$link_bytes_tx", "Payload sent to other GPUs"),
-	LINK_RATE("tx", BEATS("$xgmi_beats_tx"), "Payload sent to other GPUs"),
-	LINK_RATE("rx", "$link_bytes_rx", "Payload received from other GPUs"),
-	LINK_RATE("rx", BEATS("$xgmi_beats_rx"), "Payload received from other GPUs"),
-	LINK_USE("tx", "$link_bytes_tx", "Payload sent"),
-	LINK_USE("tx", BEATS("$xgmi_beats_tx"), "Payload sent"),
-	LINK_USE("rx", "$link_bytes_rx", "Payload received"),
-	LINK_USE("rx", BEATS("$xgmi_beats_rx"), "Payload received"),
-	ROW(IN_POWER, "gpu_power", "W", "$energy" OVER("$seconds"), "Mean power of the GPU alone"),
-	ROW(IN_POWER, "gpu_energy", "J", "$energy", "Energy used by the GPU alone"),
-	ROW(IN_POWER, "apu_power", "W", "$package_energy" OVER("$seconds"),
-	    "Mean power of a package that holds both CPU and GPU"),
-	ROW(IN_POWER, "apu_energy", "J", "$package_energy",
-	    "Energy used by a package that holds both CPU and GPU"),
+	LINK_RATE("tx", link_bytes_tx, 1, "Payload sent to other GPUs"),
+	LINK_RATE("tx", xgmi_beats_tx, 32, "Payload sent to other GPUs"),
+	LINK_RATE("rx", link_bytes_rx, 1, "Payload received from other GPUs"),
+	LINK_RATE("rx", xgmi_beats_rx, 32, "Payload received from other GPUs"),
+	LINK_USE("tx", link_bytes_tx, 1, "Payload sent"),
+	LINK_USE("tx", xgmi_beats_tx, 32, "Payload sent"),
+	LINK_USE("rx", link_bytes_rx, 1, "Payload received"),
+	LINK_USE("rx", xgmi_beats_rx, 32, "Payload received"),
+	DEVICE_ROW(IN_POWER, "gpu_power", "W", energy, OVER("$seconds"),
+		   "Mean power of the GPU alone"),
+	DEVICE_ROW(IN_POWER, "gpu_energy", "J", energy, "", "Energy used by the GPU alone"),
+	DEVICE_ROW(IN_POWER, "apu_power", "W", package_energy, OVER("$seconds"),
+		   "Mean power of a package that holds both CPU and GPU"),
+	DEVICE_ROW(IN_POWER, "apu_energy", "J", package_energy, "",
+		   "Energy used by a package that holds both CPU and GPU"),
 	{}
 };

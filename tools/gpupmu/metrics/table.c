@@ -15,12 +15,6 @@
 static const char *const core_variables[NR_VARIABLES] = { "cycles", "mhz", "cores" };
 static const char *const device_variables[NR_VARIABLES] = { "seconds", "links", "link_peak" };
 
-static const char *const device_events[] = {
-#define EVENT(unit, number, name, measure, scale, how, description) name,
-#include <gpu_pmu_catalog.h>
-#undef EVENT
-};
-
 const char *const core_kind_names[NR_CORE_KINDS] = { "aic", "aiv" };
 const struct metric_chip *const metric_chips[] = { &chip_910b, &chip_950, &chip_310p, NULL };
 
@@ -49,7 +43,7 @@ static int find_id(const uint16_t *ids, size_t nr, uint16_t id)
 	return -1;
 }
 
-/* The context of these two points to a pointer to the metric, which they give its events. */
+/* A scope's context is const, so it is a pointer's address: this adds to the metric's ids. */
 static int core_slot(const void *context, const char *name)
 {
 	struct metric *metric = *(struct metric *const *)context;
@@ -70,13 +64,11 @@ static int core_slot(const void *context, const char *name)
 
 static int device_slot(const void *context, const char *name)
 {
-	struct metric *metric = *(struct metric *const *)context;
-	int index = find_name(device_events, ARRAY_SIZE(device_events), name);
+	const struct metric *metric = *(struct metric *const *)context;
 
-	if (index < 0)
-		return find_name(device_variables, NR_VARIABLES, name);
-	metric->event = device_events[index];
-	return NR_VARIABLES;
+	if (!strcmp(name, metric->event))
+		return NR_VARIABLES;
+	return find_name(device_variables, NR_VARIABLES, name);
 }
 
 /* @unit is NULL for a device's metric. */
@@ -94,6 +86,7 @@ static bool compile(struct metric *metric, const struct metric_row *row, const c
 		.description = row->description,
 		.formula = row->formula,
 		.estimate = row->estimate,
+		.event = row->event,
 	};
 	snprintf(metric->name, sizeof(metric->name), "%s%s%s", unit ?: "", unit ? "_" : "",
 		 row->name);
@@ -101,12 +94,12 @@ static bool compile(struct metric *metric, const struct metric_row *row, const c
 	       fail(error, "the formula of %s is wrong: %s", metric->name, error->text);
 }
 
-static bool is_wanted(const struct metric_selection *selection, const struct metric *metric)
+static bool is_named(const struct metric_selection *selection, const struct metric *metric)
 {
 	for (size_t i = 0; i < selection->nr_singles; i++)
 		if (!strcmp(selection->singles[i], metric->name))
 			return true;
-	return selection->groups & GROUP_BIT(metric->group);
+	return false;
 }
 
 /* Takes @metric over, even if it fails. */
@@ -145,29 +138,30 @@ static void add_ids(struct metric_list *list, const char *text)
 	}
 }
 
-static bool counts_all(const struct metric_list *group, const struct metric *metric)
+static bool counts_all(const struct metric_list *list, const struct metric *metric)
 {
 	for (size_t i = 0; i < metric->nr_ids; i++)
-		if (find_id(group->ids, group->nr_ids, metric->ids[i]) < 0)
+		if (find_id(list->ids, list->nr_ids, metric->ids[i]) < 0)
 			return false;
 	return true;
 }
 
+/* A group shows what its events and those of earlier wanted groups allow. */
 static bool add_core_rows(struct metric_list *list, const struct metric_selection *selection,
-			  const struct metric_row *row, const char *ids, enum core_kind kind,
-			  enum metric_group group, struct error *error)
+			  const struct metric_row *row, const struct metric_list *known,
+			  enum core_kind kind, enum metric_group group, struct error *error)
 {
-	struct metric_list counted = {};
-	struct metric metric;
-
-	add_ids(&counted, ids);
 	for (; row->name; row++) {
+		struct metric metric;
+		bool wanted;
+
 		if (!(row->groups & GROUP_BIT(group)))
 			continue;
 		if (!compile(&metric, row, core_kind_names[kind], group, error))
 			return false;
-		if (!is_wanted(selection, &metric) || !counts_all(&counted, &metric) ||
-		    metric_find(list, metric.name)) {
+		wanted = is_named(selection, &metric) ? counts_all(known, &metric) :
+			 selection->groups & GROUP_BIT(group) && counts_all(list, &metric);
+		if (!wanted || metric_find(list, metric.name)) {
 			expr_free(&metric.expr);
 			continue;
 		}
@@ -182,17 +176,20 @@ static bool add_core_rows(struct metric_list *list, const struct metric_selectio
 bool metric_list_cores(struct metric_list *list, const struct metric_selection *selection,
 		       const struct metric_chip *chip, enum core_kind kind, struct error *error)
 {
+	struct metric_list known = {};
+
 	*list = (struct metric_list) {};
 	for (int group = 0; kind < chip->nr_kinds && GROUP_BIT(group) & CORE_GROUPS; group++) {
 		const char *ids = chip->ids[kind][group];
 
+		add_ids(&known, ids);
 		if (selection->groups & GROUP_BIT(group))
 			add_ids(list, ids);
 		else if (!selection->nr_singles)
 			continue;
 
 		for (const struct metric_row *const *rows = chip->rows; *rows; rows++) {
-			if (!add_core_rows(list, selection, *rows, ids, kind, group, error)) {
+			if (!add_core_rows(list, selection, *rows, &known, kind, group, error)) {
 				metric_list_free(list);
 				return false;
 			}
@@ -219,7 +216,8 @@ bool metric_list_device(struct metric_list *list, const struct metric_selection 
 		if (again && last->missing && !metric.missing) {
 			expr_free(&last->expr);
 			*last = metric;
-		} else if (again || !is_wanted(selection, &metric)) {
+		} else if (again || !(selection->groups & row->groups ||
+				      is_named(selection, &metric))) {
 			expr_free(&metric.expr);
 		} else if (!append(list, &metric, error)) {
 			break;
