@@ -24,7 +24,7 @@ int main(int argc, char **argv)
 		ok = !gpupmu_query_end(session);
 	}
 	if (ok)
-		printf("%" PRIu64 " in %" PRIu64 " of %" PRIu64 " ns, with %" PRIu64 " ns of gaps\n",
+		printf("%" PRIu64 " in %" PRIu64 " of %" PRIu64 " ns; gaps: %" PRIu64 " ns\n",
 		       gpupmu_session_count(session, counter),
 		       gpupmu_session_running_ns(session, counter),
 		       gpupmu_session_enabled_ns(session, counter),

@@ -62,11 +62,10 @@ struct gpupmu_gpu {
 	size_t nr_events;
 };
 
-/* @type is the PMU's. @fed is the mask of the GPUs that a daemon updates. */
+/* @type is the PMU's. */
 struct gpupmu {
 	struct error error;
 	uint64_t type;
-	uint64_t fed;
 	size_t nr_gpus;
 	struct gpupmu_gpu gpus[GPU_PMU_MAX_DEVICES];
 };
@@ -104,5 +103,8 @@ int lib_open(struct gpupmu *ctx, const struct gpupmu_selector *selector,
 
 /* Waits for an update from each of these fed GPUs that is present. */
 int lib_flush(struct gpupmu *ctx, uint64_t gpus);
+
+/* Whether the kernel flushes for this thread: it wakes no daemon for the unprivileged. */
+bool lib_may_flush(void);
 
 #endif

@@ -12,8 +12,8 @@ enum { PLAIN, EACH, WITH_SET, STREAM, LOST, GAP };
 
 static const struct known_event events[] = {
 #define EVENT(unit, number, name, measure, scale, how, description)			\
-	{ GPU_PMU_CONFIG(GPU_PMU_UNIT_##unit, GPU_PMU_##number), name, description,	\
-	  (how) == WITH_SET },
+	{ GPU_PMU_CONFIG(GPU_PMU_UNIT_##unit, GPU_PMU_##number), name, measure,	\
+	  scale, description, (how) == WITH_SET },
 #include "gpu_pmu_catalog.h"
 #undef EVENT
 };

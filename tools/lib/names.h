@@ -6,10 +6,12 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* A row of gpu_pmu_catalog.h. */
+/* A row of gpu_pmu_catalog.h. @measure and @scale may be NULL. */
 struct known_event {
 	uint64_t config;
 	const char *name;
+	const char *measure;
+	const char *scale;
 	const char *description;
 	bool needs_set;
 };

@@ -2,6 +2,7 @@
 /*
  * perf_event_open(), and what each of its refusals means.
  */
+#include <linux/capability.h>
 #include <stdio.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -116,4 +117,14 @@ int lib_flush(struct gpupmu *ctx, uint64_t gpus)
 	if (err && err != -ENODEV)
 		return pmu_explain(&ctx->error, -err, "wait for the daemon");
 	return 0;
+}
+
+bool lib_may_flush(void)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct caps[_LINUX_CAPABILITY_U32S_3] = {};
+
+	return !syscall(SYS_capget, &header, caps) &&
+	       (caps[CAP_TO_INDEX(CAP_PERFMON)].effective & CAP_TO_MASK(CAP_PERFMON) ||
+		caps[CAP_TO_INDEX(CAP_SYS_ADMIN)].effective & CAP_TO_MASK(CAP_SYS_ADMIN));
 }

@@ -47,7 +47,7 @@ static void offer(struct names *names, const char *name)
 	}
 }
 
-static int unknown(struct gpupmu *ctx, const char *kind, const char *word, struct names *names)
+static int suggest(struct gpupmu *ctx, const char *kind, const char *word, struct names *names)
 {
 	const char *near = nearest_name(word, names->all, names->nr);
 
@@ -74,7 +74,7 @@ static int unknown_term(struct gpupmu *ctx, const char *word)
 		if (*terms[i]->d_name != '.')
 			offer(&names, terms[i]->d_name);
 
-	err = unknown(ctx, "event or term", word, &names);
+	err = suggest(ctx, "event or term", word, &names);
 	while (nr > 0)
 		free(terms[--nr]);
 	free((void *)terms);
@@ -99,7 +99,7 @@ static int find_unit(struct gpupmu *ctx, const char *name, uint64_t *id)
 		offer(&names, known_unit_name(i));
 
 	if (!*id)
-		return unknown(ctx, "unit", name, &names);
+		return suggest(ctx, "unit", name, &names);
 	free((void *)names.all);
 	return 0;
 }
@@ -128,7 +128,7 @@ static bool parse_field(char *text, struct field *field)
 	if (first && (!parse_number(first, 63, &low) || !parse_number(text ?: first, 63, &high)))
 		return false;
 
-	field->mask = UINT64_MAX << low & UINT64_MAX >> (63 - high);
+	field->mask = (UINT64_MAX << low) & (UINT64_MAX >> (63 - high));
 	for (field->word = 0; field->word < NR_WORDS; field->word++)
 		if (!strcmp(word, words[field->word]))
 			return field->mask;
@@ -170,7 +170,7 @@ static int settle(struct parser *parser, const char *name, struct field field, u
 
 static int add_number(struct parser *parser, char *name, const char *text)
 {
-	struct field field;
+	struct field field = { 0, UINT64_MAX };
 	uint64_t value = 1, max;
 	int err = find_field(parser->ctx, name, &field), shift;
 
@@ -181,7 +181,8 @@ static int add_number(struct parser *parser, char *name, const char *text)
 	max = field.mask >> shift;
 	if (text && !parse_number(text, max, &value)) {
 		if (strcmp(name, "unit") != 0 || (*text >= '0' && *text <= '9'))
-			return refuse(parser->ctx, EINVAL, "%s takes a number up to %#llx, not \"%s\"",
+			return refuse(parser->ctx, EINVAL,
+				      "%s takes a number up to %#llx, not \"%s\"",
 				      name, (unsigned long long)max, text);
 		err = find_unit(parser->ctx, text, &value);
 		if (err)
@@ -232,7 +233,7 @@ static int add_terms(struct parser *parser, char *terms)
 		return refuse(parser->ctx, EINVAL, "no event is named: give a name, or %s",
 			      "unit= and event=; see \"gpupmu list\"");
 	if (parser->named && parser->words[0] & GPU_PMU_CONFIG_RAW)
-		return refuse(parser->ctx, EINVAL, "raw goes with unit= and event=, not with a name");
+		return refuse(parser->ctx, EINVAL, "raw goes with event=NUMBER, not with a name");
 	return 0;
 }
 

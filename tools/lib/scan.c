@@ -98,18 +98,16 @@ static int parse_scale(const char *text, double *scale)
 	return 0;
 }
 
-/* From the PMU's files, which a provider's own events have too. */
-static int read_meaning(struct gpupmu_event *event)
+/* Only the PMU's files tell of a provider's own event. */
+static int read_own_meaning(struct gpupmu_event *event)
 {
 	const char *dir = PMU_DIR "/events/", *unit;
 	char terms[NAME_SIZE], scale[NAME_SIZE];
-	const struct known_event *known;
 	int err;
 
 	err = read_joined(AT_FDCWD, dir, event->name, "", terms) ?:
 	      optional(read_joined(AT_FDCWD, dir, event->name, ".unit", event->measure)) ?:
-	      optional(read_joined(AT_FDCWD, dir, event->name, ".scale", scale)) ?:
-	      parse_scale(scale, &event->scale);
+	      optional(read_joined(AT_FDCWD, dir, event->name, ".scale", scale));
 	if (err)
 		return err;
 
@@ -118,10 +116,21 @@ static int read_meaning(struct gpupmu_event *event)
 		return -EPROTO;
 	event->config = GPU_PMU_CONFIG(strtoul(unit + strlen(",unit="), NULL, 0),
 				       strtoul(terms + strlen("event="), NULL, 0));
+	event->description = "";
+	return parse_scale(scale, &event->scale);
+}
 
-	known = known_event_by_config(event->config);
-	event->description = known ? known->description : "";
-	return 0;
+static int read_meaning(struct gpupmu_event *event)
+{
+	const struct known_event *known = known_event_by_name(event->name);
+
+	if (!known)
+		return read_own_meaning(event);
+
+	event->config = known->config;
+	event->description = known->description;
+	snprintf(event->measure, sizeof(event->measure), "%s", known->measure ?: "");
+	return parse_scale(known->scale ?: "", &event->scale);
 }
 
 /* @line is like "tile0/xgmi 0x3". */
@@ -251,7 +260,6 @@ static int add_gpu(struct gpupmu *ctx, unsigned int index)
 		return err == -ENODEV ? 0 : optional(err);
 	}
 
-	ctx->fed |= (uint64_t)!!gpu->interval_ms << index;
 	ctx->nr_gpus++;
 	return 0;
 }
@@ -261,7 +269,6 @@ int gpupmu_scan(struct gpupmu *ctx)
 	int err;
 
 	lib_forget_gpus(ctx);
-	ctx->fed = 0;
 	if (!pmu_present(&ctx->error))
 		return -ENOENT;
 

@@ -3,11 +3,16 @@
  * Sessions: the caller's counters, kept fresh, with the time that they missed.
  */
 #include <stdlib.h>
+#include <sys/param.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "session.h"
 
 #define ADD_FLAGS	(GPUPMU_ADD_GROUPED | GPUPMU_ADD_PINNED | GPUPMU_ADD_MAPPED)
+
+/* As long as the kernel waits for a daemon. */
+#define MAX_WAIT_MS	2000
 
 /* The writer may be on a virtual CPU that is not running. */
 #define PEEK_TRIES	1000
@@ -40,6 +45,18 @@ void gpupmu_session_destroy(struct gpupmu_session *session)
 	free(session);
 }
 
+static void note_feeds(struct gpupmu_session *session, uint64_t gpus)
+{
+	const struct gpupmu *ctx = session->ctx;
+
+	for (const struct gpupmu_gpu *gpu = ctx->gpus; gpu < ctx->gpus + ctx->nr_gpus; gpu++) {
+		if (gpu->interval_ms && gpus >> gpu->index & 1) {
+			session->fed |= 1ULL << gpu->index;
+			session->interval_ms = MAX(session->interval_ms, gpu->interval_ms);
+		}
+	}
+}
+
 static int watch_gaps(struct gpupmu_session *session, uint64_t gpus)
 {
 	size_t before = session->gaps.nr_counters;
@@ -57,7 +74,7 @@ static int watch_gaps(struct gpupmu_session *session, uint64_t gpus)
 		}
 	}
 	session->gpus |= gpus;
-	session->fed |= gpus & session->ctx->fed;
+	note_feeds(session, gpus);
 	return 0;
 }
 
@@ -117,12 +134,25 @@ int gpupmu_session_start(struct gpupmu_session *session)
 	return err;
 }
 
+static int await_last_update(struct gpupmu_session *session)
+{
+	/* The next update may have been read from the GPU already, so wait for two. */
+	uint64_t ms = MIN(2 * session->interval_ms, MAX_WAIT_MS);
+	struct timespec left = { ms / 1000, ms % 1000 * 1000000 };
+
+	if (!session->fed || lib_may_flush())
+		return lib_flush(session->ctx, session->fed);
+
+	TEMP_FAILURE_RETRY(nanosleep(&left, &left));
+	return 0;
+}
+
 int gpupmu_session_stop(struct gpupmu_session *session)
 {
 	int err = 0;
 
 	if (session->running) {
-		err = lib_flush(session->ctx, session->fed);
+		err = await_last_update(session);
 		disable(session);
 	}
 	return gpupmu_session_read(session) ?: err;
@@ -186,7 +216,7 @@ int gpupmu_session_peek(const struct gpupmu_session *session, int counter, uint6
 	page = session->list.counters[counter].page;
 	for (int i = 0; i < PEEK_TRIES; i++) {
 		uint32_t lock = __atomic_load_n(&page->lock, __ATOMIC_ACQUIRE);
-		uint64_t offset = *(const volatile __s64 *)&page->offset;
+		uint64_t offset = __atomic_load_n(&page->offset, __ATOMIC_RELAXED);
 
 		/* The count is read before the second look at the lock. */
 		__atomic_thread_fence(__ATOMIC_ACQUIRE);

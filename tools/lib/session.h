@@ -12,6 +12,7 @@
  * @gap_gpus: the GPU of each of @gaps
  * @gpus: the mask of those
  * @fed: those of them that a daemon updates
+ * @interval_ms: the longest time between those updates
  * @running: between a start and a stop
  * @in_query: between a query's begin and its end
  * @stat: that query's connection to gpupmu stat, or -1
@@ -23,6 +24,7 @@ struct gpupmu_session {
 	uint8_t gap_gpus[GPU_PMU_MAX_DEVICES];
 	uint64_t gpus;
 	uint64_t fed;
+	uint64_t interval_ms;
 	bool running;
 	bool in_query;
 	int stat;

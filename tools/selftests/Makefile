@@ -11,7 +11,8 @@ endif
 kselftest := $(linux)/tools/testing/selftests
 
 # The harness is not written for -Wextra: -isystem keeps its warnings out.
-CFLAGS += -O2 -g -Wall -pthread -I$(top)/include/uapi -I$(top)/tools/lib -isystem $(kselftest)
+CFLAGS += -O2 -g -Wall -pthread -I$(top)/include/uapi -isystem $(kselftest)
+CFLAGS += -I$(top)/include -I$(top)/tools/lib
 CFLAGS += $(if $(filter 1,$(WERROR)),-Werror)
 
 # NVIDIA's header, if there is one, for nvml_abi_test.
@@ -26,7 +27,8 @@ TEST_FILES := $(filter-out $(TEST_PROGS),$(wildcard *.sh))
 LOCAL_HDRS := $(wildcard *.h $(top)/include/uapi/linux/*.h) $(OUTPUT)/.command
 # Some tests include parts of the daemon.
 LOCAL_HDRS += $(wildcard $(top)/tools/gpupmu/feed/*.[ch])
-LOCAL_HDRS += ../gpupmu/sources/nvml_abi.h
+LOCAL_HDRS += ../gpupmu/sources/nvml_abi.h $(wildcard ../lib/*.h) ../lib/names.c
+LOCAL_HDRS += $(top)/include/gpu_pmu_catalog.h
 LOCAL_HDRS += ../gpupmu/top/model.c ../gpupmu/top/model.h
 LOCAL_HDRS += $(wildcard $(top)/tools/gpupmu/sources/amdgpu_table.[ch])
 LOCAL_HDRS += $(wildcard ../gpupmu/metrics/*.h) ../gpupmu/expr.h

@@ -10,8 +10,13 @@
 
 #include "feed.h"
 #include "tree.h"
+
+/* util.h has its own. */
+#undef ARRAY_SIZE
 /* NOLINTNEXTLINE(bugprone-suspicious-include) */
 #include "../gpupmu/feed/catalog.c"
+/* NOLINTNEXTLINE(bugprone-suspicious-include) */
+#include "../lib/names.c"
 
 FIXTURE(gpus) {
 	struct tree tree;
@@ -224,8 +229,8 @@ TEST_F(gpus, daemon_and_kernel_agree_on_the_names)
 	desc.msg.nr_channels = NR_FED_EVENTS;
 	for (int i = 0; i < NR_FED_EVENTS; i++)
 		desc.msg.channels[i] = (struct gpu_pmu_feed_channel) {
-			.instances = strstr(fed_events[i].name, "link_") ||
-				     strstr(fed_events[i].name, "xgmi_"),
+			.instances = strstr(fed_event_name(i), "link_") ||
+				     strstr(fed_event_name(i), "xgmi_"),
 			.event = fed_events[i].event & 0xffff,
 			.unit = fed_events[i].event >> 16,
 		};
@@ -234,7 +239,7 @@ TEST_F(gpus, daemon_and_kernel_agree_on_the_names)
 	for (int i = 0; i < NR_FED_EVENTS; i++)
 		EXPECT_STREQ(text("event=0x%x,unit=0x%x", desc.msg.channels[i].event,
 				  desc.msg.channels[i].unit),
-			     read_file(text(PMU_DIR "/events/%s", fed_events[i].name)));
+			     read_file(text(PMU_DIR "/events/%s", fed_event_name(i))));
 }
 
 TEST_HARNESS_MAIN

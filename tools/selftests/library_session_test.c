@@ -157,7 +157,7 @@ TEST_F(session, pinned_counters_win_or_fail)
 
 TEST_F(session, many_groups)
 {
-	struct gpupmu_selector selector = { BEATS, self->b.mask };
+	struct gpupmu_selector selector = { BEATS, self->b.mask, 0 };
 	const int nr = 50 * 11;
 
 	for (int i = 0; i < nr; i++) {
@@ -286,7 +286,7 @@ TEST_F(session, peeks_with_no_system_call)
 	int mapped = ADD("xgmi_beats_tx", GPUPMU_ADD_MAPPED | GPUPMU_ADD_GROUPED);
 	uint64_t count;
 
-	EXPECT_REFUSAL(EINVAL, "GPUPMU_ADD_MAPPED", gpupmu_session_peek(self->session, plain, &count));
+	EXPECT_REFUSAL(EINVAL, "ADD_MAPPED", gpupmu_session_peek(self->session, plain, &count));
 	EXPECT_REFUSAL(EINVAL, "counter -1", gpupmu_session_peek(self->session, -1, &count));
 	for (int i = 1; i < 3; i++) {
 		BEGIN();
@@ -328,7 +328,8 @@ static void *listen_to_query(void *arg)
 	int fd = accept(listener->fd, NULL, NULL);
 
 	for (int i = 0; i < listener->nr; i++)
-		if (read(fd, &listener->heard[i], 1) != 1 || write(fd, &(char){ QUERY_DONE }, 1) != 1)
+		if (read(fd, &listener->heard[i], 1) != 1 ||
+		    write(fd, &(char){ QUERY_DONE }, 1) != 1)
 			die("the query has hung up");
 	close(fd);
 	return NULL;

@@ -80,7 +80,7 @@ TEST_F(library, describes_a_fed_gpu)
 	EXPECT_EQ(ENERGY, gpupmu_event_config(energy));
 	EXPECT_STREQ("Energy used by the GPU alone", gpupmu_event_description(energy));
 	EXPECT_STREQ("Joules", gpupmu_event_measure(energy));
-	EXPECT_TRUE(gpupmu_event_scale(energy) == 1e-6 && gpupmu_event_scale(beats) == 1);
+	EXPECT_TRUE(gpupmu_event_scale(energy) == 0.000001 && gpupmu_event_scale(beats) == 1);
 	EXPECT_TRUE(gpupmu_event_sampled(energy) && !gpupmu_event_sampled(beats));
 	EXPECT_TRUE(gpupmu_event_on_tile(energy, GPUPMU_TILE_COMMON, &value) && !value);
 	EXPECT_TRUE(gpupmu_event_on_tile(beats, 1, &value) && value == 0x5);
@@ -104,6 +104,26 @@ TEST_F(library, a_property_is_read_now)
 	EXPECT_TRUE(gpupmu_unit_property(unit, "counters_free", &value) && value == 2);
 }
 
+TEST_F(library, describes_a_providers_own_event)
+{
+	const struct gpupmu_event *event;
+	const struct gpupmu_gpu *gpu;
+	int err;
+
+	if (system("modprobe gpu_pmu_test 2>/dev/null"))
+		SKIP(return, "needs modprobe to find gpu_pmu_test");
+	err = gpupmu_gpu_find(self->ctx, "selftest:provider", &gpu);
+	EXPECT_EQ(0, system("rmmod gpu_pmu_test"));
+	MUST(err);
+
+	event = gpupmu_event_at(gpu, 2);
+	EXPECT_STREQ("test_widgets", gpupmu_event_name(event));
+	EXPECT_STREQ("", gpupmu_event_description(event));
+	EXPECT_STREQ("dozens", gpupmu_event_measure(event));
+	EXPECT_TRUE(gpupmu_event_scale(event) == 0.5);
+	EXPECT_EQ(7, gpupmu_event_config(event) & GPU_PMU_CONFIG_EVENT);
+}
+
 TEST_F(library, finds_a_gpu_by_any_key)
 {
 	const struct gpupmu_gpu *gpu;
@@ -117,7 +137,7 @@ TEST_F(library, finds_a_gpu_by_any_key)
 		feed = feed_add(&desc);
 	}
 
-	const char *keys[] = {
+	const char *const keys[] = {
 		text("%d", feed.index), text("DEV%d", feed.index), "BEEF:02:00.0", "gpu-ABC"
 	};
 
@@ -125,7 +145,8 @@ TEST_F(library, finds_a_gpu_by_any_key)
 		MUST(gpupmu_gpu_find(self->ctx, keys[i], &gpu));
 		EXPECT_EQ(feed.index, gpupmu_gpu_index(gpu));
 	}
-	EXPECT_REFUSAL(ENODEV, "did you mean \"GPU-abc\"", gpupmu_gpu_find(self->ctx, "GPU-abd", &gpu));
+	EXPECT_REFUSAL(ENODEV, "did you mean \"GPU-abc\"",
+		       gpupmu_gpu_find(self->ctx, "GPU-abd", &gpu));
 	EXPECT_REFUSAL(ENODEV, "no GPU \"64\"", gpupmu_gpu_find(self->ctx, "64", &gpu));
 	EXPECT_REFUSAL(ENODEV, "no GPU \"\"", gpupmu_gpu_find(self->ctx, "", &gpu));
 	EXPECT_REFUSAL(EINVAL, "2 GPUs are", gpupmu_gpu_find(self->ctx, "twin", &gpu));
@@ -138,12 +159,12 @@ TEST_F(library, parses_what_perf_does)
 		const char *text;
 		struct gpupmu_selector selector;
 	} cases[] = {
-		{ "xgmi_beats_tx", { BEATS } },
+		{ "xgmi_beats_tx", { BEATS, 0, 0 } },
 		{ " GPU/ Xgmi_Beats_TX , Link1,link1,,xgmi_beats_tx /\n", { BEATS, 0, 2 } },
 		{ text("tile1,dev%d,event=xgmi_nops_tx", sim.index),
-		  { XGMI(NOPS_TX) | TILE(1), sim.mask } },
+		  { XGMI(NOPS_TX) | TILE(1), sim.mask, 0 } },
 		{ "xgmi_beats_tx,link_mask=1,link_mask=0x2", { BEATS, 0, 3 } },
-		{ "unit=XGMI,event=0x207,raw,unit=2", { XGMI_RAW(0x207) } },
+		{ "unit=XGMI,event=0x207,raw,unit=2", { XGMI_RAW(0x207), 0, 0 } },
 		{ "config=0x20000,config2=1", { BEATS, 0, 1 } },
 		{ "oa_report,report_ns=1000000,set=3", { OA(REPORT) | SET(3), 0, 1000000 } },
 	};
@@ -224,7 +245,8 @@ static void make_file(const char *path, const char *value)
 
 TEST_F(library, explains_a_missing_module)
 {
-	const char *efi = "/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c";
+	const char *efi =
+		"/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c";
 	const char *enforce = "/sys/module/module/parameters/sig_enforce";
 	const char *lockdown = "/sys/kernel/security/lockdown";
 
@@ -283,6 +305,26 @@ TEST_F(library, explains_permission)
 	ASSERT_EQ(0, seteuid(0));
 }
 
+TEST_F(library, waits_out_a_daemon_without_privilege)
+{
+	union description desc;
+	uint64_t start;
+
+	describe_default(&desc);
+	desc.msg.interval_ms = 150;
+	feed_add(&desc);
+	write_file(PARANOID, "0");
+	become_nobody();
+	MUST(ADD("energy", 0));
+	MUST(gpupmu_session_start(self->session));
+	start = now_ns();
+	MUST(gpupmu_session_stop(self->session));
+	EXPECT_GE(now_ns() - start, 300 * MSEC);
+	/* This daemon never gave a baseline. */
+	EXPECT_GT(gpupmu_session_gap_ns(self->session, 0), 0);
+	ASSERT_EQ(0, seteuid(0));
+}
+
 /* Allows so many more files, and returns the first free descriptor. */
 static int allow_files(int nr)
 {
@@ -333,8 +375,10 @@ TEST_F(library, streams_and_marks)
 	MUST(gpupmu_stream_open(self->ctx, sim.index, 1, 0, MSEC, &stream));
 	EXPECT_REFUSAL(EBUSY, text("dev%d tile1 is busy", sim.index),
 		       gpupmu_stream_open(self->ctx, sim.index, 1, 0, MSEC, &second));
-	EXPECT_REFUSAL(ENODEV, "tile 2", gpupmu_stream_open(self->ctx, sim.index, 2, 0, 1, &second));
-	EXPECT_REFUSAL(EINVAL, "period", gpupmu_stream_open(self->ctx, sim.index, 0, 0, 0, &second));
+	EXPECT_REFUSAL(ENODEV, "tile 2",
+		       gpupmu_stream_open(self->ctx, sim.index, 2, 0, 1, &second));
+	EXPECT_REFUSAL(EINVAL, "period",
+		       gpupmu_stream_open(self->ctx, sim.index, 0, 0, 0, &second));
 	EXPECT_REFUSAL(EINVAL, "below 64", gpupmu_stream_open(self->ctx, 64, 0, 0, 1, &second));
 	EXPECT_EQ(0, gpupmu_mark(self->ctx, 0, 0, 1));
 
@@ -358,7 +402,8 @@ TEST_F(library, streams_and_marks)
 
 	gpupmu_stream_close(stream);
 	MUST(ADD(text("oa_b0,set=%d", set_add("tgl", 1)), 0));
-	EXPECT_REFUSAL(EBUSY, "an OA unit is busy", ADD(text("oa_b0,set=%d", set_add("tgl", 2)), 0));
+	EXPECT_REFUSAL(EBUSY, "an OA unit is busy",
+		       ADD(text("oa_b0,set=%d", set_add("tgl", 2)), 0));
 }
 
 TEST_HARNESS_MAIN

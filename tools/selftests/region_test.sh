@@ -18,7 +18,7 @@ region()
 		wait_until grep -q counting "$tmp/out" >&2
 		echo "$4" >"$3"
 	} | "$here/region" "$1" >"$tmp/out" 2>&1 || true
-	expect_in "$tmp/out" "^$2 in ([1-9][0-9]*) of \\1 ns, with 0 ns of gaps$"
+	expect_in "$tmp/out" "^$2 in ([1-9][0-9]*) of \\1 ns; gaps: 0 ns$"
 	expect 2 "$(wc -l <"$tmp/out")"
 }
 

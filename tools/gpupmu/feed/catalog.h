@@ -14,12 +14,13 @@
 /* An event that a source may feed. One @rate_unit is @per_unit counts a second. */
 struct fed_event {
 	uint64_t event;
-	const char *name;
 	uint64_t per_unit;
 	const char *rate_unit;
 };
 
 extern const struct fed_event fed_events[NR_FED_EVENTS];
+
+const char *fed_event_name(size_t index);
 
 /* Returns the event's index in fed_events, which must have it. */
 size_t fed_event_index(uint32_t event);

@@ -12,6 +12,7 @@
 
 #include "cli.h"
 #include "feeder.h"
+#include "pmu.h"
 #include "sysfs.h"
 
 #define NS_PER_MS	1000000ULL
@@ -23,12 +24,12 @@ int feed_open(struct error *error)
 	if (fd >= 0)
 		return fd;
 
-	if (errno == ENOENT)
-		set_error(error, "there is no " GPU_PMU_FEED_PATH ": run \"modprobe gpu_pmu\"");
-	else if (errno == EACCES || errno == EPERM)
+	if (errno == EACCES || errno == EPERM)
 		set_error(error, "only root may open " GPU_PMU_FEED_PATH);
 	else
 		set_error(error, "cannot open " GPU_PMU_FEED_PATH ": %m");
+	/* No module is the better explanation. */
+	pmu_present(error);
 	return -1;
 }
 

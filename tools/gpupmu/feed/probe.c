@@ -114,7 +114,7 @@ static void print_text(const struct survey *survey)
 
 		if (!finding->offered)
 			continue;
-		printf("  %-26s %-8s", fed_events[i].name, finding->sampled ? "sampled" : "exact");
+		printf("  %-26s %-8s", fed_event_name(i), finding->sampled ? "sampled" : "exact");
 		if (finding->gap)
 			printf("no rate: %s\n", finding->gap);
 		else
@@ -122,7 +122,7 @@ static void print_text(const struct survey *survey)
 	}
 	for (size_t i = 0; i < NR_FED_EVENTS; i++)
 		if (!survey->findings[i].offered)
-			printf("  %-26s absent  %s\n", fed_events[i].name, why_absent(survey, i));
+			printf("  %-26s absent  %s\n", fed_event_name(i), why_absent(survey, i));
 	putchar('\n');
 }
 
@@ -141,17 +141,17 @@ static struct json_object *add_array(struct json_object *object, const char *key
 
 static struct json_object *append_object(struct json_object *array)
 {
-	struct json_object *object = json_object_new_object();
+	struct json_object *item = json_object_new_object();
 
-	json_object_array_add(array, object);
-	return object;
+	json_object_array_add(array, item);
+	return item;
 }
 
 static void describe_event(struct json_object *object, const struct survey *survey, size_t event)
 {
 	const struct finding *finding = &survey->findings[event];
 
-	add_string(object, "name", fed_events[event].name);
+	add_string(object, "name", fed_event_name(event));
 	if (!finding->offered) {
 		add_string(object, "reason", why_absent(survey, event));
 		return;
@@ -224,11 +224,12 @@ static void survey_all(struct gpu **gpus, int nr, struct json_object *devices)
 
 static void print_json(struct gpu **gpus, int nr)
 {
+	const int style = JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED |
+			  JSON_C_TO_STRING_NOSLASHESCAPE;
 	struct json_object *root = json_object_new_object();
 
 	survey_all(gpus, nr, add_array(root, "devices"));
-	puts(json_object_to_json_string_ext(root, JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED |
-						  JSON_C_TO_STRING_NOSLASHESCAPE));
+	puts(json_object_to_json_string_ext(root, style));
 	json_object_put(root);
 }
 

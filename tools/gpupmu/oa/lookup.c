@@ -69,7 +69,7 @@ static bool add_device(const struct oa_selection *selection, const struct gpupmu
 		snprintf(unit->name, sizeof(unit->name), "%s", gpupmu_gpu_name(gpu));
 		snprintf(unit->chip, sizeof(unit->chip), "%s", gpupmu_unit_chip(from));
 		if (!read_properties(from, unit))
-			return fail(error, "cannot read the properties of the OA unit of dev%u tile%u",
+			return fail(error, "cannot read the OA properties of dev%u tile%u",
 				    unit->device, unit->tile);
 	}
 	return true;
