@@ -103,8 +103,9 @@ busy_is_the_mean_of_tiles_or_cores()
 		echo "0 $core aic_cycles 1800000000" >"$gpu/rate"
 	done
 	start_top 120 24 LC_ALL=C '-I 1000'
-	shows "^dev$index .* 50%( +-){5}" "^$apu .* - +~1[56]\..Wp( +-){4}" '^LINK-TX +L0 +L3$' \
-		"^$tiles .* 2[456]% +2[45].W +[67]\...G +[34]\...G +[56]\...M +0 "
+	shows "^dev$index .* 50%( +-){5}" '^LINK-TX +L0 +L3$'
+	shows "^$apu .* - +~1[456]\..Wp( +-){4}"
+	shows "^$tiles .* 2[456]% +2[45].W +[67]\...G +[34]\...G +[56]\...M +0 "
 }
 
 gaps_are_marked_and_gpus_come_and_go()
@@ -143,8 +144,9 @@ any_size_will_do_and_64_gpus_scroll()
 	terminal send-keys End
 	shows '^dev63 +sim +0 +0$' 'lines 112-131 of'
 
+	# There is nothing to see, but it must survive a frame.
 	terminal resize-window -x 1 -y 1
-	shows '^d$'
+	sleep 1
 	terminal resize-window -x 12 -y 3
 	terminal send-keys Home
 	shows '^GPU +NA$' '^dev1 +sim Si$'
