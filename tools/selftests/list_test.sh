@@ -6,11 +6,6 @@
 # shellcheck source=tools/selftests/top.sh
 . "$(dirname "$0")/top.sh"
 
-cleanup()
-{
-	stop_feeders && remove_gpus
-}
-
 list()
 {
 	gpupmu list "$@" >"$tmp/list"

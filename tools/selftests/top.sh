@@ -71,3 +71,33 @@ stop_top()
 	[ ! -S "$tmp/tmux" ] || terminal kill-server
 	[ ! -e "$tmp/pid" ] || (wait_until eval "! grep -qs gpupmu /proc/$(cat "$tmp/pid")/cmdline")
 }
+
+cleanup()
+{
+	stop_top && stop_feeders && remove_gpus
+}
+
+# screen_has PATTERN...: all on one screen; a leading "not " denies one
+screen_has()
+{
+	terminal capture-pane -p ${escapes:+-e} >"$tmp/screen"
+	for pattern; do
+		case $pattern in
+		'not '*) ! grep -qE -- "${pattern#not }" "$tmp/screen" || return ;;
+		*) grep -qE -- "$pattern" "$tmp/screen" || return ;;
+		esac
+	done
+}
+
+shows()
+{
+	(wait_until screen_has "$@") && return
+	cat "$tmp/screen"
+	exit 1
+}
+
+# beats TILE LINK MILLIONS: of 32 bytes, each second
+beats()
+{
+	echo "$1 $2 xgmi_beats_tx $(($3 * 1000000))" >"$gpu/rate"
+}

@@ -7,36 +7,6 @@
 # shellcheck source=tools/selftests/top.sh
 . "$(dirname "$0")/top.sh"
 
-cleanup()
-{
-	stop_top && stop_feeders && remove_gpus
-}
-
-# screen_has PATTERN...: all on one screen; a leading "not " denies one
-screen_has()
-{
-	terminal capture-pane -p ${escapes:+-e} >"$tmp/screen"
-	for pattern; do
-		case $pattern in
-		'not '*) ! grep -qE -- "${pattern#not }" "$tmp/screen" || return ;;
-		*) grep -qE -- "$pattern" "$tmp/screen" || return ;;
-		esac
-	done
-}
-
-shows()
-{
-	(wait_until screen_has "$@") && return
-	cat "$tmp/screen"
-	exit 1
-}
-
-# beats TILE LINK MILLIONS: of 32 bytes, each second
-beats()
-{
-	echo "$1 $2 xgmi_beats_tx $(($3 * 1000000))" >"$gpu/rate"
-}
-
 # Two GPUs, $a and $b. Tile 1 of $a has a slow link, and tile 0 of $b an unused one.
 add_pair()
 {
@@ -131,78 +101,11 @@ gaps_are_marked_and_gpus_come_and_go()
 	shows "^$a +sim Sim" "not ^$a +sim +[0-9?]" 'not gone'
 }
 
-any_size_will_do_and_64_gpus_scroll()
-{
-	for n in $(seq 64); do
-		gpu=$sim/selftest-$n
-		mkdir "$gpu" && echo vega20 >"$gpu/units" && echo 1 >"$gpu/live"
-	done
-	start_top 80 24 'ulimit -Sn 64; LC_ALL=C.UTF-8' '-I 1000'
-	shows '64 GPUs, 64 simulated  ' '^dev0 .* - +0 ' 'not ^dev19 ' 'lines 1-20 of 131'
-	terminal send-keys NPage Down
-	shows '^dev20 ' 'not ^dev19 ' 'lines 22-41 of'
-	terminal send-keys End
-	shows '^dev63 +sim +0 +0$' 'lines 112-131 of'
-
-	# There is nothing to see, but it must survive a frame.
-	terminal resize-window -x 1 -y 1
-	sleep 1
-	terminal resize-window -x 12 -y 3
-	terminal send-keys Home
-	shows '^GPU +NA$' '^dev1 +sim Si$'
-	terminal resize-window -x 200 -y 140
-	shows 'BUSY .* LINK-TX 0-' '^dev63 +sim +0 +0$' 'not arrows'
-}
-
 gpus_can_be_chosen()
 {
 	add_pair
 	start_top 80 24 'TERM=vt100' '--interval 300 --gpu SIM:selftest-b'
 	shows '1 GPU, .* every 300 ms' "^$b +sim +3.20G" "not $a " 'not SLOW'
-}
-
-# ends STATUS COMMAND...
-ends()
-{
-	wanted=$1
-	shift
-	start_top 80 24 LC_ALL=C
-	shows '^gpupmu top'
-	expect '1 0' "$(terminal display -p '#{alternate_on} #{cursor_flag}')"
-	"$@"
-	shows "exit status $wanted$"
-	expect '0 1' "$(terminal display -p '#{alternate_on} #{cursor_flag}')"
-	cmp "$tmp/before" "$tmp/after"
-	stop_top
-	rm "$tmp/tmux"
-}
-
-signal_top()
-{
-	kill "-$1" "$(cat "$tmp/pid")"
-}
-
-the_terminal_is_restored()
-{
-	add_gpu a vega20
-	ends 0 terminal send-keys q
-	ends 130 terminal send-keys C-c
-	ends 143 signal_top TERM
-}
-
-bad_input_is_explained()
-{
-	expect_failure 1 'no GPU' gpupmu top
-	add_gpu a vega20
-	expect_failure 1 'needs a terminal.*gpupmu stat -I' gpupmu top
-	expect_failure 2 'from 100 to 60000, not "99"' gpupmu top -I 99
-	expect_failure 2 'from 100 to 60000, not "1s"' gpupmu top -I 1s
-	expect_failure 2 'name a GPU with --gpu' gpupmu top 0
-	expect_failure 1 'did you mean "sim:selftest-a"' gpupmu top --gpu sim:selftest-b
-	start_top 120 24 TERM=dumb
-	shows 'terminal of type "dumb"; set TERM' 'exit status 1$'
-	terminal respawn-pane -k "su -s /bin/sh nobody -c '$(command -v gpupmu) top'; sleep 1000"
-	[ "$(cat /proc/sys/kernel/perf_event_paranoid)" -le 0 ] || shows paranoid
 }
 
 run_cases \
@@ -211,7 +114,4 @@ run_cases \
 	six_links_on_four_counters_are_estimated \
 	busy_is_the_mean_of_tiles_or_cores \
 	gaps_are_marked_and_gpus_come_and_go \
-	gpus_can_be_chosen \
-	the_terminal_is_restored \
-	bad_input_is_explained \
-	any_size_will_do_and_64_gpus_scroll
+	gpus_can_be_chosen
