@@ -6,31 +6,28 @@
 . "$(dirname "$0")/../scripts/common.sh"
 . "$scripts/groups.sh"
 
-tries=20 target_us=10000 status=0
+rounds=5 target_us=10000 status=0
+chips=(910b 950 310p)
 mapfile -t lists < <(every_list)
+declare -A least
 
-# least_us CHIP LIST ENOUGH: sets "least", trying again only while that is over ENOUGH.
-least_us()
-{
-	local try start took
-
-	least=$((1 << 62))
-	for ((try = 0; try < tries && least > $3; try++)); do
-		start=${EPOCHREALTIME//[!0-9]/}
-		"$top/build/bin/gpupmu" plan --chip "$1" -M "$2" --json >/dev/null
-		took=$((${EPOCHREALTIME//[!0-9]/} - start))
-		least=$((took < least ? took : least))
+# The tries of one list are a round apart, so that a busy moment spoils only one.
+for ((round = 0; round < rounds; round++)); do
+	for list in "${lists[@]}"; do
+		for chip in "${chips[@]}"; do
+			start=${EPOCHREALTIME//[!0-9]/}
+			"$top/build/bin/gpupmu" plan --chip "$chip" -M "$list" --json >/dev/null
+			took=$((${EPOCHREALTIME//[!0-9]/} - start))
+			[ "${least[$chip$list]:-$took}" -lt $took ] || least[$chip$list]=$took
+		done
 	done
-}
+done
 
 echo "gpupmu plan on this host, in microseconds (at most $target_us)"
-least_us 910b BasicInfo 0
-printf '    %-40s %6d\n' "nothing to plan" "$least"
-for chip in 910b 950 310p; do
+for chip in "${chips[@]}"; do
 	worst=0 verdict=
 	for list in "${lists[@]}"; do
-		least_us $chip "$list" "$worst"
-		worst=$((least > worst ? least : worst))
+		[ "${least[$chip$list]}" -lt "$worst" ] || worst=${least[$chip$list]}
 	done
 	[ "$worst" -le $target_us ] || verdict=' MISSED' status=1
 	printf '    %-40s %6d%s\n' "$chip, the worst of ${#lists[@]} lists" "$worst" "$verdict"
