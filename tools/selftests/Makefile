@@ -58,6 +58,10 @@ all: $(OUTPUT)/steady_feed
 $(OUTPUT)/steady_feed: steady/feed.c $(LOCAL_HDRS)
 	$(Q)$(LINK.c) -o $@ $<
 
+all: $(OUTPUT)/in_query
+$(OUTPUT)/in_query: query/region.c $(library) $(LOCAL_HDRS)
+	$(Q)$(LINK.c) -I$(top)/tools/lib -Wl,-rpath,'$$ORIGIN' -o $@ $< $(library)
+
 # Changes with the flags or the list of helpers, which timestamps do not show.
 $(OUTPUT)/.command: export command := $(LINK.c) $(helpers)
 $(OUTPUT)/.command: FORCE

@@ -9,16 +9,6 @@
 
 #include "stat.h"
 
-static void squeeze(char *text)
-{
-	char *to = text;
-
-	for (; *text; text++)
-		if (!isspace((unsigned char)*text))
-			*to++ = tolower((unsigned char)*text);
-	*to = '\0';
-}
-
 /* As strsep(), but the commas of gpu/a,b/ do not end it. */
 static char *next_event(char **list)
 {
@@ -97,7 +87,6 @@ bool events_choose(struct job *job, struct error *error)
 	if (!list)
 		return true;
 
-	squeeze(list);
 	while (list) {
 		const char *name = next_event(&list);
 

@@ -2,6 +2,7 @@
 /*
  * The command line of gpupmu stat.
  */
+#include <ctype.h>
 #include <getopt.h>
 #include <stdlib.h>
 #include <string.h>
@@ -51,6 +52,19 @@ static bool append(char **list, const char *more)
 	free(*list);
 	*list = joined;
 	return true;
+}
+
+/* Drops the spaces of a list, if there is one, and its letter case. */
+static void squeeze(char *list)
+{
+	char *to = list;
+
+	if (!list)
+		return;
+	for (; *list; list++)
+		if (!isspace((unsigned char)*list))
+			*to++ = tolower((unsigned char)*list);
+	*to = '\0';
 }
 
 static bool parse_per(const char *text, struct stat_options *options)
@@ -163,6 +177,8 @@ int stat_parse_options(int argc, char **argv, struct stat_options *options)
 			return EXIT_USAGE;
 	}
 
+	squeeze(options->events);
+	squeeze(options->gpus);
 	if (optind < argc)
 		options->command = argv + optind;
 	if (options->command && options->duration_ns) {

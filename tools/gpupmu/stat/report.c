@@ -8,13 +8,18 @@
 
 #include "stat.h"
 
-/* A group comes where its first row did. */
+/* The summary or the events come first, then the metrics, then any other as it was added. */
 static size_t rank_of(const struct report *report, const char *group)
 {
+	if (!*group || !strcmp(group, SUMMARY_GROUP))
+		return 0;
+	for (size_t i = 0; i < NR_GROUPS; i++)
+		if (!strcmp(group, metric_groups[i].name))
+			return 1 + i;
 	for (size_t i = report->nr_rows; i--;)
 		if (!strcmp(report->rows[i].what.group, group))
 			return report->rows[i].rank;
-	return report->nr_rows;
+	return 1 + NR_GROUPS + report->nr_rows;
 }
 
 void report_add(struct job *job, const struct place *place, const struct quantity *what,
@@ -153,10 +158,11 @@ void report_make(struct job *job)
 		add_to_totals(job);
 }
 
+/* An event must be on some GPU. A list of metrics may be for many machines: one will do. */
 static bool has_a_value(const struct report *report, const struct quantity *what)
 {
 	for (const struct row *row = report->rows; row < report->rows + report->nr_rows; row++)
-		if (!(row->marks & MARK_UNSUPPORTED) && !strcmp(row->what.group, what->group) &&
+		if (!(row->marks & MARK_UNSUPPORTED) &&
 		    (*what->group || !strcmp(row->what.name, what->name)))
 			return true;
 	return false;

@@ -3,33 +3,28 @@
  * gpupmu stat: from the command line to a plan.
  */
 #include <stdlib.h>
-#include <string.h>
 
 #include "cli.h"
 #include "stat.h"
 
-static bool choose_gpus(struct job *job, struct error *error)
+static bool choose_gpus(struct job *job)
 {
-	char *key, *list = job->options.gpus;
-	const struct gpupmu_gpu *gpu;
+	const char *list = job->options.gpus;
 	uint64_t chosen = list ? 0 : UINT64_MAX;
+	const struct gpupmu_gpu *gpu;
 
-	if (gpupmu_scan(job->ctx) < 0)
-		return fail(error, "%s", gpupmu_error(job->ctx));
-
-	while ((key = strsep(&list, ", \t"))) {
-		if (!*key)
-			continue;
-		if (gpupmu_gpu_find(job->ctx, key, &gpu) < 0)
-			return fail(error, "%s", gpupmu_error(job->ctx));
-		chosen |= 1ULL << gpupmu_gpu_index(gpu);
+	if (gpupmu_scan(job->ctx) < 0) {
+		say("%s", gpupmu_error(job->ctx));
+		return false;
 	}
+	if (list && !parse_gpus(job->ctx, list, &chosen))
+		return false;
 
 	job->report.gpus = job->gpus;
 	for (size_t i = 0; (gpu = gpupmu_gpu_at(job->ctx, i)); i++)
 		if (chosen >> gpupmu_gpu_index(gpu) & 1)
 			job->gpus[job->report.nr_gpus++] = gpu;
-	return chosen || fail(error, "--gpu names no GPU; \"gpupmu list\" shows them");
+	return true;
 }
 
 static bool prepare(struct job *job, struct error *error)
@@ -39,10 +34,10 @@ static bool prepare(struct job *job, struct error *error)
 	job->counters.multiplex = options->no_replay || options->interval_ns || !options->command;
 	job->counters.cores_apart = options->per == PER_CORE;
 
-	if (!choose_gpus(job, error) || !events_choose(job, error) || !groups_choose(job, error) ||
+	if (!events_choose(job, error) || !groups_choose(job, error) ||
 	    !groups_prepare(job, error) || !sets_prepare(job, error))
 		return false;
-	if (options->command && !options->events)
+	if (options->command && !job->cpu_events)
 		job->cpu_events = DEFAULT_CPU_EVENTS;
 
 	report_make(job);
@@ -59,7 +54,7 @@ static int run(struct job *job)
 	struct child child;
 	struct rlimit files;
 
-	if (!child_prepare(&child))
+	if (!choose_gpus(job) || !child_prepare(&child))
 		return EXIT_FAILURE;
 
 	/* Each event of each core can be a file. If this fails, the open that needs it says so. */

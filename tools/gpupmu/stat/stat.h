@@ -133,7 +133,7 @@ bool cores_prepare(struct job *job, size_t gpu, struct error *error);
 void cores_report(struct job *job, size_t gpu);
 bool cores_write_chart(struct job *job, struct error *error);
 
-/* sets.c: @key that is no set leaves @error as it is. */
+/* sets.c: a @key that is no set leaves @error as it is. */
 bool sets_take(struct job *job, const char *key, struct error *error);
 bool sets_prepare(struct job *job, struct error *error);
 void sets_report(struct job *job);
@@ -149,7 +149,7 @@ void report_add_metric(struct job *job, const struct place *place, const struct 
 const char *report_name(struct job *job, const char *fmt, ...)
 	__attribute__((format(printf, 2, 3)));
 void report_make(struct job *job);
-/* Fails for an event or a group that none of the GPUs has. */
+/* Fails for an event that none of the GPUs has, or if there is nothing at all to count. */
 bool report_check(const struct job *job, struct error *error);
 void report_free(struct job *job);
 
