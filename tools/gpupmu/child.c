@@ -64,9 +64,11 @@ static bool become_caller(struct error *error)
 		return true;
 
 	entry = getpwuid(uid);
-	if (entry ? setenv("HOME", entry->pw_dir, 1) || setenv("USER", entry->pw_name, 1) ||
-		    setenv("LOGNAME", entry->pw_name, 1) :
-		    unsetenv("HOME") || unsetenv("USER") || unsetenv("LOGNAME"))
+	unsetenv("HOME");
+	unsetenv("USER");
+	unsetenv("LOGNAME");
+	if (entry && (setenv("HOME", entry->pw_dir, 1) || setenv("USER", entry->pw_name, 1) ||
+		      setenv("LOGNAME", entry->pw_name, 1)))
 		return fail(error, "out of memory");
 
 	if ((entry ? initgroups(entry->pw_name, gid) : setgroups(0, NULL)) ||

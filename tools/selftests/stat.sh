@@ -94,6 +94,7 @@ cleanup()
 			(wait_until has_ended "$pid") || return
 		done <"$tmp/pids"
 	fi
+	[ ! -d "$tmp/small" ] || umount "$tmp/small" || return
 	remove_gpus && (wait_until test ! -e $pmu/events/unavailable)
 }
 

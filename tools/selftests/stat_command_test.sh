@@ -36,8 +36,8 @@ signal_it()
 		sh -c "trap '$action' $signal; : >$tmp/ready; while sleep 0.1; do :; done" \
 		2>"$tmp/said"
 	wait_until test -e "$tmp/ready"
-	kill "-$signal" $job
-	wait $job || status=$?
+	kill "-$signal" "$job"
+	wait "$job" || status=$?
 }
 
 signals_are_passed_on()
@@ -45,7 +45,7 @@ signals_are_passed_on()
 	add_gpu a vega20
 	workload '0 0 xgmi_beats_tx 9'
 	for signal in TERM HUP USR1; do
-		signal_it $signal "$work; exit 3" -e xgmi_beats_tx
+		signal_it "$signal" "$work; exit 3" -e xgmi_beats_tx
 		expect '3 9' "$status $(values xgmi_beats_tx)"
 	done
 }
@@ -54,7 +54,7 @@ a_signal_stops_the_replay()
 {
 	add_gpu a arcturus
 	signal_it TERM 'exit 0' -e xgmi_beats_tx
-	expect 143 $status
+	expect 143 "$status"
 	expect_in "$tmp/said" 'pass 1 of 2 was interrupted'
 }
 
@@ -64,8 +64,8 @@ no_command_counts_until_a_signal()
 	background gpupmu stat -e xgmi_beats_tx -o "$tmp/csv" -f csv 2>"$tmp/said"
 	wait_until grep -q 'until Ctrl-C' "$tmp/said"
 	echo '0 1 xgmi_beats_tx 12' >"$gpu/inject"
-	kill -TERM $job
-	wait $job
+	kill -TERM "$job"
+	wait "$job"
 	expect 12 "$(values xgmi_beats_tx)"
 }
 
@@ -95,7 +95,7 @@ runs_as_the_caller_of_sudo()
 	expect "$nobody" "$(gpupmu record -o "$tmp/record.csv" -- id -u)"
 	expect 4321 "$(SUDO_UID=4321 gpupmu stat -o /dev/null -- id -u)"
 	for bad in SUDO_UID=4294967295 SUDO_UID=-1 SUDO_GID=; do
-		expect_failure 126 'must both be numbers' env $bad gpupmu stat -- touch "$tmp/ran"
+		expect_failure 126 'must both be numbers' env "$bad" gpupmu stat -- touch "$tmp/ran"
 	done
 	[ ! -e "$tmp/ran" ]
 }

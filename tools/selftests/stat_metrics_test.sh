@@ -167,7 +167,7 @@ places_and_balance()
 
 	run_stat -M Occupancy -- "$work"
 	expect '0 2 5 0.6' "$(for figure in min mean max imbalance; do
-		values aic_core_time_$figure && echo
+		values aic_core_time_"$figure" && echo
 	done | xargs)"
 }
 

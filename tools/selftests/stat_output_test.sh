@@ -78,8 +78,8 @@ an_exporter_outlives_its_daemon()
 	add_card
 	wait_until at_least '^gpupmu_energy_joules_total' "$so_far"
 	wait_until lacks 'mark="gap"'
-	kill $job
-	wait $job
+	kill "$job"
+	wait "$job"
 	expect gpu.prom "$(ls "$tmp/textfile")"
 }
 
@@ -131,7 +131,7 @@ write_errors()
 	add_gpu a vega20
 	for format in table csv json prometheus; do
 		expect_failure 1 'cannot write /dev/full: No space' \
-			gpupmu stat -f $format -o /dev/full -- true
+			gpupmu stat -f "$format" -o /dev/full -- true
 	done
 	[ -c /dev/full ]
 	expect_failure 1 'No space' gpupmu stat -I 10 -o /dev/full

@@ -67,9 +67,9 @@ counters_that_others_hold()
 	add_gpu a arcturus
 	others=gpu/xgmi_beats_tx,link_mask=0xf/
 	mine="gpupmu stat -o $tmp/csv -f csv -e gpu/xgmi_beats_tx,link5/ -- sleep 1"
-	perf stat -o /dev/null -e $others -- sh -c "$mine"
+	perf stat -o /dev/null -e "$others" -- sh -c "$mine"
 	expect '0 simulated multiplexed' "$(values xgmi_beats_tx+) $(marks xgmi_beats_tx+)"
-	perf stat -o /dev/null -e ${others}D -- sh -c "$mine"
+	perf stat -o /dev/null -e "${others}D" -- sh -c "$mine"
 	expect '- simulated not_counted' "$(values xgmi_beats_tx+) $(marks xgmi_beats_tx+)"
 }
 

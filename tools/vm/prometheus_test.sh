@@ -64,10 +64,10 @@ scrape()
 		exec 3<>"/dev/tcp/127.0.0.1/$port" &&
 			printf 'GET /metrics HTTP/1.0\r\n\r\n' >&3 && cat <&3 >"$tmp/$1.page"
 	) || status=1
-	kill $pid
-	wait $pid || true
+	kill "$pid"
+	wait "$pid" || true
 	cat "$tmp/$1.log" "$tmp/$1.page"
-	return $status
+	return "$status"
 }
 
 # all_served NAME

@@ -11,9 +11,6 @@
 
 #include "cpu.h"
 
-#define SOFTWARE(event)	PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##event
-#define HARDWARE(event)	PERF_TYPE_HARDWARE, PERF_COUNT_HW_##event
-
 static const struct cpu_event {
 	const char *name;
 	const char *alias;
@@ -21,20 +18,21 @@ static const struct cpu_event {
 	uint64_t config;
 	const char *measure;
 } cpu_events[NR_CPU_EVENTS] = {
-	{ "task-clock", "", SOFTWARE(TASK_CLOCK), "ns" },
-	{ "context-switches", "cs", SOFTWARE(CONTEXT_SWITCHES), "" },
-	{ "page-faults", "faults", SOFTWARE(PAGE_FAULTS), "" },
-	{ "cpu-clock", "", SOFTWARE(CPU_CLOCK), "ns" },
-	{ "cpu-migrations", "migrations", SOFTWARE(CPU_MIGRATIONS), "" },
-	{ "minor-faults", "", SOFTWARE(PAGE_FAULTS_MIN), "" },
-	{ "major-faults", "", SOFTWARE(PAGE_FAULTS_MAJ), "" },
-	{ "cycles", "cpu-cycles", HARDWARE(CPU_CYCLES), "" },
-	{ "ref-cycles", "", HARDWARE(REF_CPU_CYCLES), "" },
-	{ "instructions", "", HARDWARE(INSTRUCTIONS), "" },
-	{ "branches", "branch-instructions", HARDWARE(BRANCH_INSTRUCTIONS), "" },
-	{ "branch-misses", "", HARDWARE(BRANCH_MISSES), "" },
-	{ "cache-references", "", HARDWARE(CACHE_REFERENCES), "" },
-	{ "cache-misses", "", HARDWARE(CACHE_MISSES), "" },
+	{ "task-clock", "", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK, "ns" },
+	{ "context-switches", "cs", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES, "" },
+	{ "page-faults", "faults", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS, "" },
+	{ "cpu-clock", "", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK, "ns" },
+	{ "cpu-migrations", "migrations", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_MIGRATIONS, "" },
+	{ "minor-faults", "", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS_MIN, "" },
+	{ "major-faults", "", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS_MAJ, "" },
+	{ "cycles", "cpu-cycles", PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES, "" },
+	{ "ref-cycles", "", PERF_TYPE_HARDWARE, PERF_COUNT_HW_REF_CPU_CYCLES, "" },
+	{ "instructions", "", PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS, "" },
+	{ "branches", "branch-instructions", PERF_TYPE_HARDWARE,
+	  PERF_COUNT_HW_BRANCH_INSTRUCTIONS, "" },
+	{ "branch-misses", "", PERF_TYPE_HARDWARE, PERF_COUNT_HW_BRANCH_MISSES, "" },
+	{ "cache-references", "", PERF_TYPE_HARDWARE, PERF_COUNT_HW_CACHE_REFERENCES, "" },
+	{ "cache-misses", "", PERF_TYPE_HARDWARE, PERF_COUNT_HW_CACHE_MISSES, "" },
 };
 
 int cpu_event_find(const char *name)

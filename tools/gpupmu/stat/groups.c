@@ -97,8 +97,8 @@ bool groups_choose(struct job *job, struct error *error)
 		return false;
 
 	/* It implies Default only for want of anything else to count. */
-	if (selection->groups & scale && names_only_kernel_scale(options->metrics) &&
-	    (options->events || !any_has_cores(job)))
+	if (options->metrics && selection->groups & scale &&
+	    names_only_kernel_scale(options->metrics) && (options->events || !any_has_cores(job)))
 		*selection = (struct metric_selection) { .groups = scale };
 
 	job->summary = !job->nr_events && !job->nr_sets && !(selection->groups & ~scale) &&

@@ -97,7 +97,7 @@ static bool parse_amount(const char *option, const char *measure, const char *te
 	char *end;
 
 	*amount = strtod(text, &end);
-	if (!*end && *amount >= 1e-3 && *amount <= 1e9)
+	if (!*end && *amount >= 0.001 && *amount <= 1e9)
 		return true;
 	say("%s takes a number of %s, from 0.001 to 1e9; not \"%s\"", option, measure, text);
 	return false;

@@ -17,8 +17,8 @@ static const struct base_unit {
 	const char *name;
 	double factor;
 } base_units[] = {
-	{ "ns", "seconds", 1e-9 },
-	{ "us", "seconds", 1e-6 },
+	{ "ns", "seconds", 1 / 1e9 },
+	{ "us", "seconds", 1 / 1e6 },
 	{ "s", "seconds", 1 },
 	{ "Joules", "joules", 1 },
 	{ "J", "joules", 1 },

@@ -66,7 +66,10 @@ static bool publish(struct job *job, struct error *error)
 
 static void wait_until(const struct pass *pass, uint64_t when)
 {
-	struct pollfd fds[] = { { pass->child->signals, POLLIN, 0 }, { pass->queries.fd, POLLIN, 0 } };
+	struct pollfd fds[] = {
+		{ .fd = pass->child->signals, .events = POLLIN },
+		{ .fd = pass->queries.fd, .events = POLLIN },
+	};
 	uint64_t now = monotonic_ns(), left = when > now ? when - now : 0;
 	struct timespec timeout = { left / NS_PER_SECOND, left % NS_PER_SECOND };
 
@@ -138,7 +141,7 @@ static bool count(struct pass *pass)
 	collect(pass);
 
 	if (queried && !pass->queries.nr_begun)
-		say("%s made no query, so KernelScale counted nothing: %s", options->command[0],
+		say("the command made no query, so KernelScale counted nothing: %s",
 		    "it has to call gpupmu_query_begin() and gpupmu_query_end()");
 	return true;
 }
@@ -176,7 +179,8 @@ static bool run_passes(struct job *job, struct child *child)
 	off_t input = lseek(STDIN_FILENO, 0, SEEK_CUR);
 	struct stat status;
 
-	if (job->counters.nr_passes > 1 && !fstat(STDIN_FILENO, &status) && S_ISFIFO(status.st_mode))
+	if (job->counters.nr_passes > 1 && !fstat(STDIN_FILENO, &status) &&
+	    S_ISFIFO(status.st_mode))
 		say("standard input is a pipe, which only one pass can read: %s",
 		    "if the command needs it, give a file or --no-replay");
 

@@ -96,9 +96,10 @@ static bool has_chip(const struct gpupmu_gpu *gpu, const char *chip)
 static bool prepare_set(const struct job *job, struct stat_set *set, struct error *error)
 {
 	const struct metric_set *equations = set->equations;
-	const struct oa_chip *chip = equations ? equations->chip : oa_chip_by_name(set->loaded.chip);
 	struct oa_selection selection = {};
+	const struct oa_chip *chip;
 
+	chip = equations ? equations->chip : oa_chip_by_name(set->loaded.chip);
 	if (!chip)
 		return fail(error, "this gpupmu does not know the counters of a %s",
 			    set->loaded.chip);
@@ -186,8 +187,9 @@ static void report_tile(struct job *job, const struct gpupmu_gpu *gpu, const str
 		bool has = is_available(&metrics->metrics[i].availability, slots);
 
 		what.name = metrics->metrics[i].name;
-		report_add(job, &place, &what, value.type == VALUE_FLOAT ? real_value(value.f) : value,
-			   has ? marks : MARK_UNSUPPORTED);
+		if (value.type == VALUE_FLOAT)
+			value = real_value(value.f);
+		report_add(job, &place, &what, value, has ? marks : MARK_UNSUPPORTED);
 	}
 	free(slots);
 }

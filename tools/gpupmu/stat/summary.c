@@ -92,6 +92,6 @@ void summary_report(struct job *job)
 		if (job->options.interval_ns)
 			add(job, &gaps.place, "unavailable", "s",
 			    "Time in which the GPU was not being counted",
-			    value_times(gap.count, 1e-9), gap.marks);
+			    value_times(gap.count, 1.0 / NS_PER_SECOND), gap.marks);
 	}
 }

@@ -94,7 +94,7 @@ static void value_cell(struct grid *grid, const struct row *row)
 	double f = row ? value_real(row->value) : NAN;
 	char text[VALUE_TEXT_SIZE];
 
-	if (isnan(f))
+	if (!row || isnan(f))
 		cell(grid, "%s", row ? "-" : "");
 	else if (row->value.type == VALUE_UINT)
 		cell(grid, "%s", value_text(row->value, text));
@@ -138,11 +138,11 @@ static void marks_cell(struct grid *grid, const struct row *const *line, size_t 
 
 static void list(struct grid *grid, const struct row *rows, size_t nr)
 {
-	const char *heads[] = { *rows->what.group ? rows->what.group : "Events", "name", "value",
-				"unit", "marks" };
+	static const char *const heads[] = { "name", "value", "unit", "marks" };
 
-	grid->nr_columns = ARRAY_SIZE(heads);
+	grid->nr_columns = 1 + ARRAY_SIZE(heads);
 	grid->numeric = 1 << 2;
+	cell(grid, "%s", *rows->what.group ? rows->what.group : "Events");
 	for (size_t i = 0; i < ARRAY_SIZE(heads); i++)
 		cell(grid, "%s", heads[i]);
 
