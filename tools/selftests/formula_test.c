@@ -71,7 +71,7 @@ static void check(struct __test_metadata *_metadata, const char *name,
 	const struct metric_chip *chip = metric_chip_find(name);
 	static uint16_t ids[NR_IDS];
 	static double values[NR_IDS];
-	struct core_counts counts = { ids, values, NR_IDS, CYCLES, MHZ, CORES };
+	struct core_counts counts = { ids, values, NR_IDS, CYCLES, MHZ, CORES, CYCLES / CORES };
 
 	for (int i = 0; i < NR_IDS; i++) {
 		ids[i] = NR_IDS - 1 - i;

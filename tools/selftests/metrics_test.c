@@ -112,7 +112,9 @@ TEST(only_ids_with_no_meaning_are_left_raw)
 
 static double of_two(const char *name, uint16_t id_a, double a, uint16_t id_b, double b)
 {
-	struct core_counts counts = { (uint16_t[]){ id_a, id_b }, (double[]){ a, b }, 2, 9, 1, 1 };
+	struct core_counts counts = {
+		(uint16_t[]){ id_a, id_b }, (double[]){ a, b }, 2, 9, 1, 1, 9
+	};
 
 	return metric_eval_cores(core_metric("910b", CORE_AIC, name), &counts);
 }
@@ -137,13 +139,24 @@ TEST(intels_division_by_0_is_still_0)
 	EXPECT_TRUE(expr_eval(&expr, NULL).f == 0);
 }
 
+TEST(cores_that_hardly_ran_do_not_inflate_a_rate)
+{
+	/* One core writes 1 GiB in a second, and 23 others run for a cycle. */
+	const struct core_counts counts = {
+		(uint16_t[]){ 1292 }, (double[]){ 1 << 23 }, 1, 1000000023, 1000, 24, 1000000000
+	};
+
+	EXPECT_TRUE(near(1, metric_eval_cores(core_metric("910b", CORE_AIC,
+							  "aic_memory_write_bandwidth"), &counts)));
+}
+
 TEST(idle_core_counts_for_time_but_has_no_hit_rate)
 {
 	static const uint16_t ids[] = { 1060, 1061, 1062, 1063, 1064, 1065 };
 	const struct core_counts cores[] = {
-		{ ids, (double[6]) { 9, 1 }, 6, 4000, 1000, 1 },
-		{ ids, (double[6]) { 3, 7 }, 6, 2000, 1000, 1 },
-		{ ids, (double[6]) {}, 6, 0, 1000, 0 },
+		{ ids, (double[6]) { 9, 1 }, 6, 4000, 1000, 1, 4000 },
+		{ ids, (double[6]) { 3, 7 }, 6, 2000, 1000, 1, 2000 },
+		{ ids, (double[6]) {}, 6, 0, 1000, 0, 0 },
 	};
 	struct metric_balance got;
 
@@ -291,7 +304,7 @@ TEST(chart_keeps_names_as_text)
 TEST(point_comes_from_the_counts)
 {
 	static const uint16_t ids[] = { 1032, 1033, 1292, 1293, 1294 };
-	struct core_counts counts = { ids, (double[]){ 500, 0, 10, 20, 2 }, 5, 2000, 1000, 2 };
+	struct core_counts counts = { ids, (double[]){ 500, 0, 10, 20, 2 }, 5, 2000, 1000, 2, 1000 };
 	struct roofline_point point = {};
 
 	core_metric("910b", CORE_AIC, "Roofline");

@@ -13,13 +13,14 @@ judge='
 function e(id) { return 3 * (kind == "aiv" ? 2 : 1) * (9000 - 4 * id + id % 5 * 30) }
 function sum(first, last,    s) { for (; first <= last; first++) s += e(first); return s }
 function us(count) { return count / 2 / 1800 }
+function duration() { return cycles * 2 / 3 / 1800 }
 function each(list, to, suffix,    n, i, w) {
 	n = split(list, w, " ")
 	for (i = 1; i < n; i += 2)
 		want[w[i] suffix] = to == "us" ? us(e(w[i + 1])) : e(w[i + 1]) / to
 }
 function pipes(list) { each(list, cycles, "_ratio"); each(list, "us", "_time") }
-function gib(bytes) { return bytes / (us(cycles) / 1e6) / 1073741824 }
+function gib(bytes) { return bytes / (duration() / 1e6) / 1073741824 }
 function traffic(list,    n, i, w) {
 	n = split(list, w, " ")
 	for (i = 1; i < n; i += 3)
@@ -28,7 +29,7 @@ function traffic(list,    n, i, w) {
 $6 != "CPU" && NR > 1 {
 	kind = substr($7, 1, 3); name = substr($7, 5); cycles = kind == "aiv" ? 600000 : 300000
 	formulas()
-	want["duration"] = us(cycles); want["cores_used"] = 2
+	want["duration"] = duration(); want["cores_used"] = 2
 	if ($6 == "Raw")
 		want[name] = e(substr(name, 2))
 	off = $8 - want[name]
@@ -76,7 +77,7 @@ formulas_910b='function formulas(    i, reads, writes, ops, instructions, bytes)
 	bytes = want["roofline_bytes"] = 128 * sum(1292, 1294)
 	want["roofline_operations"] = ops
 	want["roofline_intensity"] = ops / bytes
-	want["roofline_performance"] = ops / us(cycles) / 1000
+	want["roofline_performance"] = ops / duration() / 1000
 	want["roofline_peak"] = ops / instructions * 1.8 * 2
 }'
 

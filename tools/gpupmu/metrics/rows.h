@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * What the tables are written in. A core's formula reads $eN, the count of event
- * N, and $cycles, $mhz and $cores. A device's reads one event by its name, and
- * $seconds, $links and $link_peak.
+ * N, and $cycles, $mhz, $cores and $longest. A device's reads one event by its name,
+ * and $seconds, $links and $link_peak.
  */
 #ifndef GPUPMU_METRICS_ROWS_H
 #define GPUPMU_METRICS_ROWS_H
@@ -44,7 +44,8 @@ struct metric_row {
 
 #define OVER(divisor)		" " divisor " FRATIO"
 #define MICROSECONDS(cycles)	cycles " $mhz FRATIO $cores FRATIO"
-#define PER_MICROSECOND(amount)	amount " " MICROSECONDS("$cycles") " FRATIO"
+#define DURATION		"$longest $mhz FRATIO"
+#define PER_MICROSECOND(amount)	amount " " DURATION " FRATIO"
 
 #define ROW(in, id, unit, postfix, text)						\
 	{ .groups = (in), .name = (id), .measure = (unit), .formula = (postfix),	\

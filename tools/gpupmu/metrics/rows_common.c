@@ -5,7 +5,7 @@
 #include "metrics/rows.h"
 
 const struct metric_row rows_of_any_core[] = {
-	ROW(IN_BASIC, "duration", "us", MICROSECONDS("$cycles"), "Time in which a core ran tasks"),
+	ROW(IN_BASIC, "duration", "us", DURATION, "Time in which the busiest core ran tasks"),
 	ROW(IN_BASIC, "cores_used", "cores", "$cores", "Cores that ran a task"),
 	ROW(IN_OCCUPANCY, "core_time", "us", MICROSECONDS("$cycles"), "Each core's time in tasks"),
 	{}

@@ -9,11 +9,11 @@
 
 #include "metrics/rows.h"
 
-/* A formula's slots: its three variables, then its events. */
-#define NR_VARIABLES	3
+/* A formula's slots: room for its variables, then its events. */
+#define NR_VARIABLES	4
 
-static const char *const core_variables[NR_VARIABLES] = { "cycles", "mhz", "cores" };
-static const char *const device_variables[NR_VARIABLES] = { "seconds", "links", "link_peak" };
+static const char *const core_variables[NR_VARIABLES] = { "cycles", "mhz", "cores", "longest" };
+static const char *const device_variables[] = { "seconds", "links", "link_peak" };
 
 const char *const core_kind_names[NR_CORE_KINDS] = { "aic", "aiv" };
 const struct metric_chip *const metric_chips[] = { &chip_910b, &chip_950, &chip_310p, NULL };
@@ -68,7 +68,7 @@ static int device_slot(const void *context, const char *name)
 
 	if (!strcmp(name, metric->event))
 		return NR_VARIABLES;
-	return find_name(device_variables, NR_VARIABLES, name);
+	return find_name(device_variables, ARRAY_SIZE(device_variables), name);
 }
 
 /* @unit is NULL for a device's metric. */
@@ -264,6 +264,7 @@ double metric_eval_cores(const struct metric *metric, const struct core_counts *
 {
 	struct value slots[NR_VARIABLES + METRIC_MAX_EVENTS] = {
 		float_value(counts->cycles), float_value(counts->mhz), float_value(counts->cores),
+		float_value(counts->longest),
 	};
 
 	for (size_t i = 0; i < metric->nr_ids; i++) {
@@ -279,7 +280,7 @@ double metric_eval_device(const struct metric *metric, const struct device_count
 {
 	struct value slots[] = {
 		float_value(counts->seconds), float_value(counts->links),
-		float_value(counts->link_peak), float_value(counts->count),
+		float_value(counts->link_peak), [NR_VARIABLES] = float_value(counts->count),
 	};
 
 	return metric->missing ? NAN : evaluate(metric, slots);

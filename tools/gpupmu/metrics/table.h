@@ -178,8 +178,10 @@ bool metric_list_reads(const struct metric_list *list, uint16_t id);
  * @cycles: summed like @counts
  * @mhz: the cores' clock
  * @cores: how many of the cores ran, that is, counted any cycles
+ * @longest: the cycles of the one that ran longest
  *
- * So a time is that of the mean core that ran, and a bandwidth is the total.
+ * A pipe's time is that of the mean core that ran. A rate is the total over the
+ * longest core's time, as the mean would inflate it when one core does most.
  */
 struct core_counts {
 	const uint16_t *ids;
@@ -188,6 +190,7 @@ struct core_counts {
 	double cycles;
 	double mhz;
 	double cores;
+	double longest;
 };
 
 double metric_eval_cores(const struct metric *metric, const struct core_counts *counts);

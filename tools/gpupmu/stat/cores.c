@@ -75,8 +75,8 @@ static void take_sample(struct job *job, size_t gpu, enum core_kind kind, const 
 		.nr = list->nr_ids,
 		.cycles = value_real(reading.count),
 		.mhz = job->metrics[gpu].mhz[kind] ? (double)job->metrics[gpu].mhz[kind] : NAN,
-		.cores = counters_active(&job->counters, part),
 	};
+	counters_spread(&job->counters, part, &sample->cores);
 	for (size_t i = 0; i < list->nr_ids; i++) {
 		raw.config = GPU_PMU_CONFIG(CONFIG_UNIT(part->config), list->ids[i]) |
 			     GPU_PMU_CONFIG_RAW;

@@ -81,8 +81,9 @@ struct reading {
 
 /* reading.c */
 struct reading counters_take(struct counters *counters, const struct scope *scope);
-/* How many cores counted any, given a scope of cycles that has been taken. */
-unsigned int counters_active(const struct counters *counters, const struct scope *cycles);
+/* Given a scope of cycles that has been taken, says how they are spread over its cores. */
+void counters_spread(const struct counters *counters, const struct scope *cycles,
+		     struct core_counts *counts);
 
 /* counters.c */
 void counters_want(struct counters *counters, const struct scope *piece, unsigned int keeper);

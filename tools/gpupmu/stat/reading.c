@@ -153,13 +153,21 @@ struct reading counters_take(struct counters *counters, const struct scope *scop
 	return sum;
 }
 
-unsigned int counters_active(const struct counters *counters, const struct scope *cycles)
+void counters_spread(const struct counters *counters, const struct scope *cycles,
+		     struct core_counts *counts)
 {
 	struct scope cores[MAX_PARTS];
 	size_t nr = counters->nr_passes ? scope_split(cycles, PER_INSTANCE, cores) : 0;
-	unsigned int active = 0;
+	double sum = 0, most = 0;
 
-	for (size_t i = 0; i < nr; i++)
-		active += counters_find(counters, &cores[i], 0)->rise.count > 0;
-	return active;
+	counts->cores = 0;
+	for (size_t i = 0; i < nr; i++) {
+		double own = counters_find(counters, &cores[i], 0)->rise.count;
+
+		counts->cores += own > 0;
+		sum += own;
+		most = fmax(most, own);
+	}
+	/* As a share, since these were not read at the same latch as the events. */
+	counts->longest = sum ? counts->cycles * (most / sum) : counts->cycles;
 }
