@@ -275,13 +275,14 @@ static int add_files(struct gpu_pmu_device *dev)
 	list_for_each_entry(unit, &dev->units, entry)
 		err = err ?: add_unit(dev, unit);
 
-	list_for_each_entry(signal, &dev->signals, entry)
-		if (signal->event)
-			err = err ?: add_event(dev, signal->event);
-
 	/* A link and not the driver model's parent: a fed GPU can be unplugged first. */
 	if (dev->parent)
 		err = err ?: sysfs_create_link(&dev->dev.kobj, &dev->parent->kobj, "device");
+
+	/* Backwards, so that events/unavailable comes last and says that all are there. */
+	list_for_each_entry_reverse(signal, &dev->signals, entry)
+		if (signal->event)
+			err = err ?: add_event(dev, signal->event);
 	return err;
 }
 

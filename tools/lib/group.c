@@ -195,8 +195,12 @@ static int revive(struct gpupmu *ctx, struct group_list *list, struct group *gro
 int groups_zero(struct gpupmu *ctx, struct group_list *list)
 {
 	for (size_t i = 0; i < list->nr_groups; i++) {
-		int err = list->groups[i].evicted ? revive(ctx, list, &list->groups[i]) : 0;
+		struct group *group = &list->groups[i];
+		/* The last read may have failed, or a start that failed may have counted since. */
+		int err = group->evicted ? -EBUSY : read_group(ctx, list, group, false);
 
+		if (group->evicted)
+			err = revive(ctx, list, group);
 		if (err)
 			return err;
 	}

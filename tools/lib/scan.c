@@ -206,6 +206,10 @@ static int read_gpu(struct gpupmu_gpu *gpu, int dir)
 	char name[NAME_SIZE];
 	int err;
 
+	/* The kernel makes this file last, so without it the others are not all there yet. */
+	if (faccessat(dir, "events/unavailable", F_OK, 0))
+		return -ENODEV;
+
 	err = sysfs_text(dir, "name", gpu->name, sizeof(gpu->name)) ?:
 	      sysfs_text(dir, "bus_id", gpu->bus_id, sizeof(gpu->bus_id)) ?:
 	      sysfs_text(dir, "uuid", gpu->uuid, sizeof(gpu->uuid)) ?:

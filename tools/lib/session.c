@@ -26,6 +26,7 @@ struct gpupmu_session *gpupmu_session_create(struct gpupmu *ctx)
 		return NULL;
 	}
 	session->ctx = ctx;
+	session->creator = getpid();
 	session->stat = -1;
 	return session;
 }
@@ -37,8 +38,8 @@ void gpupmu_session_destroy(struct gpupmu_session *session)
 
 	if (session->stat >= 0)
 		close(session->stat);
-	/* Otherwise each close would make perf schedule all the rest again. */
-	if (session->running)
+	/* Otherwise each close would make perf schedule all the rest again. A fork shares them. */
+	if (session->running && session->creator == getpid())
 		groups_disable(&session->list);
 	groups_free(&session->list);
 	groups_free(&session->gaps);

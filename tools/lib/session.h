@@ -7,6 +7,7 @@
 /**
  * struct gpupmu_session - counters that start and stop together
  * @ctx: takes the errors
+ * @creator: the process that made it
  * @list: the caller's counters
  * @gaps: gpu/unavailable/ for each GPU that those are on, as one group
  * @gap_gpus: the GPU of each of @gaps
@@ -19,6 +20,7 @@
  */
 struct gpupmu_session {
 	struct gpupmu *ctx;
+	pid_t creator;
 	struct group_list list;
 	struct group_list gaps;
 	uint8_t gap_gpus[GPU_PMU_MAX_DEVICES];

@@ -47,6 +47,21 @@ FIXTURE_TEARDOWN_PARENT(session)
 #define RUNNING(counter)	gpupmu_session_running_ns(self->session, counter)
 #define GAP(gpus)		gpupmu_session_gap_ns(self->session, gpus)
 
+TEST_F(session, outlasts_its_destruction_in_a_fork)
+{
+	int beats = ADD("xgmi_beats_tx", 0);
+
+	START();
+	if (!fork()) {
+		gpupmu_session_destroy(self->session);
+		_exit(0);
+	}
+	wait(NULL);
+	inject_beats(&self->a, 0, 0, 7);
+	STOP();
+	EXPECT_EQ(7, COUNT(beats));
+}
+
 TEST_F(session, counts_only_while_started)
 {
 	struct gpupmu_selector selector = { BEATS | TILE(1), self->a.mask, BIT(1) };
