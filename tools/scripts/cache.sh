@@ -20,6 +20,16 @@ depends()
 		sed -nE "s/^ *Depends: ($2)\$/\\1/p"
 }
 
+# The package with the kernel's source, if there is one.
+source_package()
+{
+	if [ -n "$(depends linux-source-6.12 '.*')" ]; then
+		echo linux-source-6.12
+	else
+		depends linux-source 'linux-source-.*'
+	fi
+}
+
 # unpack PACKAGE...: into the current directory.
 unpack()
 {

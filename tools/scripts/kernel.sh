@@ -8,14 +8,14 @@
 # Oldest first. The default is the last one that the distribution has.
 test_kernels=(6.1 6.12)
 
-# The package for series $2 behind the meta-package of kind $1.
+# The package for series $2, such as 6.12 or 6.12-rt, behind the meta-package of kind $1.
 series_package()
 {
-	local meta arch
+	local meta flavour version=${2%-rt}
 
-	arch=$(dpkg --print-architecture)
-	for meta in "linux-$1-$2-$arch" "linux-$1-$arch"; do
-		depends "$meta" "linux-$1-${2//./\\.}\\..*"
+	flavour=${2#"$version"}-$(dpkg --print-architecture)
+	for meta in "linux-$1-$version$flavour" "linux-$1$flavour"; do
+		depends "$meta" "linux-$1-${version//./\\.}\\..*"
 	done | sed -n 1p
 }
 
@@ -36,6 +36,35 @@ unpack_kernel()
 	rm -f build/vmlinux
 }
 
+debug_configs=("$top/tools/selftests/config" "$top/tools/vm/debug.config")
+
+# Lays the debug kernel out as unpack_kernel does, and keeps none of its source.
+build_debug_kernel()
+{
+	local package release make=(make -s -C source -j"$(nproc)")
+
+	package=$(source_package)
+	[ -n "$package" ] || return 0
+	"$scripts/install-deps" kernel
+	unpack "$package"
+	mkdir source boot
+	tar -xf "usr/src/$package".tar.* --strip-components=1 -C source
+
+	say "building the debug kernel, once; this takes about 15 CPU minutes"
+	"${make[@]}" tinyconfig >/dev/null
+	cat "${debug_configs[@]}" >>source/.config
+	"${make[@]}" olddefconfig 2>/dev/null
+	! grep '^CONFIG_' "${debug_configs[-1]}" | grep -vxFf source/.config ||
+		die "the debug kernel cannot have the options above"
+	"${make[@]}" all
+
+	release=$(kernel_release source)
+	cp "source/$("${make[@]}" image_name)" "boot/vmlinuz-$release"
+	cp source/.config "boot/config-$release"
+	"${make[@]}" run-command KBUILD_RUN_COMMAND="scripts/package/install-extmod-build $PWD/build"
+	rm -r source usr
+}
+
 kernel_release()
 {
 	local header=$1/include/generated/utsrelease.h
@@ -44,16 +73,22 @@ kernel_release()
 	cut -d '"' -f 2 "$header"
 }
 
-# Sets root to where a Debian series is unpacked, or to nothing if there is none.
+# Sets root to where a Debian series or "debug" is kept, or to nothing if there is none.
 find_series()
 {
 	root=
 	command -v apt-get >/dev/null || return 0
-	root=$(cached "linux-$1-$(uname -m)" unpack_kernel "$1")
+	if [ "$1" = debug ]; then
+		# Named after its options, so that a change to them builds it anew.
+		root=$(grep -h CONFIG_ "${debug_configs[@]}" | sort | cksum | cut -d ' ' -f 1)
+		root=$(cached "linux-debug-$root-$(uname -m)" build_debug_kernel)
+	else
+		root=$(cached "linux-$1-$(uname -m)" unpack_kernel "$1")
+	fi
 	[ -d "$root/build" ] || root=
 }
 
-# find_kernel [SERIES | BUILD_TREE | INSTALLED_RELEASE]
+# find_kernel [SERIES | debug | BUILD_TREE | INSTALLED_RELEASE]
 # Sets kdir, release, image, and moddir, where the kernel's own modules are.
 find_kernel()
 {
@@ -66,7 +101,7 @@ find_kernel()
 		[ -n "$root" ] || die "this distribution has no test kernel:" \
 			"set KERNEL to a build tree or an installed release"
 		kdir=$root/build
-	elif [[ $name =~ ^[0-9]+\.[0-9]+$ ]]; then
+	elif [[ $name =~ ^([0-9]+\.[0-9]+(-rt)?|debug)$ ]]; then
 		find_series "$name"
 		[ -n "$root" ] || die "this distribution has no Linux $name"
 		kdir=$root/build
