@@ -326,6 +326,7 @@ static int store_fault(struct sim_device *sim, enum sim_fault fault, char *text)
 		[SIM_FAIL_ARM] = ALL_TILES, [SIM_ALL_ONES] = ALL_TILES, [SIM_STICK] = ALL_TILES,
 		[SIM_WRAP_IN] = SIM_MAX_COUNT, [SIM_TAIL_AHEAD] = SIM_MAX_TAIL_AHEAD,
 		[SIM_FAIL_WRITE] = U32_MAX, [SIM_RESET_AT] = U32_MAX,
+		[SIM_FAIL_ACCESS] = U32_MAX, [SIM_FAIL_FROM] = U32_MAX,
 	};
 	u64 value;
 	int err = parse_number(text, "the switch", 0, max[fault], &value);
@@ -356,6 +357,8 @@ SIM_FAULT(wrap_in, WRAP_IN)
 SIM_FAULT(tail_ahead, TAIL_AHEAD)
 SIM_FAULT(fail_write, FAIL_WRITE)
 SIM_FAULT(reset_at, RESET_AT)
+SIM_FAULT(fail_access, FAIL_ACCESS)
+SIM_FAULT(fail_from, FAIL_FROM)
 
 SIM_SHOW(units, ANY)
 SIM_SHOW(tiles, ANY)
@@ -374,6 +377,8 @@ SIM_SHOW(wrap_in, ANY)
 SIM_SHOW(tail_ahead, ANY)
 SIM_SHOW(fail_write, ANY)
 SIM_SHOW(reset_at, ANY)
+SIM_SHOW(fail_access, ANY)
+SIM_SHOW(fail_from, ANY)
 
 SIM_STORE(units, NOT_LIVE)
 SIM_STORE(tiles, NOT_LIVE)
@@ -390,6 +395,8 @@ SIM_STORE(wrap_in, ANY)
 SIM_STORE(tail_ahead, ANY)
 SIM_STORE(fail_write, ANY)
 SIM_STORE(reset_at, ANY)
+SIM_STORE(fail_access, ANY)
+SIM_STORE(fail_from, ANY)
 
 CONFIGFS_ATTR(sim_, units);
 CONFIGFS_ATTR(sim_, tiles);
@@ -412,6 +419,8 @@ CONFIGFS_ATTR(sim_, wrap_in);
 CONFIGFS_ATTR(sim_, tail_ahead);
 CONFIGFS_ATTR(sim_, fail_write);
 CONFIGFS_ATTR(sim_, reset_at);
+CONFIGFS_ATTR(sim_, fail_access);
+CONFIGFS_ATTR(sim_, fail_from);
 
 static struct configfs_attribute *sim_attrs[] = {
 	&sim_attr_units,
@@ -435,6 +444,8 @@ static struct configfs_attribute *sim_attrs[] = {
 	&sim_attr_tail_ahead,
 	&sim_attr_fail_write,
 	&sim_attr_reset_at,
+	&sim_attr_fail_access,
+	&sim_attr_fail_from,
 	NULL
 };
 

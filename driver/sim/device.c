@@ -6,6 +6,7 @@
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
 #include <linux/platform_device.h>
+#include <linux/pm.h>
 #include <linux/regmap.h>
 #include <linux/slab.h>
 
@@ -30,11 +31,30 @@ static void bus_unlock(void *arg)
 	raw_spin_unlock_irqrestore(&sim->lock, sim->lock_flags);
 }
 
+/* Counts an access, and says whether it is one that fails. */
+static bool access_fails(struct sim_device *sim)
+{
+	u64 *once = &sim->faults[SIM_FAIL_ACCESS], *from = &sim->faults[SIM_FAIL_FROM];
+	bool fails;
+
+	sim->accesses++;
+	if (likely(!(*once | *from)))
+		return false;
+
+	fails = *once == 1 || *from == 1;
+	if (*once)
+		--*once;
+	if (*from > 1)
+		--*from;
+	return fails;
+}
+
 static int bus_read(void *context, unsigned int reg, unsigned int *value)
 {
 	struct sim_block *block = context;
 
-	block->sim->accesses++;
+	if (access_fails(block->sim))
+		return -EIO;
 	if (sim_fault(block, SIM_ALL_ONES)) {
 		*value = U32_MAX;
 		return 0;
@@ -47,7 +67,8 @@ static int bus_write(void *context, unsigned int reg, unsigned int value)
 	struct sim_block *block = context;
 	struct sim_device *sim = block->sim;
 
-	sim->accesses++;
+	if (access_fails(sim))
+		return -EIO;
 	if (sim->faults[SIM_FAIL_WRITE] && !--sim->faults[SIM_FAIL_WRITE])
 		return -EIO;
 	if (sim->faults[SIM_RESET_AT] && !--sim->faults[SIM_RESET_AT])
@@ -95,6 +116,48 @@ static int add_block(struct sim_device *sim, const struct sim_model *model, unsi
 	return block->model->add_unit(block, dev);
 }
 
+/* User space is frozen during these two, so nothing else is using the device. */
+static int system_suspend(struct device *dev)
+{
+	struct sim_device *sim = dev_get_drvdata(dev);
+
+	if (sim->state == GPU_PMU_RUNNING)
+		gpu_pmu_device_set_state(sim->dev, GPU_PMU_SUSPENDED);
+	sim_device_reset(sim);
+	return 0;
+}
+
+static int system_resume(struct device *dev)
+{
+	struct sim_device *sim = dev_get_drvdata(dev);
+
+	gpu_pmu_device_set_state(sim->dev, sim->state);
+	return 0;
+}
+
+static DEFINE_SIMPLE_DEV_PM_OPS(sim_pm_ops, system_suspend, system_resume);
+
+/* Not a platform driver, which could be unbound or fail to bind. */
+static const struct device_type sim_type = {
+	.pm = pm_sleep_ptr(&sim_pm_ops),
+};
+
+static int add_bus_device(struct sim_device *sim)
+{
+	int err;
+
+	sim->pdev = platform_device_alloc(KBUILD_MODNAME, PLATFORM_DEVID_AUTO);
+	if (!sim->pdev)
+		return -ENOMEM;
+
+	sim->pdev->dev.type = &sim_type;
+	platform_set_drvdata(sim->pdev, sim);
+	err = platform_device_add(sim->pdev);
+	if (err)
+		platform_device_put(sim->pdev);
+	return err;
+}
+
 static void remove_hardware(struct sim_device *sim)
 {
 	struct sim_block *block, *next;
@@ -140,16 +203,16 @@ int sim_device_start(struct sim_device *sim, const char *name)
 	};
 	struct gpu_pmu_device *dev;
 	unsigned int tile, family;
-	int err = 0;
+	int err;
 
 	if (!sim_device_units(sim, model + strlen(model), sizeof(model) - strlen(model)))
 		return gpu_pmu_refuse(-EINVAL, "%s: write to units first", name);
 	if (snprintf(bus_id, sizeof(bus_id), "sim:%s", name) >= sizeof(bus_id))
 		return gpu_pmu_refuse(-ENAMETOOLONG, "%s: the name is too long for a bus id", name);
 
-	sim->pdev = platform_device_register_simple(KBUILD_MODNAME, PLATFORM_DEVID_AUTO, NULL, 0);
-	if (IS_ERR(sim->pdev))
-		return PTR_ERR(sim->pdev);
+	err = add_bus_device(sim);
+	if (err)
+		return err;
 
 	info.parent = &sim->pdev->dev;
 	dev = gpu_pmu_device_alloc(&info);

@@ -102,6 +102,8 @@ struct sim_block {
  * @SIM_TAIL_AHEAD: reports by which an OA tail runs ahead of the data
  * @SIM_FAIL_WRITE: if not zero, counts register writes down to one that fails
  * @SIM_RESET_AT: likewise, down to one that comes just after a reset
+ * @SIM_FAIL_ACCESS: if not zero, counts reads and writes down to one that fails
+ * @SIM_FAIL_FROM: likewise, but stays at 1, so that all later ones fail too
  * @SIM_NR_FAULTS: how many there are
  */
 enum sim_fault {
@@ -112,6 +114,8 @@ enum sim_fault {
 	SIM_TAIL_AHEAD,
 	SIM_FAIL_WRITE,
 	SIM_RESET_AT,
+	SIM_FAIL_ACCESS,
+	SIM_FAIL_FROM,
 	SIM_NR_FAULTS
 };
 
@@ -136,7 +140,7 @@ struct sim_write {
  * @models: what each tile has, by family
  * @nr_tiles: number of tiles
  * @cores: mask of the AI Core slots on each tile, or zero for the chip's own
- * @state: what its driver has told the core
+ * @state: what its driver has told the core, but for a system sleep
  * @blocks: list of &struct sim_block, while it is live
  * @pdev: stands in for its PCI device, while it is live
  * @dev: its registration; NULL unless it is live
