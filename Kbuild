@@ -7,7 +7,7 @@ ccflags-y += -I$(src)/include
 obj-m += gpu_pmu.o
 gpu_pmu-y := $(addprefix driver/core/, catalog.o control.o counter.o cpu.o device.o event.o \
 	       format.o gap.o main.o news.o node.o orphan.o pmu.o pool.o push.o sample.o select.o \
-	       set.o setup.o stream.o sysfs.o want.o)
+	       set.o setup.o sleep.o stream.o sysfs.o want.o)
 gpu_pmu-y += driver/feed/feed.o
 gpu_pmu-y += $(addprefix driver/units/, aicore.o oa.o oa_set.o oa_stream.o regs.o xgmi.o)
 

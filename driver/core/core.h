@@ -273,6 +273,7 @@ enum gpu_pmu_news {
 	GPU_PMU_NEWS_STALLED,
 	GPU_PMU_NEWS_FAILED,
 	GPU_PMU_NEWS_BROKEN,
+	GPU_PMU_NEWS_SLEEP,
 	GPU_PMU_NEWS_BACK,
 	GPU_PMU_NEWS_START_FAILED,
 	GPU_PMU_NEWS_SETUP_FAILED,
@@ -603,6 +604,8 @@ void gpu_pmu_push_bind(struct gpu_pmu_counter *counter);
 void gpu_pmu_push_want(struct gpu_pmu_counter *counter);
 void gpu_pmu_push_unwant(struct gpu_pmu_counter *counter);
 void gpu_pmu_push_restart(struct gpu_pmu_node *node);
+void gpu_pmu_push_suspend(struct gpu_pmu_node *node);
+void gpu_pmu_push_resume(struct gpu_pmu_node *node);
 bool gpu_pmu_push_stalled(const struct gpu_pmu_node *node, u64 now);
 void gpu_pmu_push_wake(void);
 int gpu_pmu_push_flush(u64 devices);
@@ -634,6 +637,10 @@ void gpu_pmu_setup_devices(u64 devices);
 void gpu_pmu_setup_later(u64 devices);
 int gpu_pmu_setup_error(const struct gpu_pmu_event *ev);
 void gpu_pmu_setup_work(struct work_struct *work);
+
+/* sleep.c */
+int gpu_pmu_sleep_init(void);
+void gpu_pmu_sleep_exit(void);
 
 /* stream.c */
 int gpu_pmu_stream_start(struct gpu_pmu_counter *counter);

@@ -36,9 +36,13 @@ static int __init gpu_pmu_init(void)
 	if (err)
 		goto unregister_pmu;
 
-	err = gpu_pmu_control_init();
+	err = gpu_pmu_sleep_init();
 	if (err)
 		goto exit_sets;
+
+	err = gpu_pmu_control_init();
+	if (err)
+		goto exit_sleep;
 
 	err = gpu_pmu_feed_init();
 	if (err)
@@ -48,6 +52,8 @@ static int __init gpu_pmu_init(void)
 
 exit_control:
 	gpu_pmu_control_exit();
+exit_sleep:
+	gpu_pmu_sleep_exit();
 exit_sets:
 	gpu_pmu_sets_exit();
 unregister_pmu:
@@ -65,6 +71,7 @@ static void __exit gpu_pmu_exit(void)
 {
 	gpu_pmu_feed_exit();
 	gpu_pmu_control_exit();
+	gpu_pmu_sleep_exit();
 	gpu_pmu_sets_exit();
 	gpu_pmu_orphans_exit();
 	gpu_pmu_sampling_exit();

@@ -17,6 +17,7 @@ static const char * const news_text[] = {
 	[GPU_PMU_NEWS_STALLED]		= "unavailable: its updates have stopped",
 	[GPU_PMU_NEWS_FAILED]		= "unavailable: its source cannot be read",
 	[GPU_PMU_NEWS_BROKEN]		= "unavailable: a counter is unreadable or was reset",
+	[GPU_PMU_NEWS_SLEEP]		= "unavailable: the system is going to sleep",
 	[GPU_PMU_NEWS_BACK]		= "available again",
 	[GPU_PMU_NEWS_START_FAILED]	= "a counter failed to start; retrying",
 	[GPU_PMU_NEWS_SETUP_FAILED]	= "a unit could not be turned on, or given its set",

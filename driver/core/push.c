@@ -78,6 +78,34 @@ void gpu_pmu_push_restart(struct gpu_pmu_node *node)
 	push->oldest = push->serial;
 }
 
+/* Updates count for nothing from here on. What has not been sent yet is lost. */
+void gpu_pmu_push_suspend(struct gpu_pmu_node *node)
+{
+	if (!pushes(node))
+		return;
+
+	if (!list_empty(&node->active))
+		gpu_pmu_gap_lose(node, GPU_PMU_NEWS_SLEEP);
+	gpu_pmu_gap_set(node, GPU_PMU_NEWS_SLEEP, true);
+	expect_update(node, false);
+}
+
+/* Has every counter wait for a new baseline. */
+void gpu_pmu_push_resume(struct gpu_pmu_node *node)
+{
+	struct gpu_pmu_counter *counter, *next;
+
+	if (pushes(node)) {
+		gpu_pmu_push_restart(node);
+		rbtree_postorder_for_each_entry_safe(counter, next, &node->counters, rb)
+			counter->primed = false;
+		list_for_each_entry(counter, &node->active, active)
+			if (counter->signal && counter->signal->kind == GPU_PMU_KIND_PUSHED)
+				gpu_pmu_gap_mark(counter, true);
+	}
+	gpu_pmu_gap_set(node, GPU_PMU_NEWS_SLEEP, false);
+}
+
 /* Whether the provider's last update had this counter in it. */
 bool gpu_pmu_push_listed(const struct gpu_pmu_counter *counter)
 {
@@ -313,7 +341,8 @@ int gpu_pmu_push(struct gpu_pmu_device *dev, u64 serial, u32 flags,
 	unasked = serial > push->serial;
 	/* An update may cross with the last close; nobody is left to count it for. */
 	if (!unasked && serial >= push->oldest && dev->node->nr_wanted) {
-		apply_update(dev, flags, increments, nr);
+		if (!test_bit(GPU_PMU_NEWS_SLEEP, &dev->node->gap.causes))
+			apply_update(dev, flags, increments, nr);
 		if (serial > push->answered) {
 			push->answered = serial;
 			push->asked = ktime_get_ns();

@@ -1,0 +1,224 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * A device's reset and the system's suspend, under every kind of open event.
+ */
+#include <kselftest_harness.h>
+
+#include "feed.h"
+#include "tally.h"
+
+#define PM_TEST		"/sys/power/pm_test"
+#define PM_TEST_DELAY	"/sys/module/suspend/parameters/pm_test_delay"
+#define MEM_SLEEP	"/sys/power/mem_sleep"
+#define CPU1_ONLINE	"/sys/devices/system/cpu/cpu1/online"
+
+#define AIC(event)	GPU_PMU_CONFIG(GPU_PMU_UNIT_AIC, GPU_PMU_AICORE_##event)
+
+#define SAMPLE_PERIOD	10
+
+static const struct {
+	uint64_t config;
+	const char *signal;
+} counted[] = {
+	{ BEATS, "xgmi_beats_tx" },
+	{ OA(CLOCKS), "oa_clocks" },
+	{ OA(B0), "oa_b0" },
+	{ AIC(CYCLES), "aic_cycles" },
+	{ AIC(CUBE_BUSY), "aic_cube_busy" },
+};
+
+FIXTURE(outage) {
+	struct sim sim;
+	int home;
+	unsigned int delay;
+	char mem_sleep[16];
+};
+
+FIXTURE_VARIANT(outage) {
+	bool system;
+	bool announced;
+	int cpu;
+};
+
+FIXTURE_VARIANT_ADD(outage, reset) {
+	.announced = true
+};
+
+FIXTURE_VARIANT_ADD(outage, silent_reset) {
+	.announced = false
+};
+
+FIXTURE_VARIANT_ADD(outage, suspend) {
+	.system = true, .announced = true
+};
+
+FIXTURE_VARIANT_ADD(outage, suspend_of_the_pmus_cpu) {
+	.system = true, .announced = true, .cpu = 1
+};
+
+FIXTURE_SETUP(outage)
+{
+	if (missing_setup())
+		SKIP(return, "%s", missing_setup());
+	if (variant->system && (!exists(PM_TEST) || !strstr(read_file(MEM_SLEEP), "deep")))
+		SKIP(return, "needs pm_test, and suspend to RAM");
+	if (variant->cpu && (!exists(CPU1_ONLINE) || !read_number(CPU1_ONLINE)))
+		SKIP(return, "needs CPU 1 online, and CPU hotplug");
+
+	self->home = pmu_cpu();
+	write_file(PMU_DIR "/cpumask", text("%d", variant->cpu));
+	self->sim = sim_add_cores("vega20 tgl 910b", 1, 0x1);
+	sim_set(&self->sim, "rate", "0 0 oa_timestamp 0");
+	if (!variant->system)
+		return;
+
+	self->delay = read_number(PM_TEST_DELAY);
+	ASSERT_EQ(1, sscanf(strchr(read_file(MEM_SLEEP), '['), "[%15[^]]", self->mem_sleep));
+	write_file(MEM_SLEEP, "deep");
+	write_file(PM_TEST_DELAY, "0");
+	/* All but the call to the firmware: CPUs go offline, and the clocks are stopped. */
+	write_file(PM_TEST, "core");
+}
+
+FIXTURE_TEARDOWN_PARENT(outage)
+{
+	if (*self->mem_sleep) {
+		write_file(PM_TEST, "none");
+		write_file(PM_TEST_DELAY, text("%u", self->delay));
+		write_file(MEM_SLEEP, self->mem_sleep);
+	}
+	WAIT_UNTIL(!try_write(PMU_DIR "/cpumask", text("%d", self->home)));
+	oa_remove_all();
+}
+
+static void go_through(const FIXTURE_VARIANT(outage) * variant, const struct sim *sim)
+{
+	if (variant->system) {
+		write_file("/sys/power/state", "mem");
+	} else if (variant->announced) {
+		sim_set(sim, "state", "resetting");
+		sim_set(sim, "state", "running");
+	} else {
+		sim_set(sim, "reset", "1");
+	}
+}
+
+static void inject_all(const struct sim *sim, uint64_t amount)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(counted); i++)
+		inject(sim, 0, 0, counted[i].signal, amount + i);
+}
+
+TEST_F(outage, counts_go_on)
+{
+	int gap = open_running(UNAVAILABLE, self->sim.mask, 0), set = set_add("tgl", 1);
+	int fds[ARRAY_SIZE(counted)], disabled = open_disabled(BEATS, 0, 0);
+
+	for (size_t i = 0; i < ARRAY_SIZE(counted); i++)
+		fds[i] = open_running(counted[i].config |
+				      (counted[i].config == OA(B0) ? SET(set) : 0), 0, 0);
+	inject_all(&self->sim, 100);
+	/* Only an outage that is announced saves what has not been read. */
+	if (!variant->announced)
+		EXPECT_EQ(0, count(gap));
+
+	go_through(variant, &self->sim);
+	WAIT_UNTIL(!rising(gap));
+	if (!variant->system)
+		EXPECT_LT(0, count(gap));
+	inject_all(&self->sim, 2000);
+	for (size_t i = 0; i < ARRAY_SIZE(counted); i++)
+		EXPECT_EQ(2100 + 2 * i, count(fds[i]));
+	EXPECT_EQ(0, reading(disabled).enabled);
+	EXPECT_EQ(0, pmu_cpu());
+}
+
+TEST_F(outage, samples_add_up)
+{
+	struct perf_event_attr attr = gpu_attr(BEATS, 0, BIT(0));
+	int gap = open_running(UNAVAILABLE, self->sim.mask, 0);
+	struct sample sample;
+	struct ring rings[2];
+
+	attr.sample_type = PERF_SAMPLE_PERIOD;
+	attr.sample_period = SAMPLE_PERIOD;
+	rings[0] = ring_open(&attr, -1, 64);
+	attr.freq = 1;
+	attr.sample_freq = 20;
+	rings[1] = ring_open(&attr, -1, 64);
+
+	inject_beats(&self->sim, 0, 0, 35);
+	if (!variant->announced)
+		EXPECT_EQ(0, count(gap));
+	go_through(variant, &self->sim);
+	WAIT_UNTIL(!rising(gap));
+	inject_beats(&self->sim, 0, 0, 65);
+
+	for (size_t i = 0; i < ARRAY_SIZE(rings); i++) {
+		uint64_t sum = 0;
+
+		/* With no read or stop to help: the timer has to be running again. */
+		while (sum < 100) {
+			WAIT_UNTIL(ring_next(&rings[i], &sample));
+			sum += sample.period;
+		}
+		EXPECT_EQ(100, sum);
+		EXPECT_EQ(100, count(rings[i].fd));
+	}
+}
+
+TEST_F(outage, stream_starts_again)
+{
+	struct perf_event_attr attr = tally_attr(&self->sim);
+	struct ring ring = ring_open(&attr, -1, 64);
+	int gap = open_running(UNAVAILABLE, self->sim.mask, 0);
+	struct tally tally = {};
+
+	enable(ring.fd);
+	tally_produce(&self->sim, 10);
+	WAIT_UNTIL(tally_up(&ring, &tally)->reports == 10);
+
+	go_through(variant, &self->sim);
+	WAIT_UNTIL(count(gap) && !rising(gap));
+	tally_produce(&self->sim, 20);
+	disable(ring.fd);
+
+	tally_up(&ring, &tally);
+	EXPECT_EQ(30, tally.reports);
+	EXPECT_EQ(0, tally.lost);
+	EXPECT_EQ(2, tally.starts);
+	EXPECT_EQ(30, count(ring.fd));
+}
+
+TEST_F(outage, fed_amount_across_a_sleep_is_not_believed)
+{
+	union description desc;
+	struct feed feed;
+	uint64_t before;
+	int fd, gap;
+
+	describe_default(&desc);
+	feed = feed_add(&desc);
+	fd = feed_open_event(&feed, ENERGY, feed.mask, 0);
+	gap = feed_open_event(&feed, UNAVAILABLE, feed.mask, 0);
+	feed_push(&feed, AT_ENERGY, 100);
+	before = count(gap);
+
+	go_through(variant, &self->sim);
+	if (variant->system) {
+		/* One update that was frozen on its way, and one that saw a false wrap. */
+		feed_push(&feed, AT_ENERGY, 7);
+		EXPECT_TRUE(rising(gap));
+		ASSERT_TRUE(feed_pending(&feed, 0));
+		feed_take(&feed);
+		feed_push(&feed, AT_ENERGY, BIT(32));
+	}
+
+	/* Another device's reset is nothing to it. */
+	EXPECT_EQ(variant->system, count(gap) > before);
+	EXPECT_FALSE(rising(gap));
+	feed_push(&feed, AT_ENERGY, 20);
+	EXPECT_EQ(120, count(fd));
+}
+
+TEST_HARNESS_MAIN
