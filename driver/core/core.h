@@ -440,12 +440,15 @@ struct gpu_pmu_counter {
  * @wanting: it is among the wanters of @counters (count lock)
  * @fresh: @sum is not a baseline yet (count lock)
  * @read_ahead: an earlier member of its group has just read it (its CPU)
- * @left: the scheduling pass in which it was last taken off (count lock)
+ * @holding: it is among the users of @counters (its CPU)
+ * @ran: it has run since its samples were last flushed (its CPU)
+ * @left: the scheduling pass in which it was last stopped (count lock)
  * @sum: of @counters, when the count was last brought up to date (count lock)
  * @by_time: it samples at attr.sample_freq, though attr.freq has been cleared
  * @unsampled: what it has counted that no sample stands for yet (count lock)
+ * @page_due: when its page is next refreshed, if it samples by time (its CPU)
  * @due: in the queue of its CPU's sampling timer
- * @leaving: in its CPU's list of events to flush at the end of the pass
+ * @leaving: in one of its CPU's lists of the events that this pass took off
  * @counts_losses: it counts what streams lose
  * @turn: which of @streams was drained last
  * @streams: one for each of @counters, or NULL if it is not a stream
@@ -461,10 +464,13 @@ struct gpu_pmu_event {
 	bool wanting;
 	bool fresh;
 	bool read_ahead;
+	bool holding;
+	bool ran;
 	u64 left;
 	u64 sum;
 	bool by_time;
 	u64 unsampled;
+	u64 page_due;
 	struct timerqueue_node due;
 	struct list_head leaving;
 	bool counts_losses;
@@ -512,6 +518,17 @@ static inline void gpu_pmu_unlock(unsigned long flags)
 	local_irq_restore(flags);
 }
 
+/* A counter is read once for each value of this (count lock). */
+extern u64 gpu_pmu_latch_serial;
+
+/* Opens a latch: until the next one, no counter is read a second time. */
+static inline void gpu_pmu_latch_begin(void)
+{
+	lockdep_assert_held(&gpu_pmu_count_lock);
+
+	gpu_pmu_latch_serial++;
+}
+
 /* catalog.c */
 const struct gpu_pmu_entry *gpu_pmu_catalog_find(u32 config);
 const char *gpu_pmu_catalog_unit_name(unsigned int id);
@@ -535,7 +552,6 @@ void gpu_pmu_counters_sweep(void);
 void gpu_pmu_counter_connect(struct gpu_pmu_counter *counter);
 void gpu_pmu_counter_disconnect(struct gpu_pmu_counter *counter);
 void gpu_pmu_counter_rebind(struct gpu_pmu_counter *counter);
-void gpu_pmu_latch_begin(void);
 void gpu_pmu_counter_latch(struct gpu_pmu_counter *counter);
 void gpu_pmu_counters_poll(struct gpu_pmu_node *node);
 

@@ -13,12 +13,10 @@
 
 DEFINE_RAW_SPINLOCK(gpu_pmu_count_lock);
 DEFINE_PER_CPU(bool, gpu_pmu_locking);
+u64 gpu_pmu_latch_serial;
 
 /* Active counters whose last user has left (count lock). */
 static LIST_HEAD(idle_counters);
-
-/* A counter is read once for each value of this (count lock). */
-static u64 latch_serial;
 
 static struct gpu_pmu_unit *counter_unit(const struct gpu_pmu_counter *counter)
 {
@@ -260,20 +258,12 @@ static void read_hw(struct gpu_pmu_counter *counter)
 	start_hw(counter);
 }
 
-/* Opens a latch: until the next one, no counter is read a second time. */
-void gpu_pmu_latch_begin(void)
-{
-	lockdep_assert_held(&gpu_pmu_count_lock);
-
-	latch_serial++;
-}
-
 static bool latch_once(struct gpu_pmu_counter *counter)
 {
-	if (counter->latched == latch_serial)
+	if (counter->latched == gpu_pmu_latch_serial)
 		return false;
 
-	counter->latched = latch_serial;
+	counter->latched = gpu_pmu_latch_serial;
 	return true;
 }
 

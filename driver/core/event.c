@@ -18,6 +18,9 @@
 
 LIST_HEAD(gpu_pmu_events);
 
+/* The length of that list, and the sum of its events' nr_counters (gpu_pmu_mutex). */
+static unsigned int nr_open, nr_selected;
+
 static int check_attr(const struct query *q, struct perf_event *event)
 {
 	const struct perf_event_attr *attr = &event->attr;
@@ -95,12 +98,25 @@ static void event_free(struct gpu_pmu_event *ev)
 	kvfree(ev);
 }
 
+/* These bound the time that perf keeps interrupts off for. Nobody can use up root's share. */
+static int check_room(const struct query *q)
+{
+	unsigned int shift = !q->privileged;
+
+	if (nr_open >= GPU_PMU_MAX_OPEN_EVENTS >> shift)
+		return refuse(q, -ENFILE, "%u GPU events are open already", nr_open);
+	if (nr_selected + q->nr_counters > GPU_PMU_MAX_SELECTED >> shift)
+		return refuse(q, -ENFILE, "the open events would select over %u counters in all",
+			      GPU_PMU_MAX_SELECTED);
+	return 0;
+}
+
 static int event_create(struct query *q, struct perf_event *event)
 {
 	struct gpu_pmu_event *ev;
 	int err;
 
-	err = gpu_pmu_select(q, &event->attr);
+	err = gpu_pmu_select(q, &event->attr) ?: check_room(q);
 	if (err)
 		return err;
 
@@ -123,6 +139,8 @@ static int event_create(struct query *q, struct perf_event *event)
 	}
 
 	list_add_tail(&ev->entry, &gpu_pmu_events);
+	nr_open++;
+	nr_selected += ev->nr_counters;
 	event->pmu_private = ev;
 	return 0;
 }
@@ -138,6 +156,8 @@ static void event_destroy(struct perf_event *event)
 
 	mutex_lock(&gpu_pmu_mutex);
 	list_del(&ev->entry);
+	nr_open--;
+	nr_selected -= ev->nr_counters;
 	event_free(ev);
 	gpu_pmu_check_orphans(event);
 	mutex_unlock(&gpu_pmu_mutex);

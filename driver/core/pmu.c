@@ -4,9 +4,10 @@
  *
  * Whenever one event is enabled, perf takes all the others off and puts them
  * back. Stopping the hardware for that would lose whatever happened meanwhile,
- * and a pushed update is a whole interval's worth. So counters are let go only
- * at the end of a pass, from pmu_disable to pmu_enable, and an event that
- * returns within the pass carries on from its old baseline.
+ * and even reading it would make each enable cost as much as all events together.
+ * So an event that is taken off is only noted, and goes on as it was if it returns
+ * within the pass, from pmu_disable to pmu_enable. The rest are settled at the end,
+ * or as soon as another event needs their counters.
  */
 #include <linux/hardirq.h>
 #include <linux/module.h>
@@ -18,15 +19,17 @@
  * struct cpu_state - what one CPU is in the middle of; interrupts are off
  * @txn: flags of the open transaction, or zero
  * @starting: a member of the group being added that needs a baseline
- * @updated: leader of the group that this read or removal has latched
- * @removed: this pass has stopped an event
- * @leaving: those of them that have samples to write if they stay off
+ * @latched: the group that is being read has had its latch
+ * @removed: this pass has taken an event off, or has let counters go
+ * @off: events that were taken off and still count
+ * @leaving: settled events that have samples to write if they stay off
  */
 struct cpu_state {
 	unsigned int txn;
 	struct perf_event *starting;
-	struct perf_event *updated;
+	bool latched;
 	bool removed;
+	struct list_head off;
 	struct list_head leaving;
 };
 
@@ -36,22 +39,19 @@ static DEFINE_PER_CPU(struct cpu_state, cpu_state);
 static u64 pass = 1;
 static int moving_from = -1;
 
-/* Adds what the event's counters have gained to its count. */
-void gpu_pmu_fold(struct gpu_pmu_event *ev)
+static __always_inline void fold(struct gpu_pmu_event *ev)
 {
-	struct gpu_pmu_counter *counter;
-	unsigned int i;
+	struct gpu_pmu_counter **counter = ev->counters, **end = counter + ev->nr_counters;
 	u64 sum = 0;
 
-	for (i = 0; i < ev->nr_counters; i++) {
-		counter = ev->counters[i];
-		if (counter->polled)
-			gpu_pmu_counter_latch(counter);
-		sum += counter->total;
+	for (; counter < end; counter++) {
+		if ((*counter)->polled)
+			gpu_pmu_counter_latch(*counter);
+		sum += (*counter)->total;
 	}
 
 	/* Only ever add: PERF_EVENT_IOC_RESET zeroes the count without telling us. */
-	if (!ev->fresh) {
+	if (likely(!ev->fresh)) {
 		local64_add(sum - ev->sum, &ev->perf->count);
 		ev->unsampled += sum - ev->sum;
 	}
@@ -59,10 +59,16 @@ void gpu_pmu_fold(struct gpu_pmu_event *ev)
 	ev->sum = sum;
 }
 
-static void update_count(struct perf_event *event)
+/* Adds what the event's counters have gained to its count. */
+void gpu_pmu_fold(struct gpu_pmu_event *ev)
+{
+	fold(ev);
+}
+
+static __always_inline void update_count(struct perf_event *event)
 {
 	if (event->pmu == &gpu_pmu && !(event->hw.state & PERF_HES_STOPPED))
-		gpu_pmu_fold(event->pmu_private);
+		fold(event->pmu_private);
 }
 
 /*
@@ -90,15 +96,6 @@ static void update(struct perf_event *event, bool group)
 
 	gpu_pmu_update(event, group);
 	gpu_pmu_unlock(flags);
-}
-
-/* perf reads or removes a group member by member. The first does it for all. */
-static void update_group_once(struct cpu_state *cpu, struct perf_event *event)
-{
-	if (cpu->updated != event->group_leader) {
-		cpu->updated = event->group_leader;
-		update(event, true);
-	}
 }
 
 /*
@@ -142,12 +139,16 @@ static void gpu_pmu_read(struct perf_event *event)
 	if (in_nmi() || __this_cpu_read(gpu_pmu_locking))
 		return;
 
-	if (cpu->txn & PERF_PMU_TXN_READ)
-		update_group_once(cpu, event);
-	else if (in_foreign_group_read(event))
+	if (cpu->txn & PERF_PMU_TXN_READ) {
+		/* perf reads a group member by member. The first does it for all. */
+		if (!cpu->latched)
+			update(event, true);
+		cpu->latched = true;
+	} else if (in_foreign_group_read(event)) {
 		update_group_ahead(event);
-	else
+	} else {
 		update(event, false);
+	}
 }
 
 /* An event that is fresh gets its baseline from the next update. */
@@ -160,14 +161,12 @@ static void mark_running(struct gpu_pmu_event *ev)
 
 static void mark_stopped(struct gpu_pmu_event *ev)
 {
-	struct cpu_state *cpu = this_cpu_ptr(&cpu_state);
-
 	if (ev->perf->hw.state & PERF_HES_STOPPED)
 		return;
 
 	ev->perf->hw.state = PERF_HES_STOPPED;
 	ev->left = pass;
-	cpu->removed = true;
+	__this_cpu_write(cpu_state.removed, true);
 	gpu_pmu_sampling_stop(ev);
 }
 
@@ -197,67 +196,96 @@ static void release_counters(struct gpu_pmu_event *ev, unsigned int nr)
 	__this_cpu_write(cpu_state.removed, true);
 }
 
+/* Stops the events that were taken off, at one latch, so that a group's members add up. */
+static void settle(struct cpu_state *cpu)
+{
+	struct gpu_pmu_event *ev, *next;
+
+	gpu_pmu_latch_begin();
+	list_for_each_entry_safe(ev, next, &cpu->off, leaving) {
+		update_count(ev->perf);
+		mark_stopped(ev);
+		release_counters(ev, ev->nr_counters);
+		ev->holding = false;
+
+		if (ev->ran && ev->streams)
+			list_move(&ev->leaving, &cpu->leaving);
+		else if (ev->ran && (is_sampling_event(ev->perf) || ev->counts_losses))
+			list_move_tail(&ev->leaving, &cpu->leaving);
+		else
+			list_del_init(&ev->leaving);
+		perf_event_update_userpage(ev->perf);
+	}
+}
+
 /* All of an event's counters or none: part of a sum would pass for the whole. */
-static int acquire_counters(struct gpu_pmu_event *ev)
+static int acquire_counters(struct cpu_state *cpu, struct gpu_pmu_event *ev)
 {
 	unsigned int i;
 	int err;
 
 	for (i = 0; i < ev->nr_counters; i++) {
 		err = gpu_pmu_counter_acquire(ev->counters[i]);
+		if (err == -EAGAIN && !list_empty(&cpu->off)) {
+			settle(cpu);
+			err = gpu_pmu_counter_acquire(ev->counters[i]);
+		}
 		if (err) {
 			release_counters(ev, i);
 			return err;
 		}
 	}
+	ev->holding = true;
 	return 0;
+}
+
+static int take_on(struct cpu_state *cpu, struct gpu_pmu_event *ev)
+{
+	unsigned long flags = gpu_pmu_lock();
+	int err = 0;
+
+	if (gpu_pmu_event_conflict(ev)) {
+		err = -EBUSY;
+	} else if (!ev->holding) {
+		gpu_pmu_setup_later(gpu_pmu_event_want(ev));
+		err = acquire_counters(cpu, ev);
+	}
+	if (!err)
+		mark_running(ev);
+	gpu_pmu_unlock(flags);
+
+	return err;
 }
 
 /* On failure perf tries again at each rotation, and time_running stands still. */
 static int gpu_pmu_add(struct perf_event *event, int mode)
 {
+	struct cpu_state *cpu = this_cpu_ptr(&cpu_state);
 	struct gpu_pmu_event *ev = event->pmu_private;
-	unsigned long flags = gpu_pmu_lock();
-	int err;
+	int err = 0;
 
-	if (gpu_pmu_event_conflict(ev)) {
-		err = -EBUSY;
-	} else {
-		gpu_pmu_setup_later(gpu_pmu_event_want(ev));
-		err = acquire_counters(ev);
-	}
-	if (!err && mode & PERF_EF_START) {
-		mark_running(ev);
-		if (ev->fresh)
-			__this_cpu_write(cpu_state.starting, event);
-	}
-	gpu_pmu_unlock(flags);
+	if (ev->holding)
+		list_del_init(&ev->leaving);
+	if (event->hw.state & PERF_HES_STOPPED)
+		err = take_on(cpu, ev);
+	if (!err && ev->fresh)
+		cpu->starting = event;
 
 	perf_event_update_userpage(event);
 	return err;
 }
 
+/* perf calls pmu_enable before it lets go of its lock, so nobody sees the count till then. */
 static void gpu_pmu_del(struct perf_event *event, int mode)
 {
 	struct cpu_state *cpu = this_cpu_ptr(&cpu_state);
 	struct gpu_pmu_event *ev = event->pmu_private;
-	unsigned long flags;
 
-	update_group_once(cpu, event);
-
-	flags = gpu_pmu_lock();
-	mark_stopped(ev);
-	release_counters(ev, ev->nr_counters);
-	/* In a group that failed to go on, it has not run since it was last flushed. */
-	if (!(cpu->txn & PERF_PMU_TXN_ADD)) {
-		if (ev->streams)
-			list_move(&ev->leaving, &cpu->leaving);
-		else if (is_sampling_event(event) || ev->counts_losses)
-			list_move_tail(&ev->leaving, &cpu->leaving);
-	}
-	gpu_pmu_unlock(flags);
-
-	perf_event_update_userpage(event);
+	/* In a group that failed to go on, it has not run since it was added. */
+	if (!(cpu->txn & PERF_PMU_TXN_ADD))
+		ev->ran = true;
+	list_move_tail(&ev->leaving, &cpu->off);
+	cpu->removed = true;
 }
 
 static void gpu_pmu_start_txn(struct pmu *pmu, unsigned int txn)
@@ -266,7 +294,7 @@ static void gpu_pmu_start_txn(struct pmu *pmu, unsigned int txn)
 
 	cpu->txn = txn;
 	cpu->starting = NULL;
-	cpu->updated = NULL;
+	cpu->latched = false;
 }
 
 static void gpu_pmu_cancel_txn(struct pmu *pmu)
@@ -306,17 +334,18 @@ static void gpu_pmu_enable(struct pmu *pmu)
 	if (!cpu->removed)
 		return;
 
-	cpu->removed = false;
-	cpu->updated = NULL;
 	flags = gpu_pmu_lock();
 	/* perf frees no event during a pass. One that is being moved has not stopped. */
+	settle(cpu);
 	list_for_each_entry_safe(ev, next, &cpu->leaving, leaving) {
 		list_del_init(&ev->leaving);
-		if (ev->perf->hw.state & PERF_HES_STOPPED && moving_from != smp_processor_id()) {
+		if (!ev->holding && moving_from != smp_processor_id()) {
+			ev->ran = false;
 			gpu_pmu_sampling_flush(ev);
 			perf_event_update_userpage(ev->perf);
 		}
 	}
+	cpu->removed = false;
 	end_pass();
 	gpu_pmu_unlock(flags);
 }
@@ -335,8 +364,10 @@ void gpu_pmu_passes_init(void)
 {
 	int cpu;
 
-	for_each_possible_cpu(cpu)
+	for_each_possible_cpu(cpu) {
+		INIT_LIST_HEAD(&per_cpu_ptr(&cpu_state, cpu)->off);
 		INIT_LIST_HEAD(&per_cpu_ptr(&cpu_state, cpu)->leaving);
+	}
 }
 
 static const struct attribute_group *gpu_pmu_groups[] = {

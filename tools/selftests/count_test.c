@@ -184,17 +184,20 @@ TEST_F(count, pinned_event_is_not_multiplexed)
 	EXPECT_EQ(got.enabled, got.running);
 }
 
-TEST_F(count, nothing_lost_while_another_event_starts)
+TEST_F(count, another_events_start_neither_stops_nor_reads_it)
 {
 	int fd = open_running(BEATS | TILE(0), self->a.mask, BIT(0));
 	int other = open_disabled(BEATS, self->b.mask, 0);
+	uint64_t start = now_ns(), accesses = sim_accesses(&self->a);
 
-	/* These arrive just after perf has taken the first event off. */
-	for (int i = 0; i < 10; i++) {
-		sim_set(&self->a, "inject_mid_read", "0 0 xgmi_beats_tx 100");
+	for (int i = 0; i < 50; i++) {
+		inject_beats(&self->a, 0, 0, 20);
 		enable(other);
 		disable(other);
 	}
+	/* Only the poll may have come by, with two accesses, and at most each 75 ms. */
+	accesses = sim_accesses(&self->a) - accesses;
+	EXPECT_GE(2 * ((now_ns() - start) / (75 * MSEC) + 1), accesses);
 	EXPECT_EQ(1000, count(fd));
 }
 

@@ -304,7 +304,9 @@ TEST(chart_keeps_names_as_text)
 TEST(point_comes_from_the_counts)
 {
 	static const uint16_t ids[] = { 1032, 1033, 1292, 1293, 1294 };
-	struct core_counts counts = { ids, (double[]){ 500, 0, 10, 20, 2 }, 5, 2000, 1000, 2, 1000 };
+	struct core_counts counts = {
+		ids, (double[]){ 500, 0, 10, 20, 2 }, 5, 2000, 1000, 2, 1000
+	};
 	struct roofline_point point = {};
 
 	core_metric("910b", CORE_AIC, "Roofline");

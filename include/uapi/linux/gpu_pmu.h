@@ -18,6 +18,13 @@
 #define GPU_PMU_MAX_INSTANCES		64	/* links or cores of one tile */
 
 /*
+ * Over all open events: their number, and the sum of the links, cores and other
+ * counts that each selects. Callers without CAP_PERFMON get only up to half.
+ */
+#define GPU_PMU_MAX_OPEN_EVENTS		16384
+#define GPU_PMU_MAX_SELECTED		0x1000000
+
+/*
  * perf_event_attr.config holds the fields below, and its other bits must be
  * zero. config1 is the device mask and config2 the instance mask. A mask of
  * zero selects everything.
