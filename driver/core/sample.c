@@ -22,6 +22,9 @@
 #define COUNT_LOOK_NS		NSEC_PER_MSEC
 #define STREAM_LOOK_NS		(5 * NSEC_PER_MSEC)
 
+/* Under -F the samples carry the count, so the page need not add to the cost of each. */
+#define SAMPLED_PAGE_NS		(10 * NSEC_PER_MSEC)
+
 /* An interrupt takes up no more work after this long. */
 #define TICK_NS			NSEC_PER_MSEC
 
@@ -124,10 +127,11 @@ static void sample_by_time(struct gpu_pmu_event *ev)
 }
 
 /* Returns false if it had to leave a stream half drained. */
-static bool visit(struct gpu_pmu_event *ev, u64 deadline)
+static bool visit(struct gpu_pmu_event *ev, u64 start)
 {
 	struct perf_event *event = ev->perf;
 	unsigned long flags = gpu_pmu_lock();
+	u64 deadline = start + TICK_NS;
 	bool done = true;
 
 	gpu_pmu_update(event, event->attr.sample_type & PERF_SAMPLE_READ);
@@ -141,7 +145,10 @@ static bool visit(struct gpu_pmu_event *ev, u64 deadline)
 	}
 	gpu_pmu_unlock(flags);
 
-	perf_event_update_userpage(event);
+	if (!ev->by_time || start >= ev->page_due) {
+		ev->page_due = start + SAMPLED_PAGE_NS;
+		perf_event_update_userpage(event);
+	}
 	return done;
 }
 
@@ -157,13 +164,22 @@ static u64 look_interval(const struct gpu_pmu_event *ev)
 	return is_sampling_event(event) || atomic_read(&event->mmap_count) ? COUNT_LOOK_NS : 0;
 }
 
-static void arm(struct sampler *sampler)
+/* Returns false if no event is waiting. */
+static bool next_expiry(struct sampler *sampler, u64 *expiry)
 {
 	struct timerqueue_node *first = timerqueue_getnext(&sampler->queue);
 
 	if (first)
-		hrtimer_start(&sampler->timer, max_t(u64, first->expires, sampler->quiet_until),
-			      HRTIMER_MODE_ABS_PINNED_HARD);
+		*expiry = max_t(u64, first->expires, sampler->quiet_until);
+	return first;
+}
+
+static void arm(struct sampler *sampler)
+{
+	u64 expiry;
+
+	if (next_expiry(sampler, &expiry))
+		hrtimer_start(&sampler->timer, expiry, HRTIMER_MODE_ABS_PINNED_HARD);
 	else
 		hrtimer_try_to_cancel(&sampler->timer);
 }
@@ -182,7 +198,7 @@ static enum hrtimer_restart tick(struct hrtimer *timer)
 			break;
 
 		ev = container_of(due, struct gpu_pmu_event, due);
-		done = gpu_pmu_rings_shared() || visit(ev, start + TICK_NS);
+		done = gpu_pmu_rings_shared() || visit(ev, start);
 		now = ktime_get_ns();
 
 		timerqueue_del(&sampler->queue, due);
@@ -201,8 +217,12 @@ static enum hrtimer_restart tick(struct hrtimer *timer)
 
 	/* From the expiry, as getting into the interrupt can cost more than the work. */
 	sampler->quiet_until = now + min_t(u64, QUIET_FACTOR * (now - expiry), MAX_QUIET_NS);
-	arm(sampler);
-	return HRTIMER_NORESTART;
+	if (!next_expiry(sampler, &expiry))
+		return HRTIMER_NORESTART;
+
+	/* Only this CPU starts the timer, so nothing can have done so meanwhile. */
+	hrtimer_set_expires(timer, expiry);
+	return HRTIMER_RESTART;
 }
 
 /* Gives the timer to an event that is running on this CPU, if it needs it. */

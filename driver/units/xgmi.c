@@ -42,6 +42,9 @@
 /* Tries in a row, with no delay: interrupts are off, and the core calls again. */
 #define XGMI_TRIES		3
 
+/* Not zero, so that an idle link is told from a reset with no further access. */
+#define XGMI_FIRST_COUNT	1
+
 /* A wrap takes days. This bounds what a reset that nobody announced can lose. */
 #define XGMI_POLL_MS		100
 
@@ -112,7 +115,7 @@ static int xgmi_start(void *priv, struct gpu_pmu_hw_counter *hw)
 	hw->last = 0;
 	for (tries = 0; tries < XGMI_TRIES; tries++) {
 		/* The fabric may drop a write, so take neither of them on trust. */
-		err = gpu_pmu_write_pair(xgmi->map, DF_CTR(hw->slot), 0) ?:
+		err = gpu_pmu_write_pair(xgmi->map, DF_CTR(hw->slot), XGMI_FIRST_COUNT) ?:
 		      gpu_pmu_write_pair(xgmi->map, DF_CTL(hw->slot), ctl) ?:
 		      check_armed(xgmi, hw) ?:
 		      read_count(xgmi, hw, &count);
@@ -139,7 +142,7 @@ static int xgmi_read(void *priv, struct gpu_pmu_hw_counter *hw, u64 *delta)
 	if (count == DF_CTR_MAX && hw->last == DF_CTR_MAX)
 		return -ESTALE;
 
-	/* A reset looks like a wrap or an idle link, but it clears the control too. */
+	/* A reset looks like a wrap, but it clears the control too. */
 	if (!count || count < hw->last) {
 		err = check_armed(priv, hw);
 		if (err)
