@@ -40,6 +40,8 @@ expect "a bad status with no failed case fails" 1 'exit status 1' \
 	program '1..1\nok 1 a\n' 'exit 1'
 expect "a crash fails" 1 'exit status 137' program '1..1\nok 1 a\n' 'kill -KILL $$'
 expect "a timeout fails" 1 'timed out' program '1..1\nok 1 a\n' 'exec sleep 30' 1
+GPU_PMU_SLOWNESS=60 expect "a slow kernel gets more time, and the seconds are shown" 0 \
+	'^ok .* [1-9][0-9]* s$' program '1..1\nok 1 a\n' 'sleep 2' 1
 expect "fewer cases than planned fails" 1 'ran 1 of 2' program '1..2\nok 1 a\n'
 expect "no plan fails" 1 'no plan' program 'ok 1 a\n'
 expect "no cases fails" 1 'no cases' program '1..0\n'

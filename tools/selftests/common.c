@@ -113,6 +113,15 @@ const char *missing_setup(void)
 	return NULL;
 }
 
+/* Timeouts are multiplied by this, and the rounds of a long test divided by it. */
+int slowness(void)
+{
+	const char *value = getenv("GPU_PMU_SLOWNESS");
+	long factor = value ? strtol(value, NULL, 10) : 1;
+
+	return factor > 1 ? factor : 1;
+}
+
 uint64_t now_ns(void)
 {
 	struct timespec now;

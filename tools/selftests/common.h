@@ -34,7 +34,7 @@
 /* Gives something that the kernel does by itself time to happen. */
 #define WAIT_UNTIL(condition) do {						\
 	for (int waited = 0; !(condition); waited++)				\
-		if (usleep(5000) || waited > 3000)				\
+		if (usleep(5000) || waited > 3000 * slowness())		\
 			die("line %d: never true: %s", __LINE__, #condition);	\
 } while (0)
 
@@ -48,6 +48,7 @@ uint64_t read_number(const char *path);
 bool exists(const char *path);
 const char *dev_file(int index, const char *name);
 const char *missing_setup(void);
+int slowness(void);
 uint64_t now_ns(void);
 void run_on(int cpu);
 void become_nobody(void);

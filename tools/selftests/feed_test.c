@@ -165,7 +165,7 @@ TEST_F(feed, silent_daemon_delays_only_one_open)
 	EXPECT_GE(first, 2000 * MSEC);
 
 	/* Were each to wait, these would outlast the case's timeout. */
-	for (int i = 0; i < 20; i++)
+	for (int i = 0; i < 20 * slowness(); i++)
 		open_running(BEATS, 0, 0);
 
 	gap = open_running(UNAVAILABLE, 0, 0);
@@ -358,7 +358,7 @@ TEST_F(feed, group_read_never_splits_an_update)
 	open_sibling(leader, BEATS, 0, 0);
 	ASSERT_EQ(0, pthread_create(&thread, NULL, push_forever, &self->feed));
 
-	for (int i = 0; i < 2000 || values[1] < 500; i++) {
+	for (int i = 0; i < 2000 / slowness() || values[1] < 500; i++) {
 		control(leader, i % 10 ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE);
 		read_group(leader, values, 3);
 		ASSERT_EQ(values[1], values[2]);

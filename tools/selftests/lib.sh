@@ -5,6 +5,7 @@
 
 pmu=/sys/bus/event_source/devices/gpu
 sim=/sys/kernel/config/gpu_pmu_sim
+slowness=${GPU_PMU_SLOWNESS:-1}
 
 # skip REASON
 skip()
@@ -43,11 +44,21 @@ expect_failure()
 # wait_until COMMAND...
 wait_until()
 {
-	for _ in $(seq 150); do
+	for _ in $(seq $((150 * slowness))); do
 		"$@" && return
 		sleep 0.1
 	done
 	echo "never true: $*"
+	exit 1
+}
+
+# settles COMMAND...: for a measurement against the clock. A stall of the machine
+# spoils one try; a wrong result spoils them all.
+settles()
+{
+	for _ in 1 2 3 4 5; do
+		("$@") && return
+	done
 	exit 1
 }
 

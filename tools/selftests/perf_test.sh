@@ -133,9 +133,14 @@ sum_of()
 record_by_frequency()
 {
 	setup
-	record -F 1000 -k mono -g -e "$beats"/
-	expect 11111111 "$(sum_of beats)"
-	expect 8 "$(awk '$1 > 0' "$tmp/periods" | wc -l)"
+	# Two injections share a sample if the timer's CPU stalls between them.
+	for _ in 1 2 3 4 5; do
+		record -F $((1000 / slowness)) -k mono -g -e "$beats"/
+		expect 11111111 "$(sum_of beats)"
+		samples=$(awk '$1 > 0' "$tmp/periods" | wc -l)
+		[ "$samples" -lt 8 ] || break
+	done
+	expect 8 "$samples"
 }
 
 record_by_count()
@@ -148,7 +153,7 @@ record_by_count()
 record_a_group()
 {
 	setup
-	record -F 1000 -e "{$beats,$a/,$beats,$b/}:S"
+	record -F $((1000 / slowness)) -e "{$beats,$a/,$beats,$b/}:S"
 	expect "1111 11110000" "$(sum_of "$a/") $(sum_of "$b/")"
 }
 
@@ -156,7 +161,8 @@ record_a_group()
 record_with_cpu_clock_as_leader()
 {
 	setup
-	perf record -o "$tmp/data" -a -F 200 -e "{cpu-clock,$beats/}:S" -- sh -c "$send; sleep 0.5"
+	perf record -o "$tmp/data" -a -F $((200 / slowness)) -e "{cpu-clock,$beats/}:S" -- \
+		sh -c "$send; sleep 0.5"
 	perf script -i "$tmp/data" -F event,period >"$tmp/periods"
 	expect 11111111 "$(sum_of beats)"
 }

@@ -197,7 +197,7 @@ full_ring()
 
 ring_loss_midway()
 {
-	full_ring 'kill -CONT $PPID; sleep 1; tick 2'
+	full_ring "kill -CONT \$PPID; sleep $slowness; tick 2"
 	expect_in "$log" 'lost [0-9]+ reports in the ring'
 }
 

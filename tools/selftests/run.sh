@@ -13,9 +13,10 @@ run_programs()
 		start=$(date +%s)
 		timeout -k 5 "$limit" "./$program" </dev/null 2>&1
 		status=$?
+		seconds=$(($(date +%s) - start))
 		# Busybox's timeout has no status of its own.
-		[ $(($(date +%s) - start)) -lt "$limit" ] || status=timeout
-		printf '\n# program exit: %s\n' "$status"
+		[ "$seconds" -lt "$limit" ] || status=timeout
+		printf '\n# program seconds: %s\n# program exit: %s\n' "$seconds" "$status"
 	done
 	echo "# programs done"
 }
@@ -28,7 +29,7 @@ if [ -f Makefile ]; then
 	}
 fi
 PATH=$PWD/../bin:$PATH
-limit=$(sed -n 's/^timeout=//p' settings)
+limit=$(($(sed -n 's/^timeout=//p' settings) * ${GPU_PMU_SLOWNESS:-1}))
 
 raw=false
 if [ "${1:-}" = --raw ]; then

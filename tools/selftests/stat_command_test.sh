@@ -136,7 +136,7 @@ kernel_scale_counts_only_queries()
 	expect '0.1 0.4' "$(values aic_cube_ratio) $(values aic_scalar_id7_stall_ratio)"
 
 	run_stat -M kernelscale -e aic_cycles -- \
-		sh -c "$query '$work; kill -9 \$PPID'; sleep 1; $work"
+		sh -c "$query '$work; kill -9 \$PPID'; sleep $slowness; $work"
 	expect 1000 "$(values aic_cycles)"
 
 	run_stat -M KernelScale -e aic_cycles -- "$work"

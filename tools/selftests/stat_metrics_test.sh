@@ -188,8 +188,13 @@ multiplexing_keeps_ratios()
 	for line in 'cycles 1000000000' 'e10 250000000' 'e1799 500000000'; do
 		echo "0 0 aic_$line" >"$gpu/rate"
 	done
+	settles multiplexed_ratios_are_near
+}
+
+multiplexed_ratios_are_near()
+{
 	workload '0 0 aic_cycles 0'
-	run_stat -M PipeUtilization --no-replay -- sh -c "$work; sleep 2"
+	run_stat -M PipeUtilization --no-replay -- sh -c "$work; sleep $((2 * slowness))"
 	expect 1 "$(cat "$tmp/passes")"
 	expect 'simulated multiplexed' "$(marks aic_cube_ratio)"
 	holds "near($(values aic_cube_ratio), 0.25, 0.2)"

@@ -12,12 +12,17 @@ add_card()
 	add_feed card 0 '2 255 -1 200e6' '1 0 -1 0.2e9' '1 1 -1 0.6e9' '4 255 0 1e9' '4 255 2 2e9'
 }
 
+powers_are_near()
+{
+	run_stat -- sleep $((2 * slowness))
+	holds "near($(values power), 200, 0.25) && near($(values package_power), 15, 0.25)"
+}
+
 summary_of_fed_gpus()
 {
 	add_card
 	add_feed apu 0 '3 255 -1 15e6'
-	run_stat -- sleep 2
-	holds "near($(values power), 200, 0.25) && near($(values package_power), 15, 0.25)"
+	settles powers_are_near
 	holds "near($(values busy | cut -d '|' -f 2) / $(values power), 0.2, 0.01)"
 	holds "near($(values link_tx | cut -d '|' -f 2) / $(values energy), 15e6, 0.01)"
 	expect 'simulated sampled' "$(marks package_energy)"

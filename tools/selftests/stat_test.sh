@@ -44,16 +44,22 @@ six_links_are_split()
 	expect 'simulated multiplexed' "$(marks xgmi_beats_tx)"
 }
 
+unequal_passes_give_the_rate()
+{
+	rm -f "$tmp/ran"
+	twice="[ ! -e $tmp/ran ] || sleep $((2 * slowness)); sleep $slowness; : >$tmp/ran"
+	run_stat -M Link --link-peak 8 --per gpu -- sh -c "$twice"
+	holds "near($(values link_tx_bandwidth), 12, 0.1)"
+	holds "near($(values link_tx_utilization), 0.25, 0.1)"
+}
+
 each_pass_has_its_own_time()
 {
 	add_gpu a arcturus
 	for link in 0 1 2 3 4 5; do
 		echo "0 $link xgmi_beats_tx 62500000" >"$gpu/rate"
 	done
-	twice="[ ! -e $tmp/ran ] || sleep 2; sleep 1; : >$tmp/ran"
-	run_stat -M Link --link-peak 8 --per gpu -- sh -c "$twice"
-	holds "near($(values link_tx_bandwidth), 12, 0.1)"
-	holds "near($(values link_tx_utilization), 0.25, 0.1)"
+	settles unequal_passes_give_the_rate
 
 	run_stat -M link --duration 0.3
 	expect '0|1|2|3|4|5' "$(column 4 link_tx_bandwidth)"

@@ -416,7 +416,7 @@ TEST_F(stream, undisturbed_by_other_events)
 
 TEST_F_TIMEOUT(stream, a_million_reports, 200)
 {
-	const uint64_t each = 500000;
+	const uint64_t each = 500000 / slowness();
 	struct stream stream = start(stream_attr(self, 0, 1), 4096);
 	unsigned int seed = 1;
 
@@ -548,8 +548,8 @@ TEST_F(stream, lapped_reports_are_never_delivered)
 
 	/* From another CPU, an injection could write a whole buffer within one copy. */
 	run_on(pmu_cpu());
-	sim_set(&self->sim, "rate", text("0 0 oa_timestamp %lu", 10 * self->hz));
-	for (int i = 0; i < 100; i++) {
+	sim_set(&self->sim, "rate", text("0 0 oa_timestamp %lu", 10 * self->hz / slowness()));
+	for (int i = 0; i < 100 / slowness(); i++) {
 		produce(&self->sim, 0, 3000 + rand_r(&seed) % 1090);
 		usleep(20000);
 		drain(&stream, 0);

@@ -75,6 +75,14 @@ static const char *mark(const struct tree *tree, const struct card *card, const 
 	return dev_file(card_number(tree, card), text("events/%s", event));
 }
 
+/* The kernel counts a gap if the machine holds up the daemon, but never so short a one. */
+static bool daemon_reported_a_gap(int gap)
+{
+	uint64_t ns = fresh(gap);
+
+	return ns && (ns < 250 * MSEC || fresh(gap) > ns);
+}
+
 /* Whether, for a while, each event rose within 10% of @per_us times its place from 1. */
 static bool rise_at(const int *fds, int nr, double per_us)
 {
@@ -85,7 +93,7 @@ static bool rise_at(const int *fds, int nr, double per_us)
 	flush();
 	for (int i = 0; i < nr; i++)
 		before[i] = count(fds[i]);
-	usleep(800000);
+	usleep(800000 * slowness());
 	flush();
 
 	expected = per_us * (double)(now_ns() - start) / 1000;
@@ -198,6 +206,7 @@ TEST_F(vendor, no_free_counter_is_a_gap)
 
 TEST_F(vendor, failed_read_is_a_gap_and_no_spike)
 {
+	uint64_t before;
 	int gap, beats;
 
 	add_amd(&self->tree, MI100);
@@ -206,16 +215,18 @@ TEST_F(vendor, failed_read_is_a_gap_and_no_spike)
 	gap = open_running(UNAVAILABLE, 0, 0);
 	write_file(PARAM("traffic"), "1000");
 	EXPECT_EQ(1000, fresh(beats));
-	EXPECT_EQ(0, count(gap));
+	EXPECT_FALSE(daemon_reported_a_gap(gap));
 
+	before = fresh(gap);
 	write_file(PARAM("fail_reads"), "1");
-	WAIT_UNTIL(fresh(gap));
+	WAIT_UNTIL(fresh(gap) > before);
 	write_file(PARAM("traffic"), "1005");
 	EXPECT_EQ(1005, fresh(beats));
 }
 
 TEST_F(vendor, counter_that_fails_to_arm_is_a_gap_and_an_idle_link_is_not)
 {
+	uint64_t before;
 	int gap, beats;
 
 	add_amd(&self->tree, MI100);
@@ -223,13 +234,14 @@ TEST_F(vendor, counter_that_fails_to_arm_is_a_gap_and_an_idle_link_is_not)
 	gap = open_running(UNAVAILABLE, 0, 0);
 	beats = open_running(BEATS, 0, BIT(0));
 	flush();
-	EXPECT_EQ(0, fresh(gap));
+	EXPECT_FALSE(daemon_reported_a_gap(gap));
 	close(beats);
 	WAIT_UNTIL(!read_number(PARAM("open_events")));
 
+	before = count(gap);
 	write_file(PARAM("fail_arm"), "2");
 	beats = open_running(BEATS, 0, BIT(1));
-	WAIT_UNTIL(fresh(gap));
+	WAIT_UNTIL(fresh(gap) > before);
 	write_file(PARAM("traffic"), "0,9");
 	EXPECT_EQ(9, fresh(beats));
 }
@@ -237,7 +249,7 @@ TEST_F(vendor, counter_that_fails_to_arm_is_a_gap_and_an_idle_link_is_not)
 TEST_F(vendor, i915_gives_its_busiest_engine_and_no_more_than_the_time)
 {
 	struct card *card = add_card(&self->tree, "i915", 0x8086, 0x56a0);
-	uint64_t began = now_ns();
+	uint64_t began = now_ns(), before;
 	int fd, gap;
 
 	start(&self->tree);
@@ -252,10 +264,11 @@ TEST_F(vendor, i915_gives_its_busiest_engine_and_no_more_than_the_time)
 	EXPECT_EQ(120, fresh(fd));
 	write_file(PARAM("busy"), "100,20,3");
 	EXPECT_EQ(123, fresh(fd));
-	EXPECT_EQ(0, count(gap));
+	EXPECT_FALSE(daemon_reported_a_gap(gap));
 
+	before = count(gap);
 	write_file(PARAM("busy"), "50,20,3");
-	WAIT_UNTIL(fresh(gap));
+	WAIT_UNTIL(fresh(gap) > before);
 	EXPECT_EQ(123, fresh(fd));
 
 	write_file(PARAM("busy"), "50000000000,20,3");

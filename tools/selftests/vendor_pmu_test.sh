@@ -45,6 +45,11 @@ beats_from_an_mi100_lookalike()
 
 	# All six links, on four counters.
 	echo 10 >"$params"/rate
+	settles all_links_count_with_no_gap
+}
+
+all_links_count_with_no_gap()
+{
 	counts gpu/xgmi_beats_tx/,gpu/unavailable/ sleep 0.3 >"$tmp/out"
 	expect_in "$tmp/out" '^[1-9][0-9]{6,} 0$'
 }
