@@ -19,3 +19,10 @@ obj-$(GPU_PMU_TEST) += gpu_pmu_floors.o gpu_pmu_lookalike.o gpu_pmu_test.o
 gpu_pmu_floors-y := tools/selftests/module/floors.o
 gpu_pmu_lookalike-y := tools/selftests/module/lookalike.o
 gpu_pmu_test-y := tools/selftests/module/provider.o
+ifeq ($(CONFIG_KASAN),y)
+obj-$(GPU_PMU_TEST) += gpu_pmu_bugs.o
+gpu_pmu_bugs-y := tools/selftests/module/bugs.o
+endif
+
+# It has an effect only on a kernel with gcov.
+GCOV_PROFILE := $(if $(GPU_PMU_TEST),y)

@@ -93,9 +93,9 @@ demo: vm-deps
 shell: vm-deps
 	$(Q)tools/vm/run --interactive --add tools/vm/shell -- sh shell
 
-test:
+test test-all:
 	$(Q)tools/scripts/install-deps vm judges
-	$(Q)tools/scripts/test
+	$(Q)tools/scripts/test $(if $(filter test-all,$@),--all)
 
 bench_sources := $(wildcard tools/bench/*.c) \
 	$(addprefix tools/selftests/,common.c event.c oa.c ring.c sim.c tree.c)
@@ -140,13 +140,14 @@ help:
 	@echo 'demo       perf stat on two simulated GPUs, in a VM'
 	@echo 'shell      a shell in that VM'
 	@echo 'test       the tests, in a VM for each test kernel'
+	@echo 'test-all   also on a PREEMPT_RT and a debug kernel, with line coverage'
 	@echo 'bench      costs in instructions, in a VM for each test kernel'
 	@echo 'fuzz       libFuzzer on the parser of gpu_metrics; needs clang'
 	@echo 'lint       the static checks'
 	@echo 'clean      remove build/'
 	@echo
 	@echo 'KDIR=DIR         kernel headers that "make modules" builds against'
-	@echo 'KERNEL=NAME      6.1, 6.12, a build tree or an installed release'
+	@echo 'KERNEL=NAME      6.1, 6.12, 6.12-rt, debug, a build tree or an installed release'
 	@echo 'TESTS="A B"      only these test programs'
 	@echo 'PERF=FILE        the perf binary for the VM'
 	@echo 'WERROR=1, V=1    make warnings errors; show commands'
@@ -154,5 +155,5 @@ help:
 	@echo 'Documentation/testing.rst has the rest.'
 
 .PHONY: all modules tools library selftests demo shell test bench fuzz lint tools-deps vm-deps clean \
-	help FORCE
+	test-all help FORCE
 .DELETE_ON_ERROR:

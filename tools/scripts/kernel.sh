@@ -7,6 +7,8 @@
 
 # Oldest first. The default is the last one that the distribution has.
 test_kernels=(6.1 6.12)
+# Those of "make test-all", the slowest first.
+all_kernels=(debug 6.12-rt "${test_kernels[@]}")
 
 # The package for series $2, such as 6.12 or 6.12-rt, behind the meta-package of kind $1.
 series_package()
@@ -50,7 +52,7 @@ build_debug_kernel()
 	mkdir source boot
 	tar -xf "usr/src/$package".tar.* --strip-components=1 -C source
 
-	say "building the debug kernel, once; this takes about 15 CPU minutes"
+	say "building the debug kernel, once; this takes about 20 CPU minutes"
 	"${make[@]}" tinyconfig >/dev/null
 	cat "${debug_configs[@]}" >>source/.config
 	"${make[@]}" olddefconfig 2>/dev/null
