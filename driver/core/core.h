@@ -545,6 +545,7 @@ struct gpu_pmu_counter *gpu_pmu_counter_get(struct gpu_pmu_node *node,
 					    struct gpu_pmu_signal *signal, u64 key,
 					    struct gpu_pmu_set *set);
 void gpu_pmu_counter_put(struct gpu_pmu_counter *counter);
+bool gpu_pmu_counter_crowded(const struct gpu_pmu_counter *counter);
 int gpu_pmu_counter_acquire(struct gpu_pmu_counter *counter);
 void gpu_pmu_counter_release(struct gpu_pmu_counter *counter);
 void gpu_pmu_counter_retire(struct gpu_pmu_counter *counter);

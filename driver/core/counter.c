@@ -193,6 +193,13 @@ void gpu_pmu_counter_rebind(struct gpu_pmu_counter *counter)
 		take_slot(counter);
 }
 
+/* Whether it could have a slot only by taking another's. */
+bool gpu_pmu_counter_crowded(const struct gpu_pmu_counter *counter)
+{
+	return list_empty(&counter->active) && lacks_slot(counter) &&
+	       counter_pool(counter)->nr_taken == counter->signal->unit->nr_slots;
+}
+
 /* Adds a user. Fails if the pool is full or the hardware does not start. */
 int gpu_pmu_counter_acquire(struct gpu_pmu_counter *counter)
 {

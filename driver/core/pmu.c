@@ -218,6 +218,15 @@ static void settle(struct cpu_state *cpu)
 	}
 }
 
+/* During a move, a counter that looks idle may be that of an event yet to arrive. */
+static int acquire_counter(struct gpu_pmu_event *ev, struct gpu_pmu_counter *counter)
+{
+	if (moving_from >= 0 && !ev->perf->group_leader->attr.pinned &&
+	    gpu_pmu_counter_crowded(counter))
+		return -EAGAIN;
+	return gpu_pmu_counter_acquire(counter);
+}
+
 /* All of an event's counters or none: part of a sum would pass for the whole. */
 static int acquire_counters(struct cpu_state *cpu, struct gpu_pmu_event *ev)
 {
@@ -225,10 +234,10 @@ static int acquire_counters(struct cpu_state *cpu, struct gpu_pmu_event *ev)
 	int err;
 
 	for (i = 0; i < ev->nr_counters; i++) {
-		err = gpu_pmu_counter_acquire(ev->counters[i]);
+		err = acquire_counter(ev, ev->counters[i]);
 		if (err == -EAGAIN && !list_empty(&cpu->off)) {
 			settle(cpu);
-			err = gpu_pmu_counter_acquire(ev->counters[i]);
+			err = acquire_counter(ev, ev->counters[i]);
 		}
 		if (err) {
 			release_counters(ev, i);

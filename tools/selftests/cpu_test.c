@@ -79,6 +79,32 @@ TEST_F(cpu, nothing_lost_during_a_move)
 	EXPECT_EQ(600, count(fd));
 }
 
+/* perf brings the older events over first, and these two want every counter. */
+TEST_F(cpu, pinned_event_keeps_its_counter_during_a_move)
+{
+	struct perf_event_attr attr = gpu_attr(BEATS, 0, BIT(0));
+	uint64_t given = 0;
+	int fd, status;
+	pid_t mover;
+
+	open_running(XGMI(NOPS_TX), 0, 0);
+	open_running(XGMI(REQUESTS_TX), 0, 0);
+	attr.pinned = 1;
+	fd = open_attr(&attr, -1);
+
+	mover = fork();
+	ASSERT_GE(mover, 0);
+	if (!mover) {
+		for (int i = 0; i < 10; i++)
+			write_file(PMU_DIR "/cpumask", i % 2 ? "1" : "0");
+		_exit(0);
+	}
+	for (; !waitpid(mover, &status, WNOHANG); given++)
+		inject_beats(&self->sim, 0, 0, 1);
+	EXPECT_EQ(0, status);
+	EXPECT_EQ(given, count(fd));
+}
+
 TEST_F(cpu, disabled_events_stay_disabled)
 {
 	int fd = open_disabled(BEATS, 0, 0);
