@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * Loading and unloading our modules, without the cost of a process.
+ */
+#ifndef SELFTESTS_INSMOD_H
+#define SELFTESTS_INSMOD_H
+
+#include "common.h"
+
+const char *missing_modules(void);
+int module_open(const char *name);
+int try_insmod(int fd, const char *arguments);
+void insmod(const char *name, const char *arguments);
+int try_rmmod(const char *name);
+void rmmod(const char *name);
+void modules_restore(void);
+
+#endif

@@ -1,0 +1,194 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Unloading: again and again, and never under a user.
+ */
+#include <fcntl.h>
+#include <kselftest_harness.h>
+#include <sys/stat.h>
+
+#include "feed.h"
+#include "insmod.h"
+#include "ring.h"
+
+#define CYCLES		200
+#define CHECKED_CYCLES	20
+
+FIXTURE(unload) {
+};
+
+FIXTURE_SETUP(unload)
+{
+	if (missing_modules())
+		SKIP(return, "%s", missing_modules());
+}
+
+FIXTURE_TEARDOWN_PARENT(unload)
+{
+	sim_remove_all();
+	modules_restore();
+}
+
+/* What would drift if a load did not give back its numbers. */
+static const char *numbers(void)
+{
+	struct stat control, feed;
+
+	if (stat(GPU_PMU_CONTROL_PATH, &control) || stat(GPU_PMU_FEED_PATH, &feed))
+		die("a device file is missing: %m");
+	return text("%s %lx %lx", read_file(PMU_DIR "/type"), control.st_rdev, feed.st_rdev);
+}
+
+/* Each unload comes right after a close, while timers and work may still be about. */
+TEST_F_TIMEOUT(unload, cycles, 200)
+{
+	/* A kernel that checks for leaks is slow, and sees a fault the first time. */
+	int cycles = exists("/sys/kernel/debug/kmemleak") ? CHECKED_CYCLES : CYCLES;
+	char *first = NULL;
+
+	rmmod("gpu_pmu_sim");
+	rmmod("gpu_pmu");
+	for (int i = 1; i <= cycles; i++) {
+		struct perf_event_attr attr;
+		struct sim sim;
+		int fd;
+
+		insmod("gpu_pmu", "");
+		insmod("gpu_pmu_sim", "");
+		first = first ?: strdup(numbers());
+		ASSERT_STREQ(first, numbers());
+
+		sim = sim_add("vega20", 1);
+		ASSERT_EQ(0, sim.index);
+		attr = gpu_attr(BEATS, 0, 0);
+		attr.sample_period = i % 2 ? 100 : 0;
+		fd = open_attr(&attr, -1);
+		inject_beats(&sim, 0, 0, i);
+		sim_remove_all();
+		rmmod("gpu_pmu_sim");
+		ASSERT_EQ(i, count(fd));
+
+		close(fd);
+		rmmod("gpu_pmu");
+		ASSERT_FALSE(exists(PMU_DIR) || exists(CLASS_DIR) || exists(SIM_DIR));
+	}
+	free(first);
+}
+
+/* Leaves the event as the module's only user. */
+static struct ring lone_event(void)
+{
+	struct sim sim = sim_add("vega20", 1);
+	struct perf_event_attr attr = gpu_attr(BEATS, 0, 0);
+	struct ring ring = ring_open(&attr, -1, 0);
+
+	inject_beats(&sim, 0, 0, 42);
+	sim_remove_all();
+	rmmod("gpu_pmu_sim");
+	return ring;
+}
+
+TEST_F(unload, refused_under_an_event)
+{
+	struct ring ring = lone_event();
+
+	munmap(ring.page, getpagesize());
+	EXPECT_EQ(-EWOULDBLOCK, try_rmmod("gpu_pmu"));
+	EXPECT_EQ(42, count(ring.fd));
+	close(ring.fd);
+	rmmod("gpu_pmu");
+}
+
+TEST_F(unload, refused_under_a_mapping_that_outlives_its_file)
+{
+	struct ring ring = lone_event();
+
+	close(ring.fd);
+	EXPECT_EQ(-EWOULDBLOCK, try_rmmod("gpu_pmu"));
+	WAIT_UNTIL(page_count(&ring) == 42);
+	munmap(ring.page, getpagesize());
+	rmmod("gpu_pmu");
+}
+
+TEST_F(unload, refused_under_the_software_leader_of_a_closed_event)
+{
+	int leader = open_clock_leader();
+	uint64_t value;
+
+	sim_add("vega20", 1);
+	close(open_sibling(leader, BEATS, 0, 0));
+	sim_remove_all();
+	rmmod("gpu_pmu_sim");
+
+	EXPECT_EQ(-EWOULDBLOCK, try_rmmod("gpu_pmu"));
+	enable(leader);
+	read_group(leader, &value, 1);
+	close(leader);
+	rmmod("gpu_pmu");
+}
+
+TEST_F(unload, refused_under_a_feed)
+{
+	union description desc;
+	int fd = feed_connect();
+
+	rmmod("gpu_pmu_sim");
+	EXPECT_EQ(-EWOULDBLOCK, try_rmmod("gpu_pmu"));
+	describe_default(&desc);
+	EXPECT_EQ(0, send_description(fd, &desc));
+	EXPECT_EQ(-EWOULDBLOCK, try_rmmod("gpu_pmu"));
+	close(fd);
+	rmmod("gpu_pmu");
+}
+
+TEST_F(unload, refused_under_the_control_file)
+{
+	int fd = open(GPU_PMU_CONTROL_PATH, O_RDONLY);
+
+	rmmod("gpu_pmu_sim");
+	EXPECT_EQ(-EWOULDBLOCK, try_rmmod("gpu_pmu"));
+	close(fd);
+	rmmod("gpu_pmu");
+}
+
+TEST_F(unload, refused_under_a_provider)
+{
+	insmod("gpu_pmu_test", "");
+	rmmod("gpu_pmu_sim");
+	EXPECT_EQ(-EWOULDBLOCK, try_rmmod("gpu_pmu"));
+	rmmod("gpu_pmu_test");
+	rmmod("gpu_pmu");
+}
+
+TEST_F(unload, simulator_refused_under_a_directory)
+{
+	sim_make();
+	EXPECT_EQ(-EWOULDBLOCK, try_rmmod("gpu_pmu_sim"));
+	sim_remove_all();
+	rmmod("gpu_pmu_sim");
+}
+
+TEST_F(unload, simulator_refused_under_a_ready_devices_file)
+{
+	int fd;
+
+	rmmod("gpu_pmu_sim");
+	insmod("gpu_pmu_sim", "devices=1");
+	fd = open(SIM_DIR "/sim0/index", O_RDONLY);
+	EXPECT_EQ(-EWOULDBLOCK, try_rmmod("gpu_pmu_sim"));
+	close(fd);
+	rmmod("gpu_pmu_sim");
+}
+
+/* sysfs takes no reference, and cuts the file off instead. */
+TEST_F(unload, open_sysfs_file_is_cut_off)
+{
+	int fd = open(PMU_DIR "/cpumask", O_RDONLY);
+	char buf[16];
+
+	rmmod("gpu_pmu_sim");
+	rmmod("gpu_pmu");
+	EXPECT_EQ(-1, read(fd, buf, sizeof(buf)));
+	EXPECT_EQ(ENODEV, errno);
+}
+
+TEST_HARNESS_MAIN
