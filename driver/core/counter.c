@@ -242,9 +242,9 @@ void gpu_pmu_counters_sweep(void)
 		deactivate(counter);
 }
 
-static void read_hw(struct gpu_pmu_counter *counter)
+static __always_inline void read_hw(struct gpu_pmu_counter *counter)
 {
-	struct gpu_pmu_unit *unit = counter_unit(counter);
+	struct gpu_pmu_unit *unit = counter->signal->unit;
 	u64 delta;
 	int err;
 

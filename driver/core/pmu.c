@@ -71,30 +71,44 @@ static __always_inline void update_count(struct perf_event *event)
 		fold(event->pmu_private);
 }
 
+static noinline void update_members(struct perf_event *leader)
+{
+	struct perf_event *sibling;
+
+	update_count(leader);
+	for_each_sibling_event(sibling, leader)
+		update_count(sibling);
+}
+
 /*
  * Brings an event or its group up to date at one latch, so that members add up.
  * For a group, be on its CPU or hold perf's ctx->lock.
  */
 void gpu_pmu_update(struct perf_event *event, bool group)
 {
-	struct perf_event *sibling;
-
 	gpu_pmu_latch_begin();
-	if (!group) {
+	if (group)
+		update_members(event->group_leader);
+	else
 		update_count(event);
-		return;
-	}
-
-	update_count(event->group_leader);
-	for_each_sibling_event(sibling, event->group_leader)
-		update_count(sibling);
 }
 
-static void update(struct perf_event *event, bool group)
+static void update_group(struct perf_event *event)
 {
 	unsigned long flags = gpu_pmu_lock();
 
-	gpu_pmu_update(event, group);
+	gpu_pmu_update(event, true);
+	gpu_pmu_unlock(flags);
+}
+
+/* The whole of a plain read(), so it makes no call that it can do without. */
+static __always_inline void update_alone(struct perf_event *event)
+{
+	unsigned long flags = gpu_pmu_lock();
+
+	gpu_pmu_latch_begin();
+	if (!(event->hw.state & PERF_HES_STOPPED))
+		fold(event->pmu_private);
 	gpu_pmu_unlock(flags);
 }
 
@@ -111,7 +125,7 @@ static bool in_foreign_group_read(const struct perf_event *event)
 	       leader->tstamp == event->tstamp && READ_ONCE(event->oncpu) == smp_processor_id();
 }
 
-static void update_group_ahead(struct perf_event *event)
+static noinline void update_group_ahead(struct perf_event *event)
 {
 	struct gpu_pmu_event *ev = event->pmu_private;
 	struct perf_event *sibling;
@@ -122,7 +136,7 @@ static void update_group_ahead(struct perf_event *event)
 		return;
 	}
 
-	update(event, true);
+	update_group(event);
 	for_each_sibling_event(sibling, event->group_leader) {
 		ev = sibling->pmu_private;
 		if (sibling->pmu == &gpu_pmu)
@@ -142,12 +156,12 @@ static void gpu_pmu_read(struct perf_event *event)
 	if (cpu->txn & PERF_PMU_TXN_READ) {
 		/* perf reads a group member by member. The first does it for all. */
 		if (!cpu->latched)
-			update(event, true);
+			update_group(event);
 		cpu->latched = true;
 	} else if (in_foreign_group_read(event)) {
 		update_group_ahead(event);
 	} else {
-		update(event, false);
+		update_alone(event);
 	}
 }
 
@@ -316,7 +330,7 @@ static int gpu_pmu_commit_txn(struct pmu *pmu)
 	struct perf_event *starting = __this_cpu_read(cpu_state.starting);
 
 	if (starting)
-		update(starting, true);
+		update_group(starting);
 	gpu_pmu_start_txn(pmu, 0);
 	return 0;
 }

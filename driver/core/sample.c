@@ -44,6 +44,7 @@
  * struct sampler - one CPU's timer
  * @timer: fires for the first of @queue
  * @queue: running events that need the timer, by when they are due
+ * @nr_queued: how many there are
  * @quiet_until: the throttle: the timer does not fire before this
  * @flush_window: when @flush_budget was last refilled
  * @flush_budget: time that stopping events may still spend
@@ -51,12 +52,22 @@
 struct sampler {
 	struct hrtimer timer;
 	struct timerqueue_head queue;
+	unsigned int nr_queued;
 	u64 quiet_until;
 	u64 flush_window;
 	s64 flush_budget;
 };
 
 static DEFINE_PER_CPU(struct sampler, samplers);
+
+/* For a sample that no interrupt has led to. Apart, as clearing the registers takes time. */
+static noinline void sample_here(struct perf_event *event, struct perf_sample_data *data)
+{
+	struct pt_regs regs = {};
+
+	perf_fetch_caller_regs(&regs);
+	READ_ONCE(event->overflow_handler)(event, data, &regs);
+}
 
 /**
  * gpu_pmu_write_sample() - write one sample to an event's ring
@@ -71,23 +82,20 @@ static DEFINE_PER_CPU(struct sampler, samplers);
  */
 bool gpu_pmu_write_sample(struct perf_event *event, u64 period, struct perf_raw_record *raw)
 {
-	perf_overflow_handler_t handler = READ_ONCE(event->overflow_handler);
 	u64 lost = atomic64_read(&event->lost_samples);
-	struct pt_regs *regs = get_irq_regs(), here;
-	struct perf_sample_data data;
+	struct pt_regs *regs = get_irq_regs();
+	/* The count lock guards it. On the stack, hardening would clear it each time. */
+	static struct perf_sample_data data;
 
 	lockdep_assert_held(&gpu_pmu_count_lock);
-
-	if (!regs) {
-		memset(&here, 0, sizeof(here));
-		perf_fetch_caller_regs(&here);
-		regs = &here;
-	}
 
 	perf_sample_data_init(&data, 0, period);
 	if (raw)
 		perf_sample_set_raw(&data, event, raw);
-	handler(event, &data, regs);
+	if (regs)
+		READ_ONCE(event->overflow_handler)(event, &data, regs);
+	else
+		sample_here(event, &data);
 
 	/* The handler returns nothing, but a full ring is counted. */
 	return READ_ONCE(event->rb) && atomic64_read(&event->lost_samples) == lost;
@@ -164,6 +172,31 @@ static u64 look_interval(const struct gpu_pmu_event *ev)
 	return is_sampling_event(event) || atomic_read(&event->mmap_count) ? COUNT_LOOK_NS : 0;
 }
 
+/* Returns whether it is now the first. */
+static bool enqueue(struct sampler *sampler, struct gpu_pmu_event *ev)
+{
+	sampler->nr_queued++;
+	return timerqueue_add(&sampler->queue, &ev->due);
+}
+
+static void dequeue(struct sampler *sampler, struct gpu_pmu_event *ev)
+{
+	sampler->nr_queued--;
+	timerqueue_del(&sampler->queue, &ev->due);
+}
+
+/* An event that is alone, as most are, has no place to change. */
+static void requeue(struct sampler *sampler, struct gpu_pmu_event *ev, u64 expires)
+{
+	bool alone = sampler->nr_queued == 1;
+
+	if (!alone)
+		dequeue(sampler, ev);
+	ev->due.expires = expires;
+	if (!alone)
+		enqueue(sampler, ev);
+}
+
 /* Returns false if no event is waiting. */
 static bool next_expiry(struct sampler *sampler, u64 *expiry)
 {
@@ -187,7 +220,8 @@ static void arm(struct sampler *sampler)
 static enum hrtimer_restart tick(struct hrtimer *timer)
 {
 	struct sampler *sampler = container_of(timer, struct sampler, timer);
-	u64 expiry = hrtimer_get_expires(timer), start = ktime_get_ns(), now = start, interval;
+	u64 expiry = hrtimer_get_expires(timer), start = ktime_get_ns(), now = start;
+	u64 interval, next;
 	struct timerqueue_node *due;
 	struct gpu_pmu_event *ev;
 	bool done;
@@ -201,18 +235,17 @@ static enum hrtimer_restart tick(struct hrtimer *timer)
 		done = gpu_pmu_rings_shared() || visit(ev, start);
 		now = ktime_get_ns();
 
-		timerqueue_del(&sampler->queue, due);
 		interval = look_interval(ev);
-		if (!interval)
+		if (!interval) {
+			dequeue(sampler, ev);
 			continue;
+		}
 
 		/* Looks that were missed are not made up: the next sample covers them. */
-		due->expires += interval;
-		if (due->expires <= start)
-			due->expires = start + interval;
-		if (!done)
-			due->expires = now;
-		timerqueue_add(&sampler->queue, due);
+		next = due->expires + interval;
+		if (next <= start)
+			next = start + interval;
+		requeue(sampler, ev, done ? next : now);
 	}
 
 	/* From the expiry, as getting into the interrupt can cost more than the work. */
@@ -238,7 +271,7 @@ void gpu_pmu_sampling_start(struct gpu_pmu_event *ev)
 	now = ktime_get_ns();
 	if (ev->fresh || ev->due.expires > now + interval)
 		ev->due.expires = now + interval;
-	if (timerqueue_add(&sampler->queue, &ev->due))
+	if (enqueue(sampler, ev))
 		arm(sampler);
 }
 
@@ -246,7 +279,11 @@ void gpu_pmu_sampling_stop(struct gpu_pmu_event *ev)
 {
 	struct sampler *sampler = this_cpu_ptr(&samplers);
 
-	if (timerqueue_node_queued(&ev->due) && !timerqueue_del(&sampler->queue, &ev->due))
+	if (!timerqueue_node_queued(&ev->due))
+		return;
+
+	dequeue(sampler, ev);
+	if (!sampler->nr_queued)
 		arm(sampler);
 }
 

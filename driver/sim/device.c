@@ -32,7 +32,7 @@ static void bus_unlock(void *arg)
 }
 
 /* Counts an access, and says whether it is one that fails. */
-static bool access_fails(struct sim_device *sim)
+static __always_inline bool access_fails(struct sim_device *sim)
 {
 	u64 *once = &sim->faults[SIM_FAIL_ACCESS], *from = &sim->faults[SIM_FAIL_FROM];
 	bool fails;

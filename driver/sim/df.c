@@ -19,15 +19,12 @@
 #define CTL_LO_USED	0x00400fff
 #define CTL_HI_USED	0x6000000f
 
-enum { CTL_LO, CTL_HI, CTR_LO, CTR_HI, NR_REGS };
+enum { CTL_LO, CTL_HI, CTR_LO, CTR_HI };
 
-/* Counters 4 to 7. Counters 0 to 3 are somebody else's, and any access fails. */
-static const u32 addresses[][NR_REGS] = {
-	{ 0x1d880, 0x1d884, 0x1d790, 0x1d794 },
-	{ 0x1d888, 0x1d88c, 0x1d798, 0x1d79c },
-	{ 0x1d890, 0x1d894, 0x1d7a0, 0x1d7a4 },
-	{ 0x1d898, 0x1d89c, 0x1d7a8, 0x1d7ac },
-};
+/* Counters 4 to 7, of two words each. The rest are somebody else's, and any access fails. */
+#define NR_COUNTERS	4
+#define FIRST_CONTROL	0x1d880
+#define FIRST_COUNT	0x1d790
 
 static const struct {
 	const char *name;
@@ -64,7 +61,8 @@ struct df_counter {
 };
 
 struct df {
-	struct df_counter counters[ARRAY_SIZE(addresses)];
+	bool drives_mid_read;
+	struct df_counter counters[NR_COUNTERS];
 	struct sim_signal signals[MAX_LINKS][ARRAY_SIZE(signal_types)];
 };
 
@@ -73,7 +71,7 @@ static struct df *to_df(struct sim_block *block)
 	return (struct df *)block->state;
 }
 
-static u64 sum_inputs(const struct df_counter *counter)
+static __always_inline u64 sum_inputs(const struct df_counter *counter)
 {
 	unsigned int i;
 	u64 sum = 0;
@@ -83,7 +81,7 @@ static u64 sum_inputs(const struct df_counter *counter)
 	return sum;
 }
 
-static void advance(struct sim_block *block, struct df_counter *counter)
+static __always_inline void advance(struct sim_block *block, struct df_counter *counter)
 {
 	u64 sum = sum_inputs(counter);
 
@@ -114,36 +112,48 @@ static void select_inputs(struct sim_block *block, struct df_counter *counter)
 					&to_df(block)->signals[link][i];
 }
 
-static struct df_counter *decode(struct sim_block *block, unsigned int address, int *reg)
+static __always_inline struct df_counter *decode(struct sim_block *block, unsigned int address,
+						 int *reg)
+{
+	bool count = address - FIRST_COUNT < 8 * NR_COUNTERS;
+	u32 offset = address - (count ? FIRST_COUNT : FIRST_CONTROL);
+
+	*reg = (count ? CTR_LO : CTL_LO) + offset / 4 % 2;
+	return offset < 8 * NR_COUNTERS ? &to_df(block)->counters[offset / 8] : NULL;
+}
+
+static noinline void count_mid_read(struct sim_block *block, struct df_counter *counter)
 {
 	unsigned int i;
 
-	for (i = 0; i < ARRAY_SIZE(addresses); i++)
-		for (*reg = NR_REGS - 1; *reg >= 0; --*reg)
-			if (addresses[i][*reg] == address)
-				return &to_df(block)->counters[i];
-	return NULL;
+	for (i = 0; i < counter->nr_inputs; i++)
+		sim_signal_half_read(counter->inputs[i]);
+	advance(block, counter);
 }
 
+/* Out of line, so that the other reads need not save registers. */
+static noinline int read_low_word(struct sim_block *block, struct df_counter *counter, u32 *value)
+{
+	advance(block, counter);
+	*value = lower_32_bits(counter->count);
+	if (to_df(block)->drives_mid_read)
+		count_mid_read(block, counter);
+	return 0;
+}
+
+/* The high word is as of the counter's last other access, and of what came mid-read. */
 static int df_read(struct sim_block *block, unsigned int address, u32 *value)
 {
 	struct df_counter *counter;
-	unsigned int i;
 	int reg;
 
 	counter = decode(block, address, &reg);
 	if (!counter)
 		return -EIO;
+	if (reg == CTR_LO)
+		return read_low_word(block, counter, value);
 
-	if (reg == CTL_LO || reg == CTL_HI) {
-		*value = counter->ctl[reg];
-		return 0;
-	}
-
-	advance(block, counter);
-	*value = reg == CTR_HI ? upper_32_bits(counter->count) : lower_32_bits(counter->count);
-	for (i = 0; reg == CTR_LO && i < counter->nr_inputs; i++)
-		sim_signal_half_read(counter->inputs[i]);
+	*value = reg == CTR_HI ? upper_32_bits(counter->count) : counter->ctl[reg];
 	return 0;
 }
 
@@ -189,6 +199,7 @@ static int df_drive(struct sim_block *block, enum sim_drive how, u32 link, const
 		if (link >= variant->nr_links)
 			return -ERANGE;
 
+		to_df(block)->drives_mid_read |= how == SIM_INJECT_MID_READ;
 		sim_signal_drive(&to_df(block)->signals[link][i], how, count, ktime_get_ns(),
 				 NSEC_PER_SEC);
 		return 0;
@@ -201,10 +212,11 @@ static int df_dump(struct sim_block *block, char *buf, size_t size)
 	unsigned int i, reg;
 	int len = 0;
 
-	for (i = 0; i < ARRAY_SIZE(addresses); i++)
+	for (i = 0; i < NR_COUNTERS; i++)
 		for (reg = CTL_LO; reg <= CTL_HI; reg++)
 			len += scnprintf(buf + len, size - len, "%u 0x%05x 0x%08x\n", block->tile,
-					 addresses[i][reg], to_df(block)->counters[i].ctl[reg]);
+					 FIRST_CONTROL + 8 * i + 4 * reg,
+					 to_df(block)->counters[i].ctl[reg]);
 	return len;
 }
 

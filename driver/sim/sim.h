@@ -7,7 +7,9 @@
 #define _GPU_PMU_SIM_H
 
 #include <linux/gpu_pmu.h>
+#include <linux/ktime.h>
 #include <linux/list.h>
+#include <linux/math64.h>
 #include <linux/spinlock.h>
 
 struct platform_device;
@@ -182,9 +184,32 @@ int sim_device_trace(struct sim_device *sim, char *buf, size_t size);
 int sim_device_units(const struct sim_device *sim, char *buf, size_t size);
 
 /* A signal's time is in ticks of @hz, and @now is never before its last drive. */
-u64 sim_signal_at(const struct sim_signal *signal, u64 now, u32 hz);
 void sim_signal_drive(struct sim_signal *signal, enum sim_drive how, u64 count, u64 now, u32 hz);
-u64 sim_signal_count(const struct sim_signal *signal);
-void sim_signal_half_read(struct sim_signal *signal);
+
+/* Traffic is worked out when somebody looks, so it needs no timer. */
+static __always_inline u64 sim_signal_at(const struct sim_signal *signal, u64 now, u32 hz)
+{
+	u64 seconds;
+	u32 ticks;
+
+	if (!signal->rate)
+		return signal->base;
+
+	/* In two parts, as a quotient of over 64 bits traps on x86. */
+	seconds = div_u64_rem(now - signal->since, hz, &ticks);
+	return signal->base + signal->rate * seconds + mul_u64_u32_div(signal->rate, ticks, hz);
+}
+
+/* For a signal that runs by the CPU's clock. */
+static __always_inline u64 sim_signal_count(const struct sim_signal *signal)
+{
+	return signal->rate ? sim_signal_at(signal, ktime_get_ns(), NSEC_PER_SEC) : signal->base;
+}
+
+static inline void sim_signal_half_read(struct sim_signal *signal)
+{
+	signal->base += signal->pending;
+	signal->pending = 0;
+}
 
 #endif /* _GPU_PMU_SIM_H */

@@ -93,7 +93,8 @@ static int check_armed(struct xgmi *xgmi, const struct gpu_pmu_hw_counter *hw)
 	return value == (control(xgmi, hw) | DF_CTL_ENABLE) ? 0 : -ESTALE;
 }
 
-static int read_count(struct xgmi *xgmi, const struct gpu_pmu_hw_counter *hw, u64 *count)
+static __always_inline int read_count(struct xgmi *xgmi, const struct gpu_pmu_hw_counter *hw,
+				      u64 *count)
 {
 	return gpu_pmu_read_wide(xgmi->map, DF_CTR(hw->slot), DF_CTR_BITS, hw->last, count);
 }
