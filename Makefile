@@ -98,7 +98,7 @@ test test-all:
 	$(Q)tools/scripts/test $(if $(filter test-all,$@),--all)
 
 bench_sources := $(wildcard tools/bench/*.c) \
-	$(addprefix tools/selftests/,common.c event.c oa.c ring.c sim.c tree.c)
+	$(addprefix tools/selftests/,common.c event.c feed.c oa.c quiet.c ring.c sim.c tree.c)
 
 build/bench: $(bench_sources) $(wildcard tools/selftests/*.h include/uapi/linux/*.h)
 	$(msg) CC $@
@@ -107,7 +107,7 @@ build/bench: $(bench_sources) $(wildcard tools/selftests/*.h include/uapi/linux/
 
 bench: vm-deps
 	$(Q)$(MAKE) build/bench
-	$(Q)tools/scripts/bench
+	$(Q)tools/scripts/bench $(BENCHES)
 
 FUZZ_SECONDS ?= 30
 

@@ -1,12 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * "make bench": costs in guest instructions. The VM runs one instruction each
- * nanosecond, so the guest's clock counts them.
+ * Moving an OA report into the ring.
  */
 #include <fcntl.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <sys/utsname.h>
 
 #include "../selftests/oa.h"
 #include "../selftests/ring.h"
@@ -108,76 +105,15 @@ static double drain_cost(void)
 	return per_report(measure_drain, &drain);
 }
 
-static uint64_t busy_loop_ns(void)
+bool bench_reports(void)
 {
-	uint64_t start = now_ns();
+	double copy = floor_cost("memcpy", REPORT_SIZE), drain = drain_cost();
 
-	for (long i = 0; i < 50000000; i++)
-		asm volatile("");
-	return now_ns() - start;
-}
-
-/* The share of its CPU that a program keeps, beside so many events at the highest rate. */
-static double share_left(int nr_events)
-{
-	struct sim sim = sim_add("vega20", 1);
-	struct perf_event_attr attr = gpu_attr(BEATS, sim.mask, 0);
-	uint64_t alone = busy_loop_ns(), sampled;
-	int fds[nr_events];
-
-	attr.freq = 1;
-	attr.sample_freq = GPU_PMU_MAX_SAMPLE_HZ;
-	attr.sample_type = PERF_SAMPLE_TIME | PERF_SAMPLE_PERIOD;
-	attr.write_backward = 1;
-	for (int i = 0; i < nr_events; i++)
-		fds[i] = ring_open(&attr, -1, 4).fd;
-
-	sampled = busy_loop_ns();
-	for (int i = 0; i < nr_events; i++)
-		disable(fds[i]);
-	return 100.0 * alone / sampled;
-}
-
-/* The same beside a stream from so many devices, whose reports come too fast to drain. */
-static double share_left_by_stream(int nr_devices)
-{
-	struct perf_event_attr attr = gpu_attr(OA(REPORT), 0, 1);
-	uint64_t alone = busy_loop_ns();
-
-	while (nr_devices--)
-		attr.config1 |= sim_add("tgl", GPU_PMU_MAX_TILES).mask;
-	attr.sample_period = 1;
-	attr.sample_type = PERF_SAMPLE_RAW;
-	attr.write_backward = 1;
-	ring_open(&attr, -1, 1024);
-	return 100.0 * alone / busy_loop_ns();
-}
-
-int main(void)
-{
-	struct utsname system;
-	double copy, drain;
-	bool met;
-
-	uname(&system);
-	printf("Linux %s, in guest instructions\n", system.release);
-
-	/* First, as it wants every event that there is. */
-	met = bench_daemon();
-
-	copy = floor_cost("memcpy", REPORT_SIZE);
-	drain = drain_cost();
 	printf("  one 256-byte report\n");
-	printf("    %-40s %6.1f\n", "memcpy()", copy);
-	printf("    %-40s %6.1f  (memcpy + %.1f; at most %d)%s\n", "drained into perf's ring",
-	       drain, drain - copy, DRAIN_ALLOWANCE,
-	       drain - copy > DRAIN_ALLOWANCE ? " MISSED" : "");
-	printf("    %-40s %6.1f\n", "read() in i915's style",
+	printf("    %-40s %9.1f\n", "memcpy()", copy);
+	printf("    %-40s %9.1f  memcpy + %.1f; at most %d%s\n", "drained into perf's ring", drain,
+	       drain - copy, DRAIN_ALLOWANCE, drain - copy > DRAIN_ALLOWANCE ? " MISSED" : "");
+	printf("    %-40s %9.1f\n", "read() in i915's style",
 	       floor_cost("copies", REPORT_SIZE + 8));
-	printf("  CPU left to a program at the highest rates\n");
-	printf("    %-40s %5.0f%%\n", "1 event at 100 kHz", share_left(1));
-	printf("    %-40s %5.0f%%\n", "256 events at 100 kHz", share_left(256));
-	printf("    %-40s %5.0f%%\n", "a stream of 64 tiles at 600 kHz", share_left_by_stream(4));
-
-	return met && drain - copy <= DRAIN_ALLOWANCE ? EXIT_SUCCESS : EXIT_FAILURE;
+	return drain - copy <= DRAIN_ALLOWANCE;
 }

@@ -1,0 +1,162 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The limits on open events, the largest machine, and what must cost nothing.
+ */
+#include <kselftest_harness.h>
+#include <sys/resource.h>
+
+#include "feed.h"
+#include "quiet.h"
+
+#define GROUP		64
+
+FIXTURE(limits) {
+	struct sim sim;
+};
+
+FIXTURE_SETUP(limits)
+{
+	const struct rlimit files = { 2 * GPU_PMU_MAX_OPEN_EVENTS, 2 * GPU_PMU_MAX_OPEN_EVENTS };
+
+	if (missing_setup())
+		SKIP(return, "%s", missing_setup());
+	ASSERT_EQ(0, setrlimit(RLIMIT_NOFILE, &files));
+}
+
+FIXTURE_TEARDOWN_PARENT(limits)
+{
+	sim_remove_all();
+}
+
+/* Opens one disabled event until that is refused. Returns how many it got. */
+static int fill(const struct perf_event_attr *template, int *last, int *err)
+{
+	struct perf_event_attr attr = *template;
+	int fd, nr = 0, cpu = pmu_cpu();
+
+	attr.disabled = 1;
+	while ((fd = try_open_at(&attr, -1, cpu, -1)) >= 0) {
+		*last = fd;
+		nr++;
+	}
+	*err = -fd;
+	return nr;
+}
+
+TEST_F(limits, open_events)
+{
+	struct sim sim = sim_add("vega20", 1);
+	struct perf_event_attr attr = gpu_attr(BEATS, sim.mask, 1);
+	int last = -1, err;
+
+	if (slowness() > 1)
+		SKIP(return, "takes minutes on this kernel");
+
+	EXPECT_EQ(GPU_PMU_MAX_OPEN_EVENTS, fill(&attr, &last, &err));
+	EXPECT_EQ(ENFILE, err);
+	close(last);
+	EXPECT_EQ(1, fill(&attr, &last, &err));
+
+	enable(last);
+	inject_beats(&sim, 0, 0, 5);
+	EXPECT_EQ(5, count(last));
+}
+
+/* A device that has as many counters as a feed may. */
+static struct feed add_widest_feed(void)
+{
+	union description desc;
+
+	describe_default(&desc);
+	desc.msg.nr_tiles = GPU_PMU_MAX_TILES;
+	desc.msg.nr_channels = GPU_PMU_MAX_TILES;
+	for (int tile = 0; tile < GPU_PMU_MAX_TILES; tile++)
+		desc.msg.channels[tile] = (struct gpu_pmu_feed_channel) {
+			UINT64_MAX, GPU_PMU_XGMI_BEATS_TX, GPU_PMU_UNIT_XGMI, tile, 0
+		};
+	return feed_add(&desc);
+}
+
+TEST_F(limits, selected_counters_and_the_share_of_the_unprivileged)
+{
+	const char *paranoid = "/proc/sys/kernel/perf_event_paranoid";
+	const int devices = 4, most = GPU_PMU_MAX_SELECTED / GPU_PMU_FEED_MAX_COUNTERS / devices;
+	struct perf_event_attr attr = gpu_attr(BEATS, 0, 0);
+	int last = -1, err, level = (int)read_number(paranoid);
+
+	if (slowness() > 1)
+		SKIP(return, "takes minutes on this kernel");
+
+	for (int i = 0; i < devices; i++)
+		add_widest_feed();
+
+	write_file(paranoid, "0");
+	ASSERT_EQ(0, seteuid(65534));
+	EXPECT_EQ(most / 2, fill(&attr, &last, &err));
+	EXPECT_EQ(ENFILE, err);
+	ASSERT_EQ(0, seteuid(0));
+	write_file(paranoid, text("%d", level));
+
+	EXPECT_EQ(most / 2, fill(&attr, &last, &err));
+	EXPECT_EQ(ENFILE, err);
+}
+
+TEST_F(limits, the_largest_machine_counts_exactly)
+{
+	int nr_devices = slowness() > 1 ? 4 : GPU_PMU_MAX_DEVICES, leaders[GPU_PMU_MAX_DEVICES], all;
+	struct sim sims[GPU_PMU_MAX_DEVICES];
+	uint64_t values[GROUP], sum = 0;
+
+	/* Beats and NOPs of both links of each tile: 4096 events in all. */
+	for (int d = 0; d < nr_devices; d++) {
+		sims[d] = sim_add("vega20", GPU_PMU_MAX_TILES);
+		leaders[d] = open_leader(BEATS | TILE(0), sims[d].mask, 1);
+		for (int i = 1; i < GROUP; i++)
+			open_sibling(leaders[d], (i < 32 ? BEATS : XGMI(NOPS_TX)) | TILE(i / 2 % 16),
+				     sims[d].mask, BIT(i % 2));
+		enable(leaders[d]);
+	}
+	all = open_running(BEATS, 0, 0);
+
+	for (int d = 0; d < nr_devices; d++) {
+		inject_beats(&sims[d], d % 16, d / 16 % 2, 1000 + d);
+		sum += 1000 + d;
+		read_group(leaders[d], values, GROUP);
+		for (int i = 0; i < GROUP; i++)
+			EXPECT_EQ(i == d % 16 * 2 + d / 16 % 2 ? 1000 + d : 0, values[i]);
+	}
+	EXPECT_EQ(sum, count(all));
+	for (int d = 0; d < nr_devices; d++)
+		disable(leaders[d]);
+}
+
+TEST_F(limits, no_timer_is_left_when_the_events_are_gone)
+{
+	struct sim sim = sim_add("vega20", 1);
+	struct perf_event_attr attr = gpu_attr(BEATS, sim.mask, 0);
+	int fd;
+
+	EXPECT_EQ(0, nr_module_timers());
+	attr.freq = 1;
+	attr.sample_freq = 1;
+	fd = open_attr(&attr, -1);
+	/* A timer is not listed while it runs. */
+	WAIT_UNTIL(nr_module_timers() == 2);
+	close(fd);
+	EXPECT_EQ(0, nr_module_timers());
+}
+
+TEST_F(limits, a_read_from_another_cpu_sends_no_interrupt)
+{
+	struct sim sim = sim_add("vega20", 1);
+	int fd = open_running(BEATS, sim.mask, 0);
+
+	if (sysconf(_SC_NPROCESSORS_ONLN) < 2 ||
+	    read_number("/sys/devices/system/cpu/cpu1/topology/physical_package_id"))
+		SKIP(return, "needs CPUs 0 and 1 in one package");
+
+	/* The rest of the system may send a few. */
+	EXPECT_GT(250, ipis_for_reads(fd, 500));
+}
+
+TEST_HARNESS_MAIN
