@@ -61,12 +61,13 @@ struct sampler {
 static DEFINE_PER_CPU(struct sampler, samplers);
 
 /* For a sample that no interrupt has led to. Apart, as clearing the registers takes time. */
-static noinline void sample_here(struct perf_event *event, struct perf_sample_data *data)
+static noinline void sample_here(perf_overflow_handler_t handler, struct perf_event *event,
+				 struct perf_sample_data *data)
 {
 	struct pt_regs regs = {};
 
 	perf_fetch_caller_regs(&regs);
-	READ_ONCE(event->overflow_handler)(event, data, &regs);
+	handler(event, data, &regs);
 }
 
 /**
@@ -82,6 +83,7 @@ static noinline void sample_here(struct perf_event *event, struct perf_sample_da
  */
 bool gpu_pmu_write_sample(struct perf_event *event, u64 period, struct perf_raw_record *raw)
 {
+	perf_overflow_handler_t handler = READ_ONCE(event->overflow_handler);
 	u64 lost = atomic64_read(&event->lost_samples);
 	struct pt_regs *regs = get_irq_regs();
 	/* The count lock guards it. On the stack, hardening would clear it each time. */
@@ -93,9 +95,9 @@ bool gpu_pmu_write_sample(struct perf_event *event, u64 period, struct perf_raw_
 	if (raw)
 		perf_sample_set_raw(&data, event, raw);
 	if (regs)
-		READ_ONCE(event->overflow_handler)(event, &data, regs);
+		handler(event, &data, regs);
 	else
-		sample_here(event, &data);
+		sample_here(handler, event, &data);
 
 	/* The handler returns nothing, but a full ring is counted. */
 	return READ_ONCE(event->rb) && atomic64_read(&event->lost_samples) == lost;

@@ -65,6 +65,7 @@ bool bench_remote_read(void)
 	printf("  IPIs in %d reads from another CPU\n", READS);
 	printf("    %-40s %9lu\n", "cpu-clock", floor);
 	/* The rest of the system may send a few. */
-	printf("    %-40s %9lu%s\n", "a register counter", ours, ours < READS / 100 ? "" : " MISSED");
+	printf("    %-40s %9lu%s\n", "a register counter", ours,
+	       ours < READS / 100 ? "" : " MISSED");
 	return ours < READS / 100;
 }

@@ -106,7 +106,8 @@ static void show_stretches(void)
 	alone = time_control(all, PERF_EVENT_IOC_ENABLE);
 	printf("    %-40s %9.0f\n", "to start a register counter", alone / links);
 	printf("    %-40s %9.0f\n", "to read one", time_read(all) / links);
-	printf("    %-40s %9.0f\n", "to stop one", time_control(all, PERF_EVENT_IOC_DISABLE) / links);
+	printf("    %-40s %9.0f\n", "to stop one",
+	       time_control(all, PERF_EVENT_IOC_DISABLE) / links);
 
 	for (int i = 0; i < NR_EVENTS; i += GROUP)
 		enable(fds[i]);

@@ -74,8 +74,8 @@ int pmu_explain(struct error *error, int err, const char *what)
 			  (unsigned long long)files.rlim_cur,
 			  "and each counter takes one; raise \"ulimit -n\"");
 	else if (err == ENFILE)
-		set_error(error, "cannot %s: too many GPU events are open on this machine; %s", what,
-			  "count fewer links or cores apart, or stop another program");
+		set_error(error, "cannot %s: too many GPU events are open on this machine; %s",
+			  what, "count fewer links or cores apart, or stop another program");
 	else if (pmu_present(error))
 		set_error(error, "cannot %s: %s", what, strerror(err));
 	return -err;

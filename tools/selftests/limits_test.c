@@ -103,7 +103,8 @@ TEST_F(limits, selected_counters_and_the_share_of_the_unprivileged)
 
 TEST_F(limits, the_largest_machine_counts_exactly)
 {
-	int nr_devices = slowness() > 1 ? 4 : GPU_PMU_MAX_DEVICES, leaders[GPU_PMU_MAX_DEVICES], all;
+	int nr_devices = slowness() > 1 ? 4 : GPU_PMU_MAX_DEVICES, all;
+	int leaders[GPU_PMU_MAX_DEVICES];
 	struct sim sims[GPU_PMU_MAX_DEVICES];
 	uint64_t values[GROUP], sum = 0;
 
@@ -112,7 +113,8 @@ TEST_F(limits, the_largest_machine_counts_exactly)
 		sims[d] = sim_add("vega20", GPU_PMU_MAX_TILES);
 		leaders[d] = open_leader(BEATS | TILE(0), sims[d].mask, 1);
 		for (int i = 1; i < GROUP; i++)
-			open_sibling(leaders[d], (i < 32 ? BEATS : XGMI(NOPS_TX)) | TILE(i / 2 % 16),
+			open_sibling(leaders[d],
+				     (i < 32 ? BEATS : XGMI(NOPS_TX)) | TILE(i / 2 % 16),
 				     sims[d].mask, BIT(i % 2));
 		enable(leaders[d]);
 	}
