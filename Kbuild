@@ -26,3 +26,11 @@ endif
 
 # It has an effect only on a kernel with gcov.
 GCOV_PROFILE := $(if $(GPU_PMU_TEST),y)
+
+# The KUnit suites, which need kunit_vm_mmap() of Linux 6.10.
+ifneq ($(and $(GPU_PMU_TEST),$(CONFIG_KUNIT),$(call gpu_pmu_probe,y,kunit_vm_mmap,kunit/test.h)),)
+gpu_pmu-y += driver/tests/exports.o
+obj-m += gpu_pmu_kunit.o
+gpu_pmu_kunit-y := $(addprefix driver/tests/, aicore_test.o allocator_test.o batch_test.o \
+		     oa_set_test.o oa_test.o rig.o set_test.o wrap_test.o xgmi_test.o)
+endif
