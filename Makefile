@@ -109,6 +109,17 @@ bench: vm-deps
 	$(Q)$(MAKE) build/bench
 	$(Q)tools/scripts/bench $(BENCHES)
 
+OPS ?= 1000000
+SEED ?= $(shell date +%s)
+
+# The timeout only ends a hang: it allows 20 ms an operation.
+stress: vm-deps
+	$(Q)$(MAKE) -C tools/selftests $(CURDIR)/build/selftests/stress_test
+	@mkdir -p build/logs
+	$(Q)tools/vm/run --kernel $(or $(KERNEL),debug) --timeout $$((600 + $(OPS) / 50)) \
+		--log build/logs/stress.console --add build/selftests/stress_test -- sh -c \
+		'modprobe gpu_pmu_sim && STRESS_OPS=$(OPS) STRESS_SEED=$(SEED) ./stress_test'
+
 FUZZ_SECONDS ?= 30
 
 fuzz:
@@ -142,6 +153,7 @@ help:
 	@echo 'test       the tests, in a VM for each test kernel'
 	@echo 'test-all   also on a PREEMPT_RT and a debug kernel, with line coverage'
 	@echo 'bench      costs in instructions, in a VM for each test kernel'
+	@echo 'stress     OPS random operations from SEED, on the debug kernel'
 	@echo 'fuzz       libFuzzer on the parser of gpu_metrics; needs clang'
 	@echo 'lint       the static checks'
 	@echo 'clean      remove build/'
@@ -155,5 +167,5 @@ help:
 	@echo 'Documentation/testing.rst has the rest.'
 
 .PHONY: all modules tools library selftests demo shell test bench fuzz lint tools-deps vm-deps clean \
-	test-all help FORCE
+	test-all stress help FORCE
 .DELETE_ON_ERROR:

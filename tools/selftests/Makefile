@@ -32,6 +32,7 @@ LOCAL_HDRS += $(top)/include/gpu_pmu_catalog.h
 LOCAL_HDRS += ../gpupmu/top/model.c ../gpupmu/top/model.h
 LOCAL_HDRS += $(wildcard $(top)/tools/gpupmu/sources/amdgpu_table.[ch])
 LOCAL_HDRS += $(wildcard ../gpupmu/metrics/*.h) ../gpupmu/expr.h
+LOCAL_HDRS += stress/stress.h
 helpers := $(filter-out %_test.c,$(wildcard *.c))
 
 include $(kselftest)/lib.mk
@@ -48,6 +49,8 @@ metric_tests := $(addprefix $(OUTPUT)/,formula_test metrics_test planner_test)
 $(metric_tests): $(wildcard ../gpupmu/metrics/*.c) ../gpupmu/expr.c ../lib/util.c
 $(metric_tests): private CFLAGS += -I$(top)/include -I$(top)/tools/gpupmu
 $(metric_tests): private LDLIBS += -lexpat -lm
+
+$(OUTPUT)/stress_test: $(wildcard stress/*.c)
 
 all: $(OUTPUT)/nvml/libnvidia-ml.so.1
 $(OUTPUT)/nvml/libnvidia-ml.so.1: nvml/fake.c $(LOCAL_HDRS)
