@@ -4,10 +4,10 @@
  *
  * Whenever one event is enabled, perf takes all the others off and puts them
  * back. Stopping the hardware for that would lose whatever happened meanwhile,
- * and even reading it would make each enable cost as much as all events together.
- * So an event that is taken off is only noted, and goes on as it was if it returns
- * within the pass, from pmu_disable to pmu_enable. The rest are settled at the end,
- * or as soon as another event needs their counters.
+ * and a pushed update is a whole interval's worth. So an event that is taken off is
+ * only read, and goes on as it was if it returns within the pass, from pmu_disable
+ * to pmu_enable. The rest are settled at the end, or as soon as another event needs
+ * their counters.
  */
 #include <linux/hardirq.h>
 #include <linux/module.h>
@@ -19,7 +19,7 @@
  * struct cpu_state - what one CPU is in the middle of; interrupts are off
  * @txn: flags of the open transaction, or zero
  * @starting: a member of the group being added that needs a baseline
- * @latched: the group that is being read has had its latch
+ * @updated: leader of the group that this read or removal has latched
  * @removed: this pass has taken an event off, or has let counters go
  * @off: events that were taken off and still count
  * @leaving: settled events that have samples to write if they stay off
@@ -27,7 +27,7 @@
 struct cpu_state {
 	unsigned int txn;
 	struct perf_event *starting;
-	bool latched;
+	struct perf_event *updated;
 	bool removed;
 	struct list_head off;
 	struct list_head leaving;
@@ -155,9 +155,9 @@ static void gpu_pmu_read(struct perf_event *event)
 
 	if (cpu->txn & PERF_PMU_TXN_READ) {
 		/* perf reads a group member by member. The first does it for all. */
-		if (!cpu->latched)
+		if (!cpu->updated)
 			update_group(event);
-		cpu->latched = true;
+		cpu->updated = event->group_leader;
 	} else if (in_foreign_group_read(event)) {
 		update_group_ahead(event);
 	} else {
@@ -210,15 +210,16 @@ static void release_counters(struct gpu_pmu_event *ev, unsigned int nr)
 	__this_cpu_write(cpu_state.removed, true);
 }
 
-/* Stops the events that were taken off, at one latch, so that a group's members add up. */
+/* Stops the events that were taken off, and lets their counters go. */
 static void settle(struct cpu_state *cpu)
 {
 	struct gpu_pmu_event *ev, *next;
 
-	gpu_pmu_latch_begin();
 	list_for_each_entry_safe(ev, next, &cpu->off, leaving) {
-		update_count(ev->perf);
 		mark_stopped(ev);
+		/* One that never got its baseline has none to carry on from. */
+		if (ev->fresh)
+			ev->left = 0;
 		release_counters(ev, ev->nr_counters);
 		ev->holding = false;
 
@@ -298,15 +299,31 @@ static int gpu_pmu_add(struct perf_event *event, int mode)
 	return err;
 }
 
-/* perf calls pmu_enable before it lets go of its lock, so nobody sees the count till then. */
+/* The count cannot wait for settle(): a read that races with this takes it as it is. */
+static void update_leaving(struct cpu_state *cpu, struct perf_event *leader)
+{
+	unsigned long flags = gpu_pmu_lock();
+
+	/* One latch serves all that go off together, so a shared counter is read once. */
+	if (list_empty(&cpu->off))
+		gpu_pmu_latch_begin();
+	update_members(leader);
+	gpu_pmu_unlock(flags);
+
+	cpu->updated = leader;
+}
+
 static void gpu_pmu_del(struct perf_event *event, int mode)
 {
 	struct cpu_state *cpu = this_cpu_ptr(&cpu_state);
 	struct gpu_pmu_event *ev = event->pmu_private;
 
 	/* In a group that failed to go on, it has not run since it was added. */
-	if (!(cpu->txn & PERF_PMU_TXN_ADD))
+	if (!(cpu->txn & PERF_PMU_TXN_ADD)) {
 		ev->ran = true;
+		if (cpu->updated != event->group_leader)
+			update_leaving(cpu, event->group_leader);
+	}
 	list_move_tail(&ev->leaving, &cpu->off);
 	cpu->removed = true;
 }
@@ -317,7 +334,7 @@ static void gpu_pmu_start_txn(struct pmu *pmu, unsigned int txn)
 
 	cpu->txn = txn;
 	cpu->starting = NULL;
-	cpu->latched = false;
+	cpu->updated = NULL;
 }
 
 static void gpu_pmu_cancel_txn(struct pmu *pmu)
@@ -353,22 +370,26 @@ static void gpu_pmu_enable(struct pmu *pmu)
 	struct cpu_state *cpu = this_cpu_ptr(&cpu_state);
 	struct gpu_pmu_event *ev, *next;
 	unsigned long flags;
+	bool flush;
 
 	if (!cpu->removed)
 		return;
 
 	flags = gpu_pmu_lock();
-	/* perf frees no event during a pass. One that is being moved has not stopped. */
+	/* An event that is being moved has not stopped, and a ring has one writer. */
+	flush = moving_from != smp_processor_id() && !gpu_pmu_rings_shared();
+	/* perf frees no event during a pass. */
 	settle(cpu);
 	list_for_each_entry_safe(ev, next, &cpu->leaving, leaving) {
 		list_del_init(&ev->leaving);
-		if (!ev->holding && moving_from != smp_processor_id()) {
+		if (flush && !ev->holding) {
 			ev->ran = false;
 			gpu_pmu_sampling_flush(ev);
 			perf_event_update_userpage(ev->perf);
 		}
 	}
 	cpu->removed = false;
+	cpu->updated = NULL;
 	end_pass();
 	gpu_pmu_unlock(flags);
 }

@@ -113,7 +113,7 @@ static void show_stretches(void)
 		enable(fds[i]);
 	all = open_disabled(UNAVAILABLE, sims[0].mask, 0);
 	beside = time_control(all, PERF_EVENT_IOC_ENABLE);
-	printf("    %-40s %9.0f\n", "for each running event, at an enable", beside / NR_EVENTS);
+	printf("    %-40s %9.0f\n", "for each running event, at any enable", beside / NR_EVENTS);
 	all = open_disabled(BEATS, 0, 0);
 	printf("    %-40s %9.0f\n", "to join a running counter, and read it",
 	       (time_control(all, PERF_EVENT_IOC_ENABLE) - beside) / links);

@@ -184,21 +184,34 @@ TEST_F(count, pinned_event_is_not_multiplexed)
 	EXPECT_EQ(got.enabled, got.running);
 }
 
-TEST_F(count, another_events_start_neither_stops_nor_reads_it)
+TEST_F(count, nothing_lost_while_another_event_starts)
 {
 	int fd = open_running(BEATS | TILE(0), self->a.mask, BIT(0));
 	int other = open_disabled(BEATS, self->b.mask, 0);
-	uint64_t start = now_ns(), accesses = sim_accesses(&self->a);
 
-	for (int i = 0; i < 50; i++) {
-		inject_beats(&self->a, 0, 0, 20);
+	/* These arrive just after perf has taken the first event off. */
+	for (int i = 0; i < 10; i++) {
+		sim_set(&self->a, "inject_mid_read", "0 0 xgmi_beats_tx 100");
 		enable(other);
 		disable(other);
 	}
-	/* Only the poll may have come by, with two accesses, and at most each 75 ms. */
-	accesses = sim_accesses(&self->a) - accesses;
-	EXPECT_GE(2 * ((now_ns() - start) / (75 * MSEC) + 1), accesses);
 	EXPECT_EQ(1000, count(fd));
+}
+
+TEST_F(count, another_events_start_reads_a_shared_counter_once)
+{
+	int other = open_disabled(BEATS, self->b.mask, 0);
+	uint64_t start, accesses;
+
+	for (int i = 0; i < 20; i++)
+		open_running(BEATS | TILE(0), self->a.mask, BIT(0));
+
+	start = now_ns();
+	accesses = sim_accesses(&self->a);
+	enable(other);
+	accesses = sim_accesses(&self->a) - accesses;
+	/* A read is two accesses. Each device's poll, at most each 75 ms, can add one. */
+	EXPECT_GE(2 * (1 + 2 * ((now_ns() - start) / (75 * MSEC) + 1)), accesses);
 }
 
 TEST_F(count, failure_on_the_second_tile_is_rolled_back)

@@ -252,6 +252,27 @@ static void sample_a_group(struct __test_metadata *_metadata, const struct sim *
 	}
 }
 
+TEST_F(sample, a_members_last_sample_has_the_whole_group_fresh)
+{
+	int leader = open_leader(BEATS, self->sim.mask, BIT(0));
+	struct perf_event_attr attr = at_rate(UNAVAILABLE, 1);
+	struct sample sample;
+	uint64_t last = 0;
+	struct ring ring;
+
+	attr.disabled = 0;
+	attr.read_format = PERF_FORMAT_GROUP;
+	attr.sample_type = PERF_SAMPLE_READ;
+	ring = ring_open(&attr, leader, 4);
+	enable(leader);
+	inject_beats(&self->sim, 0, 0, 77);
+	disable(ring.fd);
+
+	while (ring_next(&ring, &sample))
+		last = sample.values[0];
+	EXPECT_EQ(77, last);
+}
+
 TEST_F(sample, leader_samples_its_group_at_one_latch)
 {
 	sample_a_group(_metadata, &self->sim, at_rate(UNAVAILABLE, 1000));
