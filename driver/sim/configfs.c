@@ -336,6 +336,7 @@ static int store_fault(struct sim_device *sim, enum sim_fault fault, char *text)
 
 	raw_spin_lock_irq(&sim->lock);
 	sim->faults[fault] = value;
+	sim->had_faults = true;
 	raw_spin_unlock_irq(&sim->lock);
 	return 0;
 }

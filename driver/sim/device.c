@@ -32,15 +32,12 @@ static void bus_unlock(void *arg)
 }
 
 /* Counts an access, and says whether it is one that fails. */
-static __always_inline bool access_fails(struct sim_device *sim)
+static bool access_fails(struct sim_device *sim)
 {
 	u64 *once = &sim->faults[SIM_FAIL_ACCESS], *from = &sim->faults[SIM_FAIL_FROM];
 	bool fails;
 
 	sim->accesses++;
-	if (likely(!(*once | *from)))
-		return false;
-
 	fails = *once == 1 || *from == 1;
 	if (*once)
 		--*once;
@@ -49,16 +46,25 @@ static __always_inline bool access_fails(struct sim_device *sim)
 	return fails;
 }
 
-static int bus_read(void *context, unsigned int reg, unsigned int *value)
+static noinline int faulty_read(struct sim_block *block, unsigned int reg, unsigned int *value)
 {
-	struct sim_block *block = context;
-
 	if (access_fails(block->sim))
 		return -EIO;
 	if (sim_fault(block, SIM_ALL_ONES)) {
 		*value = U32_MAX;
 		return 0;
 	}
+	return block->model->read(block, reg, value);
+}
+
+static int bus_read(void *context, unsigned int reg, unsigned int *value)
+{
+	struct sim_block *block = context;
+
+	if (unlikely(block->sim->had_faults))
+		return faulty_read(block, reg, value);
+
+	block->sim->accesses++;
 	return block->model->read(block, reg, value);
 }
 

@@ -132,8 +132,9 @@ struct sim_write {
 
 /**
  * struct sim_device - one simulated GPU
- * @lock: the lock of its regmaps; guards the blocks' state and the next five fields
+ * @lock: the lock of its regmaps; guards the blocks' state and the next six fields
  * @faults: the fault switches
+ * @had_faults: one was ever set; until then reads take a short cut
  * @accesses: register reads and writes so far
  * @reports: OA reports produced so far
  * @nr_writes: register writes so far
@@ -152,6 +153,7 @@ struct sim_write {
 struct sim_device {
 	raw_spinlock_t lock;
 	u64 faults[SIM_NR_FAULTS];
+	bool had_faults;
 	u64 accesses;
 	u64 reports;
 	u64 nr_writes;
