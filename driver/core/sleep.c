@@ -10,7 +10,7 @@
 
 #include "core.h"
 
-static void for_each_device(void (*visit)(struct gpu_pmu_node *node))
+static void visit_nodes(void (*visit)(struct gpu_pmu_node *node))
 {
 	unsigned long flags;
 	unsigned int i;
@@ -32,11 +32,11 @@ static int sleep_notify(struct notifier_block *block, unsigned long action, void
 	switch (action) {
 	case PM_SUSPEND_PREPARE:
 	case PM_HIBERNATION_PREPARE:
-		for_each_device(gpu_pmu_push_suspend);
+		visit_nodes(gpu_pmu_push_suspend);
 		return NOTIFY_OK;
 	case PM_POST_SUSPEND:
 	case PM_POST_HIBERNATION:
-		for_each_device(gpu_pmu_push_resume);
+		visit_nodes(gpu_pmu_push_resume);
 		return NOTIFY_OK;
 	default:
 		return NOTIFY_DONE;

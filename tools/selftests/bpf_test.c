@@ -69,10 +69,10 @@ FIXTURE_SETUP(bpf)
 {
 	if (missing_setup())
 		SKIP(return, "%s", missing_setup());
-	self->events = map_create(BPF_MAP_TYPE_PERF_EVENT_ARRAY, sizeof(int), 0);
-	if (self->events < 0 && errno == ENOSYS)
+	if (!exists("/proc/sys/kernel/unprivileged_bpf_disabled"))
 		SKIP(return, "needs a kernel with BPF");
 
+	self->events = map_create(BPF_MAP_TYPE_PERF_EVENT_ARRAY, sizeof(int), 0);
 	ASSERT_LE(0, self->events);
 	self->results = map_create(BPF_MAP_TYPE_ARRAY, sizeof(struct result), BPF_F_MMAPABLE);
 	self->result = mmap(NULL, getpagesize(), PROT_READ, MAP_SHARED, self->results, 0);
@@ -93,20 +93,20 @@ static int try_load(FIXTURE_DATA(bpf) * self, enum bpf_prog_type type, enum bpf_
 {
 	const struct bpf_insn program[] = {
 		/* r6 = result; r0 = helper(events, 0, r6, size) */
-		{ BPF_LD | BPF_DW | BPF_IMM, BPF_REG_6, BPF_PSEUDO_MAP_VALUE, 0, self->results },
+		{ BPF_LD | BPF_DW, BPF_REG_6, BPF_PSEUDO_MAP_VALUE, 0, self->results },
 		{},
-		{ BPF_LD | BPF_DW | BPF_IMM, BPF_REG_1, BPF_PSEUDO_MAP_FD, 0, self->events },
+		{ BPF_LD | BPF_DW, BPF_REG_1, BPF_PSEUDO_MAP_FD, 0, self->events },
 		{},
 		{ BPF_ALU64 | BPF_MOV | BPF_K, BPF_REG_2, 0, 0, 0 },
 		{ BPF_ALU64 | BPF_MOV | BPF_X, BPF_REG_3, BPF_REG_6, 0, 0 },
 		{ BPF_ALU64 | BPF_MOV | BPF_K, BPF_REG_4, 0, 0, sizeof(self->result->value) },
 		{ BPF_JMP | BPF_CALL, 0, 0, 0, helper },
 		/* r6->status = r0; r6->runs++; return 0 */
-		{ BPF_STX | BPF_MEM | BPF_DW, BPF_REG_6, BPF_REG_0, AT(status) },
+		{ BPF_STX | BPF_MEM | BPF_DW, BPF_REG_6, BPF_REG_0, AT(status), 0 },
 		{ BPF_ALU64 | BPF_MOV | BPF_K, BPF_REG_0, 0, 0, 1 },
-		{ BPF_STX | BPF_XADD | BPF_DW, BPF_REG_6, BPF_REG_0, AT(runs) },
+		{ BPF_STX | BPF_XADD | BPF_DW, BPF_REG_6, BPF_REG_0, AT(runs), BPF_ADD },
 		{ BPF_ALU64 | BPF_MOV | BPF_K, BPF_REG_0, 0, 0, 0 },
-		{ BPF_JMP | BPF_EXIT },
+		{ BPF_JMP | BPF_EXIT, 0, 0, 0, 0 },
 	};
 	union bpf_attr *attr = blank();
 
@@ -266,7 +266,7 @@ TEST_F(bpf, gets_the_last_count_in_an_nmi)
 	struct utsname name;
 
 	uname(&name);
-	if (strcmp(name.machine, "x86_64"))
+	if (strcmp(name.machine, "x86_64") != 0)
 		SKIP(return, "needs x86-64");
 
 	attach(load(self, BPF_PROG_TYPE_PERF_EVENT, fd), try_open_at(&attr, 0, -1, -1));

@@ -23,15 +23,6 @@ struct subject {
 	int instance;
 };
 
-FIXTURE(bus) {
-	struct sim sim;
-	uint64_t set;
-	int gap;
-	bool lasting;
-	unsigned int nth;
-	bool fired;
-};
-
 /* The neighbour runs on the same unit, and must not suffer unseen either. */
 FIXTURE_VARIANT(bus) {
 	const char *model;
@@ -40,38 +31,40 @@ FIXTURE_VARIANT(bus) {
 	struct subject neighbour;
 };
 
+FIXTURE(bus) {
+	const FIXTURE_VARIANT(bus) * variant;
+	struct sim sim;
+	uint64_t set;
+	int gap;
+	bool lasting;
+	unsigned int nth;
+	bool fired;
+};
+
 FIXTURE_VARIANT_ADD(bus, vega20) {
-	"vega20", "xgmi", { BEATS, "xgmi_beats_tx" }, { XGMI(NOPS_TX), "xgmi_nops_tx" }
+	"vega20", "xgmi", { BEATS, "xgmi_beats_tx", 0 }, { XGMI(NOPS_TX), "xgmi_nops_tx", 0 }
 };
 
 FIXTURE_VARIANT_ADD(bus, arcturus) {
-	"arcturus", "xgmi", { BEATS, "xgmi_beats_tx" }, { BEATS, "xgmi_beats_tx", 1 }
+	"arcturus", "xgmi", { BEATS, "xgmi_beats_tx", 0 }, { BEATS, "xgmi_beats_tx", 1 }
 };
 
 FIXTURE_VARIANT_ADD(bus, tgl) {
-	"tgl", "oa", { OA(B0), "oa_b0" }, { OA(CS_THREADS), "oa_cs_threads" }
+	"tgl", "oa", { OA(B0), "oa_b0", 0 }, { OA(CS_THREADS), "oa_cs_threads", 0 }
 };
 
 FIXTURE_VARIANT_ADD(bus, dg2) {
-	"dg2", "oa", { OA(VS_THREADS), "oa_vs_threads" }, { OA(CS_THREADS), "oa_cs_threads" }
+	"dg2", "oa", { OA(VS_THREADS), "oa_vs_threads", 0 }, { OA(CS_THREADS), "oa_cs_threads", 0 }
 };
 
 FIXTURE_VARIANT_ADD(bus, 910b) {
-	"910b", "aic", { AIC(CYCLES), "aic_cycles" }, { AIC(CUBE_BUSY), "aic_cube_busy" }
+	"910b", "aic", { AIC(CYCLES), "aic_cycles", 0 }, { AIC(CUBE_BUSY), "aic_cube_busy", 0 }
 };
 
 /* Event 0 has to be kept off the first counter. */
 FIXTURE_VARIANT_ADD(bus, 950) {
-	"950", "aic", { AIC_RAW(0), "aic_e0" }, { AIC(CYCLES), "aic_cycles" }
+	"950", "aic", { AIC_RAW(0), "aic_e0", 0 }, { AIC(CYCLES), "aic_cycles", 0 }
 };
-
-#define SELF	FIXTURE_DATA(bus) *self
-#define VARIANT	const FIXTURE_VARIANT(bus) *variant
-
-static bool is_oa(VARIANT)
-{
-	return !strcmp(variant->unit, "oa");
-}
 
 FIXTURE_SETUP(bus)
 {
@@ -79,7 +72,8 @@ FIXTURE_SETUP(bus)
 		SKIP(return, "%s", missing_setup());
 
 	self->sim = sim_add_cores(variant->model, 1, 0x1);
-	if (is_oa(variant)) {
+	self->variant = variant;
+	if (!strcmp(variant->unit, "oa")) {
 		sim_set(&self->sim, "rate", "0 0 oa_timestamp 0");
 		self->set = SET(set_add(variant->model, 1));
 	}
@@ -96,43 +90,43 @@ FIXTURE_TEARDOWN_PARENT(bus)
 		    #condition);							\
 } while (0)
 
-static const char *fault_switch(SELF)
+static const char *fault_switch(FIXTURE_DATA(bus) * self)
 {
 	return self->lasting ? "fail_from" : "fail_access";
 }
 
-static void arm(SELF)
+static void arm(FIXTURE_DATA(bus) * self)
 {
 	sim_set(&self->sim, fault_switch(self), text("%u", self->nth));
 }
 
 /* fail_from rests at 1, so that may give one round more than is needed. */
-static void disarm(SELF)
+static void disarm(FIXTURE_DATA(bus) * self)
 {
 	self->fired = read_number(sim_file(&self->sim, fault_switch(self))) <= self->lasting;
 	sim_set(&self->sim, fault_switch(self), "0");
 }
 
-static struct perf_event_attr attr_of(SELF, const struct subject *subject)
+static struct perf_event_attr attr_of(FIXTURE_DATA(bus) * self, const struct subject *subject)
 {
 	/* An OA unit has no instances. */
 	return gpu_attr(subject->config, self->sim.mask, self->set ? 0 : BIT(subject->instance));
 }
 
-static int open_one(SELF, const struct subject *subject)
+static int open_one(FIXTURE_DATA(bus) * self, const struct subject *subject)
 {
 	struct perf_event_attr attr = attr_of(self, subject);
 
 	return open_attr(&attr, -1);
 }
 
-static void drive(SELF, const struct subject *subject, uint64_t amount)
+static void drive(FIXTURE_DATA(bus) * self, const struct subject *subject, uint64_t amount)
 {
 	inject(&self->sim, 0, subject->instance, subject->signal, amount);
 }
 
 /* A read of gpu/unavailable/ polls the device, which restarts what has failed. */
-static bool is_down(SELF)
+static bool is_down(FIXTURE_DATA(bus) * self)
 {
 	uint64_t before = count(self->gap);
 
@@ -140,7 +134,7 @@ static bool is_down(SELF)
 }
 
 /* Returns the gap so far, once it has ended. */
-static uint64_t recover(SELF)
+static uint64_t recover(FIXTURE_DATA(bus) * self)
 {
 	/* An open has the unit set up now, and not in a second. */
 	if (self->set && is_down(self))
@@ -149,12 +143,12 @@ static uint64_t recover(SELF)
 	return count(self->gap);
 }
 
-static void check_nothing_taken(SELF, VARIANT)
+static void check_nothing_taken(FIXTURE_DATA(bus) * self)
 {
-	const char *dir = text("tile0/%s", variant->unit);
+	const char *dir = text("tile0/%s", self->variant->unit);
 	int index = self->sim.index;
 
-	if (is_oa(variant))
+	if (self->set)
 		CHECK(!oa_number(&self->sim, 0, "set"));
 	else
 		CHECK(!strcmp(dev_file(index, text("%s/counters_total", dir)),
@@ -164,9 +158,9 @@ static void check_nothing_taken(SELF, VARIANT)
 enum step { OPEN, START, READ, IDLE_READ, STOP, CLOSE, SUSPEND, RESUME, REMOVE, RETURN };
 
 /* Leaves @fd running. Returns how much it should have counted. */
-static uint64_t take_step(SELF, VARIANT, enum step step, int *fd)
+static uint64_t take_step(FIXTURE_DATA(bus) * self, enum step step, int *fd)
 {
-	struct perf_event_attr attr = attr_of(self, &variant->subject);
+	struct perf_event_attr attr = attr_of(self, &self->variant->subject);
 	const char *file = step >= REMOVE ? "live" : "state";
 
 	attr.config |= self->set;
@@ -174,7 +168,7 @@ static uint64_t take_step(SELF, VARIANT, enum step step, int *fd)
 	if (step != OPEN)
 		*fd = open_attr(&attr, -1);
 	if (step != OPEN && step != IDLE_READ)
-		drive(self, &variant->subject, BEFORE);
+		drive(self, &self->variant->subject, BEFORE);
 
 	switch (step) {
 	case OPEN:
@@ -227,7 +221,8 @@ static uint64_t take_step(SELF, VARIANT, enum step step, int *fd)
 }
 
 /* Short only with a gap to show for it, never over, and exact from then on. */
-static void check_count(SELF, int fd, const struct subject *subject, uint64_t expected, bool gap)
+static void check_count(FIXTURE_DATA(bus) * self, int fd, const struct subject *subject,
+			uint64_t expected, bool gap)
 {
 	uint64_t value = count(fd);
 
@@ -236,9 +231,9 @@ static void check_count(SELF, int fd, const struct subject *subject, uint64_t ex
 	CHECK(count(fd) == value + AFTER);
 }
 
-static void try_counting(SELF, VARIANT, enum step step, bool crowded)
+static void try_counting(FIXTURE_DATA(bus) * self, enum step step, bool crowded)
 {
-	const struct subject *neighbour = &variant->neighbour;
+	const struct subject *neighbour = &self->variant->neighbour;
 	int fd, other = crowded ? open_one(self, neighbour) : -1;
 	uint64_t expected, gap = count(self->gap);
 	bool had_gap;
@@ -246,30 +241,30 @@ static void try_counting(SELF, VARIANT, enum step step, bool crowded)
 	if (crowded)
 		drive(self, neighbour, BEFORE);
 
-	expected = take_step(self, variant, step, &fd);
+	expected = take_step(self, step, &fd);
 	had_gap = recover(self) > gap;
-	check_count(self, fd, &variant->subject, expected, had_gap);
+	check_count(self, fd, &self->variant->subject, expected, had_gap);
 	if (crowded)
 		check_count(self, other, neighbour, BEFORE, had_gap);
 
 	close(fd);
 	if (crowded)
 		close(other);
-	check_nothing_taken(self, variant);
+	check_nothing_taken(self);
 }
 
-static void try_alone(SELF, VARIANT, enum step step)
+static void try_alone(FIXTURE_DATA(bus) * self, enum step step)
 {
-	try_counting(self, variant, step, false);
+	try_counting(self, step, false);
 }
 
-static void try_crowded(SELF, VARIANT, enum step step)
+static void try_crowded(FIXTURE_DATA(bus) * self, enum step step)
 {
-	try_counting(self, variant, step, true);
+	try_counting(self, step, true);
 }
 
 /* A stream is pinned, so one that fails to start is in error until it is enabled again. */
-static void try_stream(SELF, VARIANT, enum step step)
+static void try_stream(FIXTURE_DATA(bus) * self, enum step step)
 {
 	struct perf_event_attr attr = tally_attr(&self->sim);
 	uint64_t gap = count(self->gap), sum;
@@ -312,15 +307,16 @@ static void try_stream(SELF, VARIANT, enum step step)
 }
 
 /* Goes on until the fault comes too late. Returns how many came in time. */
-static unsigned int sweep(SELF, VARIANT, void (*try)(SELF, VARIANT, enum step step), enum step step,
-			  bool lasting)
+static unsigned int sweep(FIXTURE_DATA(bus) * self,
+			  void (*try)(FIXTURE_DATA(bus) * self, enum step step),
+			  enum step step, bool lasting)
 {
 	self->gap = open_running(UNAVAILABLE, self->sim.mask, 0);
 	self->lasting = lasting;
 	self->nth = 0;
 	do {
 		self->nth++;
-		try(self, variant, step);
+		try(self, step);
 	} while (self->fired);
 
 	close(self->gap);
@@ -328,50 +324,50 @@ static unsigned int sweep(SELF, VARIANT, void (*try)(SELF, VARIANT, enum step st
 }
 
 /* Returns how many accesses the step has on a unit that is otherwise idle. */
-static unsigned int sweep_all(SELF, VARIANT, enum step step)
+static unsigned int sweep_all(FIXTURE_DATA(bus) * self, enum step step)
 {
-	sweep(self, variant, try_crowded, step, false);
-	sweep(self, variant, try_alone, step, true);
-	return sweep(self, variant, try_alone, step, false);
+	sweep(self, try_crowded, step, false);
+	sweep(self, try_alone, step, true);
+	return sweep(self, try_alone, step, false);
 }
 
 /* Only an OA unit is programmed in an open, which is also when it gets its set. */
 TEST_F(bus, open)
 {
-	EXPECT_EQ(is_oa(variant), sweep_all(self, variant, OPEN) > 0);
+	EXPECT_EQ(!!self->set, sweep_all(self, OPEN) > 0);
 }
 
 TEST_F(bus, start)
 {
-	EXPECT_LT(0, sweep_all(self, variant, START));
-	for (int lasting = 0; is_oa(variant) && lasting < 2; lasting++)
-		EXPECT_LT(1, sweep(self, variant, try_stream, START, lasting));
+	EXPECT_LT(0, sweep_all(self, START));
+	for (int lasting = 0; self->set && lasting < 2; lasting++)
+		EXPECT_LT(1, sweep(self, try_stream, START, lasting));
 }
 
 TEST_F(bus, read)
 {
-	EXPECT_LT(0, sweep_all(self, variant, READ));
-	EXPECT_LT(0, sweep_all(self, variant, IDLE_READ));
+	EXPECT_LT(0, sweep_all(self, READ));
+	EXPECT_LT(0, sweep_all(self, IDLE_READ));
 }
 
 TEST_F(bus, stop_and_close)
 {
-	EXPECT_LT(0, sweep_all(self, variant, STOP));
-	EXPECT_LT(0, sweep_all(self, variant, CLOSE));
-	for (int lasting = 0; is_oa(variant) && lasting < 2; lasting++)
-		EXPECT_LT(1, sweep(self, variant, try_stream, STOP, lasting));
+	EXPECT_LT(0, sweep_all(self, STOP));
+	EXPECT_LT(0, sweep_all(self, CLOSE));
+	for (int lasting = 0; self->set && lasting < 2; lasting++)
+		EXPECT_LT(1, sweep(self, try_stream, STOP, lasting));
 }
 
 TEST_F(bus, suspend_and_resume)
 {
-	EXPECT_LT(0, sweep(self, variant, try_crowded, SUSPEND, false));
-	EXPECT_LT(0, sweep(self, variant, try_crowded, RESUME, false));
+	EXPECT_LT(0, sweep(self, try_crowded, SUSPEND, false));
+	EXPECT_LT(0, sweep(self, try_crowded, RESUME, false));
 }
 
 TEST_F(bus, removal_and_return)
 {
-	EXPECT_LT(0, sweep(self, variant, try_alone, REMOVE, true));
-	EXPECT_LT(0, sweep(self, variant, try_alone, RETURN, false));
+	EXPECT_LT(0, sweep(self, try_alone, REMOVE, true));
+	EXPECT_LT(0, sweep(self, try_alone, RETURN, false));
 }
 
 TEST_F(bus, unused_device_comes_and_goes_with_a_dead_bus)
@@ -381,7 +377,7 @@ TEST_F(bus, unused_device_comes_and_goes_with_a_dead_bus)
 	sim_set(&self->sim, "fail_from", "1");
 	sim_set(&self->sim, "live", "0");
 	sim_set(&self->sim, "live", "1");
-	if (is_oa(variant))
+	if (self->set)
 		set_add(variant->model, 2);
 	EXPECT_EQ(accesses, sim_accesses(&self->sim));
 }

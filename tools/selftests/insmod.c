@@ -22,30 +22,16 @@ const char *missing_modules(void)
 	return missing_setup();
 }
 
-int module_open(const char *name)
+void insmod(const char *name, const char *arguments)
 {
 	int fd = open(module_path(name), O_RDONLY);
 
-	if (fd < 0)
-		die("opening %s: %m", module_path(name));
-	return fd;
-}
-
-/* Returns 0 or a negative errno, as does try_rmmod(). */
-int try_insmod(int fd, const char *arguments)
-{
-	return syscall(SYS_finit_module, fd, arguments, 0) ? -errno : 0;
-}
-
-void insmod(const char *name, const char *arguments)
-{
-	int fd = module_open(name), err = try_insmod(fd, arguments);
-
-	if (err)
-		die("loading %s: %s", name, strerror(-err));
+	if (fd < 0 || syscall(SYS_finit_module, fd, arguments, 0))
+		die("loading %s: %m", name);
 	close(fd);
 }
 
+/* Returns 0 or a negative errno. */
 int try_rmmod(const char *name)
 {
 	return syscall(SYS_delete_module, name, O_NONBLOCK) ? -errno : 0;

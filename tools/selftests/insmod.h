@@ -8,8 +8,6 @@
 #include "common.h"
 
 const char *missing_modules(void);
-int module_open(const char *name);
-int try_insmod(int fd, const char *arguments);
 void insmod(const char *name, const char *arguments);
 int try_rmmod(const char *name);
 void rmmod(const char *name);

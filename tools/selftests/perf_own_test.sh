@@ -19,7 +19,7 @@ add_devices()
 
 cleanup()
 {
-	[ ! -e "$tmp/bad" ] || umount $pmu/events/xgmi_beats_tx
+	[ ! -e "$tmp/bad" ] || umount "$pmu"/events/xgmi_beats_tx
 	for dir in "$sim"/selftest-*; do
 		[ ! -d "$dir" ] || { echo 0 >"$dir/live" && rmdir "$dir"; } || return
 	done
@@ -38,7 +38,7 @@ pose_as_cpu()
 	cpu=$tmp/sys/bus/event_source/devices/cpu
 	mkdir -p "$cpu"
 	echo 4 >"$cpu/type"
-	ln -s $pmu/events $pmu/format "$cpu"
+	ln -s "$pmu"/events "$pmu"/format "$cpu"
 	ln -s /sys/devices "$tmp/sys"
 	export SYSFS_PATH="$tmp/sys"
 }
@@ -64,7 +64,7 @@ every_event_parses_and_a_bad_one_would_not()
 	expect_in "$tmp/good" 'all PMU events from sysfs : Ok'
 
 	echo no_such_term=1 >"$tmp/bad"
-	mount --bind "$tmp/bad" $pmu/events/xgmi_beats_tx
+	mount --bind "$tmp/bad" "$pmu"/events/xgmi_beats_tx
 	verdicts "$tmp/spoilt"
 	expect_in "$tmp/spoilt" 'all PMU events from sysfs : FAILED'
 }

@@ -73,7 +73,8 @@ FIXTURE_SETUP(outage)
 		return;
 
 	self->delay = read_number(PM_TEST_DELAY);
-	ASSERT_EQ(1, sscanf(strchr(read_file(MEM_SLEEP), '['), "[%15[^]]", self->mem_sleep));
+	if (sscanf(strchr(read_file(MEM_SLEEP), '['), "[%15[^]]", self->mem_sleep) != 1)
+		die("no state is chosen in " MEM_SLEEP);
 	write_file(MEM_SLEEP, "deep");
 	write_file(PM_TEST_DELAY, "0");
 	/* All but the call to the firmware: CPUs go offline, and the clocks are stopped. */

@@ -10,8 +10,7 @@
 #include "insmod.h"
 #include "ring.h"
 
-#define CYCLES		200
-#define CHECKED_CYCLES	20
+#define CYCLES 200
 
 FIXTURE(unload) {
 };
@@ -41,8 +40,8 @@ static const char *numbers(void)
 /* Each unload comes right after a close, while timers and work may still be about. */
 TEST_F_TIMEOUT(unload, cycles, 200)
 {
-	/* A kernel that checks for leaks is slow, and sees a fault the first time. */
-	int cycles = exists("/sys/kernel/debug/kmemleak") ? CHECKED_CYCLES : CYCLES;
+	/* A cycle is itself that much slower. */
+	int cycles = CYCLES / slowness() / slowness() ?: 1;
 	char *first = NULL;
 
 	rmmod("gpu_pmu_sim");

@@ -144,34 +144,59 @@ static void destroy(void)
 	cancel_delayed_work_sync(&poll_work);
 }
 
-static int __init provider_init(void)
+static int create(bool check)
 {
 	const struct gpu_pmu_device_info info = {
 		.name = "Simulated widget maker", .bus_id = "selftest:provider",
 		.source = "selftest module", .flags = GPU_PMU_DEVICE_SIMULATED, .nr_tiles = 2,
 		.interval_ms = INTERVAL_MS, .notify = notify,
 	};
+	struct gpu_pmu_device *dev = gpu_pmu_device_alloc(&info);
 	int err;
 
-	gpu = gpu_pmu_device_alloc(&info);
-	if (IS_ERR(gpu))
-		return PTR_ERR(gpu);
+	if (IS_ERR(dev))
+		return PTR_ERR(dev);
 
 	mutex_lock(&gpu_mutex);
+	gpu = dev;
 	err = gpu_pmu_device_add_unit(gpu, &widget_unit) ?:
 	      gpu_pmu_device_add_unit(gpu, &energy_unit) ?:
-	      check_refusals(gpu) ?:
+	      (check ? check_refusals(gpu) : 0) ?:
 	      gpu_pmu_device_register(gpu);
 	mutex_unlock(&gpu_mutex);
 	if (err)
 		destroy();
 	return err;
 }
+
+/* With this, the device comes and goes by writes to "live", apart from the load. */
+static bool manual;
+module_param(manual, bool, 0444);
+
+static int set_live(const char *value, const struct kernel_param *param)
+{
+	bool live;
+
+	if (!manual || kstrtobool(value, &live) || live == !!gpu)
+		return -EINVAL;
+	if (live)
+		return create(false);
+
+	destroy();
+	return 0;
+}
+module_param_call(live, set_live, NULL, NULL, 0200);
+
+static int __init provider_init(void)
+{
+	return manual ? 0 : create(true);
+}
 module_init(provider_init);
 
 static void __exit provider_exit(void)
 {
-	destroy();
+	if (gpu)
+		destroy();
 }
 module_exit(provider_exit);
 
