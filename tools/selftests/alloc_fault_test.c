@@ -15,11 +15,11 @@
 #define SLOW		60
 
 /*
- * A unit family's own allocations are among the first of a device. The rest repeat for each
- * event, in code that the small devices go through in full.
+ * A unit family's own allocations are among the first that fail an add. The rest repeat for
+ * each event, in code that a small device goes through in full.
  */
-#define FAMILY_ROUNDS	100
-#define STRIDE		37
+#define FAMILY_REFUSALS	80
+#define STRIDE		97
 
 #define AIC_RAW(id)	(GPU_PMU_CONFIG(GPU_PMU_UNIT_AIC, id) | GPU_PMU_CONFIG_RAW)
 
@@ -249,9 +249,11 @@ static int put(int fd, const char *value)
 	return write(fd, value, strlen(value)) < 0 ? -errno : 0;
 }
 
-/* The device returns to an open event. After FAMILY_ROUNDS, it takes steps of @stride. */
-static void add_with_faults(const char *model, uint64_t config, const char *signal,
-			    unsigned int stride)
+/* Rounds in which the driver core did without, as for a uevent. Each costs a whole add. */
+static bool shrugged_off[512];
+
+/* The device returns to an open event. A @large one leaves out what the small one has shown. */
+static void add_with_faults(const char *model, uint64_t config, const char *signal, bool large)
 {
 	struct sim sim = sim_add_cores(model, 1, 0x1);
 	int fd = open_running(config, sim.mask, 0), live = open(sim_file(&sim, "live"), O_WRONLY);
@@ -260,14 +262,21 @@ static void add_with_faults(const char *model, uint64_t config, const char *sign
 
 	put(live, "0");
 	none = nr_files();
+	nr_refused = 0;
 	for_each_fault() {
-		int err = WITH_FAULT(put(live, "1"));
+		int err;
+
+		while (large && nth < ARRAY_SIZE(shrugged_off) && shrugged_off[nth])
+			nth++;
+		err = WITH_FAULT(put(live, "1"));
+		if (!large && nth < ARRAY_SIZE(shrugged_off))
+			shrugged_off[nth] = !err;
 
 		/* The platform bus says EINVAL if it cannot allocate a device's name. */
 		CHECK(!err || err == -ENOMEM || err == -EINVAL);
 		CHECK(nr_files() == (err ? none : whole));
-		if (nth >= FAMILY_ROUNDS)
-			nth += stride - 1;
+		if (large && nr_refused >= FAMILY_REFUSALS)
+			nth += STRIDE - 1;
 		if (err)
 			continue;
 
@@ -276,26 +285,16 @@ static void add_with_faults(const char *model, uint64_t config, const char *sign
 		CHECK(count(fd) == expected);
 		CHECK(!put(live, "0"));
 	}
+	CHECK(nr_refused >= FAMILY_REFUSALS);
 	close(live);
-	printf("# %s: %u refusals in %u allocations\n", model, nr_refused, nth);
+	close(fd);
 }
 
-TEST_F_TIMEOUT(alloc, add_of_an_xgmi_device, SLOW)
+TEST_F_TIMEOUT(alloc, add_of_a_device, 2 * SLOW)
 {
-	add_with_faults("vega20", BEATS, "xgmi_beats_tx", 1);
-	EXPECT_LE(50, nr_refused);
-}
-
-TEST_F_TIMEOUT(alloc, add_of_an_oa_device, SLOW)
-{
-	add_with_faults("tgl", OA(CLOCKS), "oa_clocks", STRIDE);
-	EXPECT_LE(50, nr_refused);
-}
-
-TEST_F_TIMEOUT(alloc, add_of_an_ai_core_device, SLOW)
-{
-	add_with_faults("950", AIC_RAW(77), "aic_e77", STRIDE);
-	EXPECT_LE(50, nr_refused);
+	add_with_faults("vega20", BEATS, "xgmi_beats_tx", false);
+	add_with_faults("950", AIC_RAW(77), "aic_e77", true);
+	add_with_faults("tgl", OA(CLOCKS), "oa_clocks", true);
 }
 
 /* Each is a new device, which needs a number. */
