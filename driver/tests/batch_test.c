@@ -207,7 +207,8 @@ static struct model *build(struct rig *rig, u32 sample_period, unsigned int full
 	m->perf.overflow_handler = receive;
 	m->perf.clock = event_clock;
 	m->perf.pmu_private = ev;
-	RCU_INIT_POINTER(m->perf.rb, ZERO_SIZE_PTR);
+	/* The core asks only whether there is a ring. */
+	m->perf.rb = ZERO_SIZE_PTR;
 
 	ev->perf = &m->perf;
 	ev->streams = m->streams;
