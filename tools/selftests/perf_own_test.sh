@@ -28,7 +28,7 @@ cleanup()
 # verdicts FILE: one line for each case. A newer perf has more of them.
 verdicts()
 {
-	perf test 'from sysfs' 'pmu format' 'Sysfs PMU' >"$tmp/log" 2>&1 || true
+	perf test 'from sysfs' 'pmu format' 'PMU event names' >"$tmp/log" 2>&1 || true
 	grep -E '^ *[0-9.]+: .*: (Ok|Skip|FAILED)' "$tmp/log" | sed -E 's/ +/ /g' >"$1"
 }
 
