@@ -42,6 +42,8 @@ static bool run(const struct bench *bench)
 {
 	int status = 1;
 
+	/* For the kernel to finish its boot, or with the last one. Idle time passes at once. */
+	sleep(10);
 	fflush(stdout);
 	if (!fork())
 		exit(bench->run() ? EXIT_SUCCESS : EXIT_FAILURE);

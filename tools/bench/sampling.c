@@ -86,6 +86,8 @@ static double sample_cost(struct perf_event_attr attr)
 		nr++;
 	if (nr < RUNS * sampled * SAMPLE_HZ / 1000000000)
 		die("only %lu samples were written", nr);
+	if (sampled <= alone)
+		die("something else was running");
 	return 1000000000.0 / SAMPLE_HZ * (sampled - alone) / sampled;
 }
 
