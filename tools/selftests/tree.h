@@ -37,6 +37,8 @@ struct card {
 struct tree {
 	char root[32];
 	pid_t pid;
+	/* For the daemon, or 0 for its default. */
+	int interval_ms;
 	int nr_cards;
 	struct card cards[12];
 };

@@ -83,24 +83,28 @@ static bool daemon_reported_a_gap(int gap)
 	return ns && (ns < 250 * MSEC || fresh(gap) > ns);
 }
 
-/* Whether, for a while, each event rose within 10% of @per_us times its place from 1. */
+/*
+ * Whether, for a while, each event rose within 10% of @per_us times its place from 1.
+ * That while is longer than the sleep, and shorter than the whole of this.
+ */
 static bool rise_at(const int *fds, int nr, double per_us)
 {
 	uint64_t before[ALL_LINKS], start = now_ns();
+	const int sleep_us = 800000 * slowness();
 	bool close_enough = true;
-	double expected;
 
 	flush();
 	for (int i = 0; i < nr; i++)
 		before[i] = count(fds[i]);
-	usleep(800000 * slowness());
+	usleep(sleep_us);
 	flush();
 
-	expected = per_us * (double)(now_ns() - start) / 1000;
 	for (int i = 0; i < nr; i++) {
-		double ratio = (double)(count(fds[i]) - before[i]) / (expected * (i + 1));
+		double us = (double)(count(fds[i]) - before[i]) / (per_us * (i + 1));
+		double most_us = (double)(now_ns() - start) / 1000;
 
-		close_enough &= ratio > 0.9 && ratio < 1.1;
+		printf("# event %d: %.0f us of counts in %d to %.0f\n", i, us, sleep_us, most_us);
+		close_enough &= us > 0.9 * sleep_us && us < 1.1 * most_us;
 	}
 	return close_enough;
 }
@@ -166,6 +170,8 @@ static bool all_links_are_scaled(struct tree *tree)
 {
 	int fds[ALL_LINKS];
 
+	/* A turn must be long beside the time that it takes to read a counter. */
+	tree->interval_ms = 100;
 	write_file(PARAM("rate"), "10");
 	start(tree);
 	for (int link = 0; link < ALL_LINKS; link++)
