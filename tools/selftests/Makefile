@@ -33,11 +33,15 @@ LOCAL_HDRS += ../gpupmu/top/model.c ../gpupmu/top/model.h
 LOCAL_HDRS += $(wildcard $(top)/tools/gpupmu/sources/amdgpu_table.[ch])
 LOCAL_HDRS += $(wildcard ../gpupmu/metrics/*.h) ../gpupmu/expr.h
 LOCAL_HDRS += stress/stress.h
+objects := $(OUTPUT).objects
 helpers := $(filter-out %_test.c,$(wildcard *.c))
 
 include $(kselftest)/lib.mk
 
-$(TEST_GEN_PROGS): $(helpers)
+$(TEST_GEN_PROGS): $(helpers:%.c=$(objects)/%.o)
+$(objects)/%.o: %.c $(LOCAL_HDRS)
+	@mkdir -p $(@D)
+	$(Q)$(COMPILE.c) -o $@ $<
 
 # The top Makefile builds these two, which are linked into OUTPUT.
 library := $(top)/build/lib/libgpupmu.so.1
