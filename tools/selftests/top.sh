@@ -57,7 +57,7 @@ start_top()
 	cat >"$tmp/pane" <<-END
 		stty -g >$tmp/before
 		trap : INT
-		$3 sh -c 'echo \$\$ >$tmp/pid; exec gpupmu top ${4:--I 300}'
+		$3 sh -c 'echo \$\$ >$tmp/pid; exec gpupmu top ${4:--I $((300 * slowness))}'
 		status=\$?
 		stty -g >$tmp/after
 		echo "exit status \$status"
