@@ -23,9 +23,20 @@ reported()
 	sed -n "/planting $1/,/planted $1/p" "$tmp/log" | grep -aE "$splat"
 }
 
+# covered MINIMUM
+covered()
+{
+	"$scripts/coverage" "$1" "$top/build/$release" "$tmp/gcov"
+}
+
 find_kernel debug
 KDIR=$kdir "$scripts/build-modules" GPU_PMU_TEST=m >/dev/null
 
+expect "a clean run passes" 0 '^loaded$' "$top/tools/vm/run" --kernel debug --bare \
+	--coverage "$tmp/gcov" --add "$top/build/$release/gpu_pmu.ko" -- \
+	sh -c 'insmod gpu_pmu.ko && echo loaded'
+expect "its lines are counted" 0 '^ +[1-9][0-9.]+% .* driver/core/main.c$' covered 1
+expect "they are too few" 1 ' 0.0% .* driver/sim/df.c$' covered 90
 expect "a leak fails" 125 '^unreferenced object .*size 1024' commit leak
 # One boot for all. The last two turn lockdep off.
 expect "a report fails" 125 'reported a fault' commit unlocked_rcu atomic_sleep wide_shift \
