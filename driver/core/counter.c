@@ -178,7 +178,6 @@ void gpu_pmu_counter_rebind(struct gpu_pmu_counter *counter)
 {
 	lockdep_assert_held(&gpu_pmu_count_lock);
 
-	gpu_pmu_counter_retire(counter);
 	free_slot(counter);
 	bind_signal(counter, counter->next);
 	if (counter->wanters && gpu_pmu_claim_conflicts(counter))
@@ -189,7 +188,8 @@ void gpu_pmu_counter_rebind(struct gpu_pmu_counter *counter)
 		gpu_pmu_push_bind(counter);
 		gpu_pmu_claim(counter, 1);
 	}
-	if (counter->users)
+	/* An idle one too: its event is on the way to another CPU, and counts meanwhile. */
+	if (!list_empty(&counter->active))
 		take_slot(counter);
 }
 

@@ -79,6 +79,35 @@ TEST_F(cpu, nothing_lost_during_a_move)
 	EXPECT_EQ(600, count(fd));
 }
 
+static pid_t start_moving(int times)
+{
+	pid_t pid = fork();
+
+	if (pid < 0)
+		die("fork: %m");
+	if (pid)
+		return pid;
+
+	for (int i = 0; i < times; i++)
+		write_file(PMU_DIR "/cpumask", i % 2 ? "1" : "0");
+	_exit(0);
+}
+
+TEST_F(cpu, counts_on_a_device_that_returns_during_a_move)
+{
+	int status, fd = open_running(BEATS, 0, BIT(0));
+	pid_t mover = start_moving(30);
+	uint64_t given = 0;
+
+	for (; !waitpid(mover, &status, WNOHANG); given++) {
+		sim_set(&self->sim, "live", "0");
+		sim_set(&self->sim, "live", "1");
+		inject_beats(&self->sim, 0, 0, 1);
+	}
+	EXPECT_EQ(0, status);
+	EXPECT_EQ(given, count(fd));
+}
+
 /* perf brings the older events over first, and these two want every counter. */
 TEST_F(cpu, pinned_event_keeps_its_counter_during_a_move)
 {
@@ -92,13 +121,7 @@ TEST_F(cpu, pinned_event_keeps_its_counter_during_a_move)
 	attr.pinned = 1;
 	fd = open_attr(&attr, -1);
 
-	mover = fork();
-	ASSERT_GE(mover, 0);
-	if (!mover) {
-		for (int i = 0; i < 10; i++)
-			write_file(PMU_DIR "/cpumask", i % 2 ? "1" : "0");
-		_exit(0);
-	}
+	mover = start_moving(10);
 	for (; !waitpid(mover, &status, WNOHANG); given++)
 		inject_beats(&self->sim, 0, 0, 1);
 	EXPECT_EQ(0, status);
