@@ -560,6 +560,7 @@ void gpu_pmu_counters_poll(struct gpu_pmu_node *node);
 extern const struct attribute_group gpu_pmu_cpumask_group;
 int gpu_pmu_cpu(void);
 bool gpu_pmu_rings_shared(void);
+void gpu_pmu_mend_leader(struct perf_event *leader);
 int gpu_pmu_cpu_init(void);
 void gpu_pmu_cpu_exit(void);
 

@@ -70,8 +70,20 @@ static void park(struct perf_event *event, bool *parked)
 	*parked = swap_state(event, PERF_EVENT_STATE_OFF, PERF_EVENT_STATE_ERROR);
 }
 
+/*
+ * A move makes perf forget that a software leader is in our context. Linux 6.1 would
+ * bring it in again for its next GPU sibling, and take our context's mutex twice.
+ * Needs the leader's ctx->mutex.
+ */
+void gpu_pmu_mend_leader(struct perf_event *leader)
+{
+	if (is_software_event(leader) && !in_software_context(leader))
+		leader->group_caps &= ~PERF_EV_CAP_SOFTWARE;
+}
+
 static void unpark(struct perf_event *event, bool *parked)
 {
+	gpu_pmu_mend_leader(event->group_leader);
 	if (*parked)
 		swap_state(event, PERF_EVENT_STATE_ERROR, PERF_EVENT_STATE_OFF);
 	*parked = false;

@@ -240,6 +240,8 @@ int gpu_pmu_event_init(struct perf_event *event)
 		return err;
 	}
 
+	/* A leader with no GPU sibling left was moved without our seeing it. */
+	gpu_pmu_mend_leader(event->group_leader);
 	init_sampling(event->pmu_private);
 	event->destroy = event_destroy;
 	event->hw.state = PERF_HES_STOPPED;

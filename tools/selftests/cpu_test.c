@@ -128,6 +128,22 @@ TEST_F(cpu, pinned_event_keeps_its_counter_during_a_move)
 	EXPECT_EQ(given, count(fd));
 }
 
+/* Linux 6.1 would take the group for pure software again, and deadlock in moving it. */
+TEST_F(cpu, software_leader_takes_a_sibling_after_a_move)
+{
+	int leader = open_clock_leader(), first = open_sibling(leader, BEATS, 0, BIT(0));
+	uint64_t values[3];
+
+	write_file(PMU_DIR "/cpumask", "0");
+	open_sibling(leader, BEATS, 0, BIT(1));
+	enable(leader);
+	inject_beats(&self->sim, 0, 0, 3);
+	inject_beats(&self->sim, 0, 1, 4);
+	read_group(leader, values, 3);
+	EXPECT_EQ(3, count(first));
+	EXPECT_EQ(4, values[2]);
+}
+
 TEST_F(cpu, disabled_events_stay_disabled)
 {
 	int fd = open_disabled(BEATS, 0, 0);
