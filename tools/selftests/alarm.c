@@ -7,10 +7,14 @@
 
 #include "common.h"
 
+/* Its 30 s are meant for hardware. */
+#define EMULATION 3
+
 unsigned int alarm(unsigned int seconds)
 {
-	struct itimerval timer = { .it_value.tv_sec = (time_t)seconds * slowness() }, old = {};
+	time_t factor = EMULATION * slowness();
+	struct itimerval timer = { .it_value.tv_sec = seconds * factor }, old = {};
 
 	setitimer(ITIMER_REAL, &timer, &old);
-	return old.it_value.tv_sec / slowness();
+	return old.it_value.tv_sec / factor;
 }

@@ -4,6 +4,7 @@
  */
 #include <kselftest_harness.h>
 #include <sys/resource.h>
+#include <sys/utsname.h>
 
 #include "feed.h"
 #include "quiet.h"
@@ -28,6 +29,15 @@ FIXTURE_TEARDOWN_PARENT(limits)
 	sim_remove_all();
 }
 
+/* On PREEMPT_RT, perf waits for an RCU grace period at each close, on any PMU. */
+static bool thousands_are_slow(void)
+{
+	struct utsname system;
+
+	uname(&system);
+	return slowness() > 1 || strstr(system.version, "PREEMPT_RT");
+}
+
 /* Opens one disabled event until that is refused. Returns how many it got. */
 static int fill(const struct perf_event_attr *template, int *last, int *err)
 {
@@ -49,7 +59,7 @@ TEST_F(limits, open_events)
 	struct perf_event_attr attr = gpu_attr(BEATS, sim.mask, 1);
 	int last = -1, err;
 
-	if (slowness() > 1)
+	if (thousands_are_slow())
 		SKIP(return, "takes minutes on this kernel");
 
 	EXPECT_EQ(GPU_PMU_MAX_OPEN_EVENTS, fill(&attr, &last, &err));
@@ -84,7 +94,7 @@ TEST_F(limits, selected_counters_and_the_share_of_the_unprivileged)
 	struct perf_event_attr attr = gpu_attr(BEATS, 0, 0);
 	int last = -1, err, level = (int)read_number(paranoid);
 
-	if (slowness() > 1)
+	if (thousands_are_slow())
 		SKIP(return, "takes minutes on this kernel");
 
 	for (int i = 0; i < devices; i++)
@@ -103,7 +113,7 @@ TEST_F(limits, selected_counters_and_the_share_of_the_unprivileged)
 
 TEST_F(limits, the_largest_machine_counts_exactly)
 {
-	int nr_devices = slowness() > 1 ? 4 : GPU_PMU_MAX_DEVICES, all;
+	int nr_devices = thousands_are_slow() ? 4 : GPU_PMU_MAX_DEVICES, all;
 	int leaders[GPU_PMU_MAX_DEVICES];
 	struct sim sims[GPU_PMU_MAX_DEVICES];
 	uint64_t values[GROUP], sum = 0;
