@@ -5,7 +5,8 @@
  * It shares no definition with the XGMI unit, on purpose: a wrong address or
  * bit on either side gives a wrong count. Where the hardware's behaviour is
  * unknown it does the less convenient thing, so reading the low word of a
- * count does not latch the high one.
+ * count does not latch the high one. Only inject_mid_read shows that: traffic at
+ * a rate is worked out once for both words.
  */
 #include <linux/kernel.h>
 #include <linux/ktime.h>
