@@ -183,9 +183,9 @@ TEST_F(bpf, reads_the_times_too)
 		SKIP(return, "this kernel's verifier refuses bpf_perf_event_read_value()");
 
 	inject_beats(&self->sim, 0, 0, 9);
-	run_here(program);
+	/* Without a stable TSC, perf's clock stands still while a tick is late. */
+	WAIT_UNTIL((run_here(program), self->result->value.running));
 	EXPECT_EQ(9, self->result->value.counter);
-	EXPECT_LT(0, self->result->value.running);
 	EXPECT_EQ(self->result->value.enabled, self->result->value.running);
 }
 
