@@ -8,6 +8,7 @@
 
 #define ARRAY_SIZE(array)	(sizeof(array) / sizeof((array)[0]))
 
+#define NS_PER_MS		1000000ULL
 #define NS_PER_SECOND		1000000000ULL
 
 /* Why something failed, for the caller to print. */

@@ -15,8 +15,6 @@
 #include "pmu.h"
 #include "sysfs.h"
 
-#define NS_PER_MS	1000000ULL
-
 int feed_open(struct error *error)
 {
 	int fd = open(GPU_PMU_FEED_PATH, O_RDWR | O_CLOEXEC);

@@ -10,8 +10,6 @@
 #include "../figures.h"
 #include "util.h"
 
-#define NS_PER_MS		1000000ULL
-
 /* Frames that a graph can show. */
 #define HISTORY_SIZE		128
 
