@@ -120,6 +120,11 @@ stress: vm-deps
 		--log build/logs/stress.console --add build/selftests/stress_test -- sh -c \
 		'modprobe gpu_pmu_sim && STRESS_OPS=$(OPS) STRESS_SEED=$(SEED) ./stress_test'
 
+faults: vm-deps
+	$(Q)$(MAKE) -C tools/selftests $(CURDIR)/build/selftests/alloc_fault_test
+	$(Q)GPU_PMU_SLOWNESS=20 tools/vm/run --kernel debug --add build/selftests/alloc_fault_test \
+		-- sh -c 'modprobe gpu_pmu_sim && ALLOC_ALL=1 ./alloc_fault_test'
+
 FUZZ_SECONDS ?= 30
 
 fuzz:
@@ -154,6 +159,7 @@ help:
 	@echo 'test-all   also on a PREEMPT_RT and a debug kernel, with line coverage'
 	@echo 'bench      costs in instructions, in a VM for each test kernel'
 	@echo 'stress     OPS random operations from SEED, on the debug kernel'
+	@echo 'faults     fail every allocation in turn, where test-all leaves some out'
 	@echo 'fuzz       libFuzzer on the parser of gpu_metrics; needs clang'
 	@echo 'lint       the static checks'
 	@echo 'clean      remove build/'
@@ -167,5 +173,5 @@ help:
 	@echo 'Documentation/testing.rst has the rest.'
 
 .PHONY: all modules tools library selftests demo shell test bench fuzz lint tools-deps vm-deps clean \
-	test-all stress help FORCE
+	test-all stress faults help FORCE
 .DELETE_ON_ERROR:

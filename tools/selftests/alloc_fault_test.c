@@ -16,7 +16,7 @@
 
 /*
  * A unit family's own allocations are among the first that fail an add. The rest repeat for
- * each event, in code that a small device goes through in full.
+ * each event, in code that a small device goes through in full. ALLOC_ALL=1 leaves none out.
  */
 #define FAMILY_REFUSALS	80
 #define STRIDE		97
@@ -196,7 +196,7 @@ TEST_F(alloc, start_read_and_stop_need_none)
 	for (size_t i = 0; i < ARRAY_SIZE(fds); i++) {
 		set_fail_nth(nth);
 		enable(fds[i]);
-		EXPECT_LT(0, reading(fds[i]).running);
+		WAIT_UNTIL(reading(fds[i]).running);
 		disable(fds[i]);
 		disarm(0);
 		EXPECT_FALSE(fired);
@@ -286,15 +286,18 @@ static void add_with_faults(const char *model, uint64_t config, const char *sign
 		CHECK(!put(live, "0"));
 	}
 	CHECK(nr_refused >= FAMILY_REFUSALS);
+	printf("# %s: %u adds refused, up to allocation %u\n", model, nr_refused, nth);
 	close(live);
 	close(fd);
 }
 
 TEST_F_TIMEOUT(alloc, add_of_a_device, 2 * SLOW)
 {
+	bool shorten = !getenv("ALLOC_ALL");
+
 	add_with_faults("vega20", BEATS, "xgmi_beats_tx", false);
-	add_with_faults("950", AIC_RAW(77), "aic_e77", true);
-	add_with_faults("tgl", OA(CLOCKS), "oa_clocks", true);
+	add_with_faults("950", AIC_RAW(77), "aic_e77", shorten);
+	add_with_faults("tgl", OA(CLOCKS), "oa_clocks", shorten);
 }
 
 /* Each is a new device, which needs a number. */
