@@ -64,10 +64,31 @@ void gpu_pmu_counter_disconnect(struct gpu_pmu_counter *counter)
 	gpu_pmu_gap_mark(counter, false);
 }
 
+static void mark_broken(struct gpu_pmu_counter *counter)
+{
+	gpu_pmu_gap_lose(counter->node, GPU_PMU_NEWS_BROKEN);
+	gpu_pmu_gap_mark(counter, true);
+}
+
+static int check_hw(struct gpu_pmu_counter *counter)
+{
+	struct gpu_pmu_unit *unit = counter_unit(counter);
+	int err;
+
+	if (!counter->started || counter->stream || !unit->ops->check)
+		return 0;
+
+	err = unit->ops->check(unit->priv, &counter->hw);
+	if (err)
+		mark_broken(counter);
+	return err;
+}
+
 static void deactivate(struct gpu_pmu_counter *counter)
 {
 	struct gpu_pmu_node *node = counter->node;
 
+	check_hw(counter);
 	gpu_pmu_counter_disconnect(counter);
 	free_slot(counter);
 	list_del_init(&counter->idle);
@@ -257,8 +278,7 @@ static __always_inline void read_hw(struct gpu_pmu_counter *counter)
 			return;
 		}
 
-		gpu_pmu_gap_lose(counter->node, GPU_PMU_NEWS_BROKEN);
-		gpu_pmu_gap_mark(counter, true);
+		mark_broken(counter);
 		if (err != -ESTALE)
 			return;
 	}
@@ -272,6 +292,15 @@ static bool latch_once(struct gpu_pmu_counter *counter)
 
 	counter->latched = gpu_pmu_latch_serial;
 	return true;
+}
+
+/* A member of the group that is being read may have latched it, but has not checked it. */
+static void poll_hw(struct gpu_pmu_counter *counter)
+{
+	if (latch_once(counter))
+		read_hw(counter);
+	if (!counter->broken && check_hw(counter) == -ESTALE)
+		start_hw(counter);
 }
 
 /* Latches every register counter of a node, which finds any fault they have. */
@@ -289,8 +318,8 @@ void gpu_pmu_counters_poll(struct gpu_pmu_node *node)
 			gpu_pmu_setup_retry(node, now);
 		else if (!counter->polled)
 			gpu_pmu_counter_connect(counter);
-		else if (latch_once(counter))
-			read_hw(counter);
+		else
+			poll_hw(counter);
 	}
 
 	/* Pushed counters are only as good as the last update. */

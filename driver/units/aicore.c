@@ -331,21 +331,39 @@ static int aicore_read(void *priv, struct gpu_pmu_hw_counter *hw, u64 *delta)
 	if (!(core->armed & slot_bit(hw)))
 		return -ESTALE;
 
-	/* Zero is an idle core, or one that has lost its programming. */
-	if (hw->slot == GPU_PMU_NO_SLOT)
-		return take_cycles(ai, core, delta) ?: *delta ? 0 : check_on(ai, core);
+	if (hw->slot == GPU_PMU_NO_SLOT) {
+		err = take_cycles(ai, core, &hw->last);
+		*delta = hw->last;
+		return err;
+	}
 
 	slot = &core->slots[hw->slot];
-	err = take_count(ai, core, slot->counter, delta);
-	if (!err && !*delta)
-		err = check_on(ai, core) ?:
-		      check_reg(ai, select_reg(ai, core, slot->counter), U32_MAX, slot->id);
+	err = take_count(ai, core, slot->counter, &hw->last);
 	if (err)
 		return err;
 
-	*delta += slot->carried;
+	*delta = hw->last + slot->carried;
 	slot->carried = 0;
 	return 0;
+}
+
+/* A reading of zero is an idle core, or one that has lost its programming. */
+static int aicore_check(void *priv, struct gpu_pmu_hw_counter *hw)
+{
+	struct aicore *ai = priv;
+	struct aicore_core *core = &ai->cores[hw->instance];
+	struct aicore_slot *slot;
+
+	if (!(core->armed & slot_bit(hw)))
+		return -ESTALE;
+	if (hw->last)
+		return 0;
+	if (hw->slot == GPU_PMU_NO_SLOT)
+		return check_on(ai, core);
+
+	slot = &core->slots[hw->slot];
+	return check_on(ai, core) ?:
+	       check_reg(ai, select_reg(ai, core, slot->counter), U32_MAX, slot->id);
 }
 
 static bool aicore_valid_raw(void *priv, u16 code)
@@ -363,6 +381,7 @@ static void aicore_release(void *priv)
 static const struct gpu_pmu_unit_ops aicore_ops = {
 	.start		= aicore_start,
 	.read		= aicore_read,
+	.check		= aicore_check,
 	.stop		= aicore_stop,
 	.valid_raw	= aicore_valid_raw,
 	.release	= aicore_release,

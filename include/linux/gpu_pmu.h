@@ -98,6 +98,8 @@ struct gpu_pmu_hw_counter {
  * @read: stores the rise since the last good reading in @delta. Returns
  *	-ESTALE if the counter has lost its programming, and is then followed by
  *	@start. After another error the core keeps calling @read.
+ * @check: looks for a fault that @read is too quick to see, and fails as it does.
+ *	It follows @read at each poll, and precedes @stop. Optional.
  * @stop: turns a started counter off. Optional.
  * @valid_raw: whether the hardware takes a raw id. Optional; without it the
  *	unit has no raw events. It runs for any caller, so it may only compute.
@@ -109,12 +111,13 @@ struct gpu_pmu_hw_counter {
  *	without it the unit takes no sets. It may only compute.
  * @release: frees @priv once the core is done with it. Optional. May sleep.
  *
- * @start, @read and @stop run under the core's raw spinlock with interrupts
- * off, on any CPU, and only while the device is %GPU_PMU_RUNNING.
+ * @start, @read, @check and @stop run under the core's raw spinlock with
+ * interrupts off, on any CPU, and only while the device is %GPU_PMU_RUNNING.
  */
 struct gpu_pmu_unit_ops {
 	int (*start)(void *priv, struct gpu_pmu_hw_counter *hw);
 	int (*read)(void *priv, struct gpu_pmu_hw_counter *hw, u64 *delta);
+	int (*check)(void *priv, struct gpu_pmu_hw_counter *hw);
 	void (*stop)(void *priv, struct gpu_pmu_hw_counter *hw);
 	bool (*valid_raw)(void *priv, u16 code);
 	int (*enable)(void *priv, const struct gpu_pmu_write *writes, unsigned int nr);

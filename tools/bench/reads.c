@@ -105,7 +105,7 @@ static bool show_registers(double floor)
 	bool met;
 
 	met = show_register("an idle XGMI link", &sim, BEATS, floor, 1.6);
-	show_register("an idle AI Core", &sim, cube, floor, 0);
+	met &= show_register("an idle AI Core", &sim, cube, floor, 1.6);
 
 	sim_set(&sim, "rate", "0 0 xgmi_beats_tx 1000000000");
 	sim_set(&sim, "rate", "0 0 oa_clocks 1000000000");

@@ -347,9 +347,8 @@ TEST_F(aicore, a_silent_reset_is_a_gap_for_every_counter)
 	for (int round = 1; round <= 3; round++) {
 		uint64_t lost = count(gap);
 
-		/* Whoever notices first turns the core on again, under the others. */
+		/* The first to be checked turns the core on again, under the others. */
 		sim_set(&self->sim, "reset", "1");
-		count(fds[round - 1]);
 		EXPECT_LT(lost, count(gap));
 		inject(&self->sim, 0, 0, "aic_cube_busy", 1);
 		inject_id(&self->sim, 0, lowest_id(variant->chip), 2);
@@ -360,9 +359,35 @@ TEST_F(aicore, a_silent_reset_is_a_gap_for_every_counter)
 	}
 }
 
+TEST_F(aicore, a_silent_reset_just_before_the_stop_is_a_gap)
+{
+	int gap = open_running(UNAVAILABLE, self->sim.mask, 0);
+	int fd = open_core(&self->sim, AIC(CUBE_BUSY), 0);
+
+	ASSERT_EQ(0, count(gap));
+	sim_set(&self->sim, "reset", "1");
+	disable(fd);
+	EXPECT_LT(0, count(gap));
+}
+
+TEST_F(aicore, a_silent_reset_shows_in_the_same_group_read)
+{
+	int leader = open_leader(AIC(CUBE_BUSY), self->sim.mask, BIT(0));
+	uint64_t values[2];
+
+	open_sibling(leader, UNAVAILABLE, self->sim.mask, 0);
+	enable(leader);
+	read_group(leader, values, 2);
+	ASSERT_EQ(0, values[1]);
+	sim_set(&self->sim, "reset", "1");
+	read_group(leader, values, 2);
+	EXPECT_LT(0, values[1]);
+}
+
 TEST_F(aicore, a_reset_during_a_start_is_noticed)
 {
 	const uint64_t configs[] = { AIC(CYCLES), AIC_RAW(lowest_id(variant->chip)) };
+	int gap = open_running(UNAVAILABLE, self->sim.mask, 0);
 
 	for (int i = 0; i < 20; i++) {
 		int fd;
@@ -371,7 +396,7 @@ TEST_F(aicore, a_reset_during_a_start_is_noticed)
 		fd = open_core(&self->sim, configs[i % 2], 0);
 		sim_set(&self->sim, "reset_at", "0");
 		WAIT_UNTIL(reading(fd).running);
-		count(fd);
+		count(gap);
 		inject(&self->sim, 0, 0, "aic_cycles", 9);
 		inject_id(&self->sim, 0, lowest_id(variant->chip), 9);
 		EXPECT_EQ(9, count(fd)) TH_LOG("a reset at write %d", 1 + i / 2);
