@@ -2,7 +2,8 @@
 
 include $(src)/driver/compat/Kbuild.include
 
-ccflags-y += -I$(src)/include
+# The macro is what Kconfig would define, in a kernel's own tree.
+ccflags-y += -I$(src)/include -DCONFIG_GPU_PMU_MODULE=1
 
 obj-m += gpu_pmu.o
 gpu_pmu-y := $(addprefix driver/core/, catalog.o control.o counter.o cpu.o device.o event.o \

@@ -133,7 +133,8 @@ static int describe_device(struct gpu_pmu_device *dev, const struct gpu_pmu_devi
  * is in the kernel log.
  *
  * Context: May sleep.
- * Return: the device, or an ERR_PTR().
+ * Return: the device, or an ERR_PTR(): -EOPNOTSUPP if the caller was built
+ * without gpu_pmu.
  */
 struct gpu_pmu_device *gpu_pmu_device_alloc(const struct gpu_pmu_device_info *info)
 {
@@ -420,7 +421,7 @@ EXPORT_SYMBOL_GPL(gpu_pmu_device_register);
 
 /**
  * gpu_pmu_device_destroy() - unregister a device, if need be, and free it
- * @dev: the device
+ * @dev: the device; NULL or an ERR_PTR() is ignored
  *
  * Call this while the registers can still be reached, or after saying with
  * gpu_pmu_device_set_state() that they cannot. Open events keep their counts.
@@ -431,6 +432,9 @@ EXPORT_SYMBOL_GPL(gpu_pmu_device_register);
 void gpu_pmu_device_destroy(struct gpu_pmu_device *dev)
 {
 	struct gpu_pmu_unit *unit;
+
+	if (IS_ERR_OR_NULL(dev))
+		return;
 
 	if (dev->node) {
 		mutex_lock(&register_mutex);

@@ -266,7 +266,7 @@ void gpu_pmu_node_detach(struct gpu_pmu_device *dev)
 
 /**
  * gpu_pmu_device_set_state() - say when a device's registers are out of reach
- * @dev: the device, registered or not yet
+ * @dev: the device, registered or not yet; NULL or an ERR_PTR() is ignored
  * @state: what it is about to do, or %GPU_PMU_RUNNING once it is back
  *
  * Call this before the hardware goes down: the core takes the last counts and
@@ -277,9 +277,13 @@ void gpu_pmu_node_detach(struct gpu_pmu_device *dev)
  */
 void gpu_pmu_device_set_state(struct gpu_pmu_device *dev, enum gpu_pmu_state state)
 {
-	struct gpu_pmu_node *node = dev->node;
+	struct gpu_pmu_node *node;
 	unsigned long flags;
 
+	if (IS_ERR_OR_NULL(dev))
+		return;
+
+	node = dev->node;
 	if (!node) {
 		dev->state = state;
 		return;

@@ -5,11 +5,15 @@
  * A provider allocates a device, adds its units and registers it. The core
  * either reads a unit through its ops, in atomic context, or has increments
  * pushed to it by a provider that needs to sleep. One device may have both.
+ *
+ * A later release may add members to these structs, for which zero means what
+ * their absence did. So name the members in an initialiser.
  */
 #ifndef _LINUX_GPU_PMU_H
 #define _LINUX_GPU_PMU_H
 
 #include <linux/bits.h>
+#include <linux/err.h>
 #include <linux/types.h>
 #include <uapi/linux/gpu_pmu.h>
 
@@ -239,17 +243,6 @@ enum gpu_pmu_state {
 	GPU_PMU_RESETTING,
 };
 
-struct gpu_pmu_device *gpu_pmu_device_alloc(const struct gpu_pmu_device_info *info);
-int gpu_pmu_device_add_unit(struct gpu_pmu_device *dev, const struct gpu_pmu_unit_info *info);
-int gpu_pmu_device_register(struct gpu_pmu_device *dev);
-void gpu_pmu_device_destroy(struct gpu_pmu_device *dev);
-unsigned int gpu_pmu_device_index(const struct gpu_pmu_device *dev);
-void gpu_pmu_device_set_state(struct gpu_pmu_device *dev, enum gpu_pmu_state state);
-
-u64 gpu_pmu_get_request(struct gpu_pmu_device *dev, u32 *flags, u64 *wanted);
-int gpu_pmu_push(struct gpu_pmu_device *dev, u64 serial, u32 flags,
-		 const struct gpu_pmu_increment *increments, unsigned int nr);
-
 /**
  * gpu_pmu_hw_advance() - take a reading of a counter that wraps
  * @hw: the counter
@@ -277,9 +270,6 @@ enum gpu_pmu_xgmi_chip {
 	GPU_PMU_XGMI_VEGA20,
 	GPU_PMU_XGMI_ARCTURUS,
 };
-
-int gpu_pmu_xgmi_add(struct gpu_pmu_device *dev, unsigned int tile, struct regmap *map,
-		     enum gpu_pmu_xgmi_chip chip);
 
 /**
  * enum gpu_pmu_oa_chip - chips with an OAG unit
@@ -338,9 +328,6 @@ struct gpu_pmu_oa_info {
 	u32 threads_per_eu;
 };
 
-int gpu_pmu_oa_add(struct gpu_pmu_device *dev, unsigned int tile,
-		   const struct gpu_pmu_oa_info *info);
-
 /**
  * enum gpu_pmu_aicore_chip - chips with AI Core counters
  * @GPU_PMU_AICORE_910B: Ascend 910B, or A2 and A3; 25 slots
@@ -366,7 +353,87 @@ struct gpu_pmu_aicore_info {
 	u32 clock_mhz;
 };
 
+#if IS_REACHABLE(CONFIG_GPU_PMU)
+
+struct gpu_pmu_device *gpu_pmu_device_alloc(const struct gpu_pmu_device_info *info);
+int gpu_pmu_device_add_unit(struct gpu_pmu_device *dev, const struct gpu_pmu_unit_info *info);
+int gpu_pmu_device_register(struct gpu_pmu_device *dev);
+void gpu_pmu_device_destroy(struct gpu_pmu_device *dev);
+unsigned int gpu_pmu_device_index(const struct gpu_pmu_device *dev);
+void gpu_pmu_device_set_state(struct gpu_pmu_device *dev, enum gpu_pmu_state state);
+
+u64 gpu_pmu_get_request(struct gpu_pmu_device *dev, u32 *flags, u64 *wanted);
+int gpu_pmu_push(struct gpu_pmu_device *dev, u64 serial, u32 flags,
+		 const struct gpu_pmu_increment *increments, unsigned int nr);
+
+int gpu_pmu_xgmi_add(struct gpu_pmu_device *dev, unsigned int tile, struct regmap *map,
+		     enum gpu_pmu_xgmi_chip chip);
+int gpu_pmu_oa_add(struct gpu_pmu_device *dev, unsigned int tile,
+		   const struct gpu_pmu_oa_info *info);
 int gpu_pmu_aicore_add(struct gpu_pmu_device *dev, unsigned int tile,
 		       const struct gpu_pmu_aicore_info *info);
+
+#else /* No device can be had, so the rest have nothing to act on. */
+
+static inline struct gpu_pmu_device *gpu_pmu_device_alloc(const struct gpu_pmu_device_info *info)
+{
+	return ERR_PTR(-EOPNOTSUPP);
+}
+
+static inline int gpu_pmu_device_add_unit(struct gpu_pmu_device *dev,
+					  const struct gpu_pmu_unit_info *info)
+{
+	return -EOPNOTSUPP;
+}
+
+static inline int gpu_pmu_device_register(struct gpu_pmu_device *dev)
+{
+	return -EOPNOTSUPP;
+}
+
+static inline void gpu_pmu_device_destroy(struct gpu_pmu_device *dev)
+{
+}
+
+static inline unsigned int gpu_pmu_device_index(const struct gpu_pmu_device *dev)
+{
+	return GPU_PMU_MAX_DEVICES;
+}
+
+static inline void gpu_pmu_device_set_state(struct gpu_pmu_device *dev, enum gpu_pmu_state state)
+{
+}
+
+static inline u64 gpu_pmu_get_request(struct gpu_pmu_device *dev, u32 *flags, u64 *wanted)
+{
+	*flags = 0;
+	return 0;
+}
+
+static inline int gpu_pmu_push(struct gpu_pmu_device *dev, u64 serial, u32 flags,
+			       const struct gpu_pmu_increment *increments, unsigned int nr)
+{
+	return -EOPNOTSUPP;
+}
+
+static inline int gpu_pmu_xgmi_add(struct gpu_pmu_device *dev, unsigned int tile,
+				   struct regmap *map, enum gpu_pmu_xgmi_chip chip)
+{
+	return -EOPNOTSUPP;
+}
+
+static inline int gpu_pmu_oa_add(struct gpu_pmu_device *dev, unsigned int tile,
+				 const struct gpu_pmu_oa_info *info)
+{
+	return -EOPNOTSUPP;
+}
+
+static inline int gpu_pmu_aicore_add(struct gpu_pmu_device *dev, unsigned int tile,
+				     const struct gpu_pmu_aicore_info *info)
+{
+	return -EOPNOTSUPP;
+}
+
+#endif /* CONFIG_GPU_PMU */
 
 #endif /* _LINUX_GPU_PMU_H */

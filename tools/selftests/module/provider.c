@@ -189,14 +189,18 @@ module_param_call(live, set_live, NULL, NULL, 0200);
 
 static int __init provider_init(void)
 {
+	/* A driver that got no device makes these calls all the same. */
+	gpu_pmu_device_set_state(NULL, GPU_PMU_SUSPENDED);
+	gpu_pmu_device_set_state(ERR_PTR(-ENOMEM), GPU_PMU_RUNNING);
+	gpu_pmu_device_destroy(ERR_PTR(-ENOMEM));
+
 	return manual ? 0 : create(true);
 }
 module_init(provider_init);
 
 static void __exit provider_exit(void)
 {
-	if (gpu)
-		destroy();
+	destroy();
 }
 module_exit(provider_exit);
 
