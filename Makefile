@@ -60,11 +60,11 @@ build/lib/libgpupmu.a: $(lib_objs) build/obj/command
 	$(Q)$(AR) rcs $@ build/obj/libgpupmu.o
 
 # build/ is laid out as a prefix, with only the public headers.
-build/lib/pkgconfig/gpupmu.pc: tools/lib/gpupmu.pc
+build/lib/pkgconfig/gpupmu.pc: tools/lib/gpupmu.pc VERSION
 	@mkdir -p $(@D) build/include/linux
 	$(Q)ln -sfr tools/lib/gpupmu.h build/include
 	$(Q)ln -sfr include/uapi/linux/gpu_pmu.h build/include/linux
-	$(Q)cp $< $@
+	$(Q)sed "s/@VERSION@/$$(cat VERSION)/" $< >$@
 
 build/samples/%: samples/%.c build/lib/libgpupmu.so
 	$(msg) CC $<
@@ -83,6 +83,8 @@ build/obj/command: FORCE | tools-deps
 	@echo "$$command" | cmp -s - $@ || echo "$$command" >$@
 
 -include $(cli_objs:.o=.d) $(lib_objs:.o=.d)
+
+include dist/install.mk
 
 selftests: library
 	$(Q)$(MAKE) -C tools/selftests
@@ -152,6 +154,8 @@ help:
 	@echo 'all        modules and tools (the default)'
 	@echo 'modules    the kernel modules, in build/<kernel release>/'
 	@echo 'tools      build/bin/gpupmu and build/lib/libgpupmu; needs no kernel'
+	@echo 'install    all of it, with the modules through DKMS if there is one; uninstall'
+	@echo 'deb, rpm   packages, in build/deb/ and build/rpm/'
 	@echo 'selftests  the test programs, in build/selftests/'
 	@echo 'demo       perf stat on two simulated GPUs, in a VM'
 	@echo 'shell      a shell in that VM'
@@ -166,6 +170,7 @@ help:
 	@echo
 	@echo 'KDIR=DIR         kernel headers that "make modules" builds against'
 	@echo 'KERNEL=NAME      6.1, 6.12, 6.12-rt, debug, a build tree or an installed release'
+	@echo 'PREFIX, DESTDIR  where "make install" copies to: see Documentation/install.rst'
 	@echo 'TESTS="A B"      only these test programs'
 	@echo 'PERF=FILE        the perf binary for the VM'
 	@echo 'WERROR=1, V=1    make warnings errors; show commands'

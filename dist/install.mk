@@ -1,0 +1,38 @@
+# SPDX-License-Identifier: GPL-2.0-only
+#
+# Installing and packaging. Documentation/install.rst explains the variables.
+
+PREFIX ?= /usr/local
+BINDIR ?= $(PREFIX)/bin
+LIBDIR ?= $(PREFIX)/lib
+INCLUDEDIR ?= $(PREFIX)/include
+DATADIR ?= $(PREFIX)/share
+MANDIR ?= $(DATADIR)/man
+# systemd and udev look under no other prefix.
+system_dir := $(if $(filter /usr /usr/local,$(abspath $(PREFIX))),$(PREFIX)/lib,/etc)
+UNITDIR ?= $(system_dir)/systemd/system
+UDEVDIR ?= $(system_dir)/udev/rules.d
+MODLOADDIR ?= $(system_dir)/modules-load.d
+MODULEDIR ?= /lib/modules
+MANIFEST ?= $(DATADIR)/gpu_pmu/manifest
+DKMS ?= auto
+
+install_parts := $(addprefix install-,cli service library headers kit dkms modules)
+installer = $(foreach name,DESTDIR PREFIX BINDIR LIBDIR INCLUDEDIR DATADIR MANDIR UNITDIR UDEVDIR \
+	MODLOADDIR MODULEDIR MANIFEST DKMS,$(name)='$(subst ','\'',$($(name)))') tools/scripts/install
+
+install install-cli: build/bin/gpupmu
+install install-library: build/lib/libgpupmu.so.1
+install install-headers: build/lib/libgpupmu.a
+
+install:
+	$(Q)$(installer) all
+
+$(install_parts) uninstall:
+	$(Q)$(installer) $(@:install-%=%)
+
+deb rpm:
+	$(Q)tools/scripts/install-deps $@
+	$(Q)tools/scripts/package $@
+
+.PHONY: install uninstall $(install_parts) deb rpm
