@@ -26,6 +26,15 @@ static inline void perf_sample_set_raw(struct perf_sample_data *data, struct per
 #endif
 }
 
+static inline bool perf_event_is_mapped(const struct perf_event *event)
+{
+#ifdef HAVE_PERF_MMAP_REFCOUNT
+	return refcount_read(&event->mmap_count);
+#else
+	return atomic_read(&event->mmap_count);
+#endif
+}
+
 /*
  * Where perf counts the events that share this one's PMU and CPU, which lasts as
  * long as the PMU. NULL if the event was never installed.

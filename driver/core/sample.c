@@ -171,7 +171,7 @@ static u64 look_interval(const struct gpu_pmu_event *ev)
 		return STREAM_LOOK_NS;
 	if (ev->by_time)
 		return NSEC_PER_SEC / (u32)event->attr.sample_freq;
-	return is_sampling_event(event) || atomic_read(&event->mmap_count) ? COUNT_LOOK_NS : 0;
+	return is_sampling_event(event) || perf_event_is_mapped(event) ? COUNT_LOOK_NS : 0;
 }
 
 /* Returns whether it is now the first. */

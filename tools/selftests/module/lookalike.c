@@ -62,7 +62,9 @@ static ssize_t text_show(struct device *dev, struct device_attribute *attr, char
 }
 
 #define TEXT(file, string) \
-	(&((struct text_attr) { { { .name = file, .mode = 0444 }, text_show }, string }).attr.attr)
+	(&((struct text_attr) { \
+		{ .attr = { .name = file, .mode = 0444 }, .show = text_show }, string \
+	}).attr.attr)
 
 static struct attribute *amd_formats[] = {
 	TEXT("type", "config:56-63"),
