@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
  * The event catalog, which the module, the library and the manual are all made
- * from. Define this, and include the file where the rows are wanted:
+ * from. Define either of these, and include the file where its rows are wanted:
  *
+ *	UNIT(unit, name)
  *	EVENT(unit, number, name, measure, scale, how, description)
  *
  * unit and number lack the GPU_PMU_UNIT_ and GPU_PMU_ of <linux/gpu_pmu.h>. A
@@ -14,6 +15,14 @@
  *	STREAM		a unit's reports
  *	LOST, GAP	the core's own counts: of lost reports, and of lost time
  */
+#ifndef UNIT
+#define UNIT(...)
+#endif
+#ifndef EVENT
+#define EVENT(...)
+#endif
+
+	UNIT(DEVICE, "device")
 	EVENT(DEVICE, UNAVAILABLE, "unavailable", "ns", NULL, GAP,
 	      "Time in which the GPU was not being counted")
 	EVENT(DEVICE, BUSY, "busy", "ns", NULL, PLAIN, "Time in which the GPU had work")
@@ -61,6 +70,7 @@
 	EVENT(DEVICE, MEMORY_BANDWIDTH_BUSY, "memory_bandwidth_busy", "ns", NULL, PLAIN,
 	      "Time that the memory's traffic would take at peak bandwidth")
 
+	UNIT(XGMI, "xgmi")
 	EVENT(XGMI, XGMI_BEATS_TX, "xgmi_beats_tx", "beats", NULL, EACH,
 	      "Data beats of 32 bytes sent")
 	EVENT(XGMI, XGMI_BEATS_RX, "xgmi_beats_rx", "beats", NULL, EACH,
@@ -70,6 +80,7 @@
 	EVENT(XGMI, XGMI_RESPONSES_TX, "xgmi_responses_tx", "responses", NULL, EACH,
 	      "Responses sent")
 
+	UNIT(OA, "oa")
 	EVENT(OA, OA_REPORT, "oa_report", "reports", NULL, STREAM,
 	      "The stream of reports; counts lost ones too")
 	EVENT(OA, OA_REPORTS_LOST, "oa_reports_lost", "reports", NULL, LOST,
@@ -140,6 +151,7 @@
 	OA_COUNTER(C, c, 6, WITH_SET) OA_COUNTER(C, c, 7, WITH_SET)
 #undef OA_COUNTER
 
+	UNIT(AIC, "aic")
 	EVENT(AIC, AICORE_CYCLES, "aic_cycles", "cycles", NULL, EACH,
 	      "Cycles in which the core ran a task")
 	EVENT(AIC, AICORE_SCALAR_BUSY, "aic_scalar_busy", "cycles", NULL, EACH,
@@ -183,6 +195,7 @@
 	EVENT(AIC, AICORE_MEMORY_BYTES_WRITTEN, "aic_memory_bytes_written", "Bytes", "128", EACH,
 	      "Written to main memory")
 
+	UNIT(AIV, "aiv")
 	EVENT(AIV, AICORE_CYCLES, "aiv_cycles", "cycles", NULL, EACH,
 	      "Cycles in which the core ran a task")
 	EVENT(AIV, AICORE_SCALAR_BUSY, "aiv_scalar_busy", "cycles", NULL, EACH,
@@ -213,3 +226,6 @@
 	      "Read from main memory")
 	EVENT(AIV, AICORE_MEMORY_BYTES_WRITTEN, "aiv_memory_bytes_written", "Bytes", "128", EACH,
 	      "Written to main memory")
+
+#undef UNIT
+#undef EVENT

@@ -32,12 +32,11 @@ static const struct gpu_pmu_entry fixed_events[] = {
 #include <gpu_pmu_catalog.h>
 };
 
+#define UNIT(_unit, _name) \
+	[GPU_PMU_UNIT_##_unit] = _name,
+
 static const char *unit_names[NR_UNIT_IDS] = {
-	[GPU_PMU_UNIT_DEVICE] = "device",
-	[GPU_PMU_UNIT_XGMI] = "xgmi",
-	[GPU_PMU_UNIT_OA] = "oa",
-	[GPU_PMU_UNIT_AIC] = "aic",
-	[GPU_PMU_UNIT_AIV] = "aiv",
+#include <gpu_pmu_catalog.h>
 };
 
 struct own_event {

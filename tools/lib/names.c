@@ -15,15 +15,12 @@ static const struct known_event events[] = {
 	{ GPU_PMU_CONFIG(GPU_PMU_UNIT_##unit, GPU_PMU_##number), name, measure,	\
 	  scale, description, (how) == WITH_SET },
 #include "gpu_pmu_catalog.h"
-#undef EVENT
 };
 
 static const char *const units[] = {
-	[GPU_PMU_UNIT_DEVICE] = "device",
-	[GPU_PMU_UNIT_XGMI] = "xgmi",
-	[GPU_PMU_UNIT_OA] = "oa",
-	[GPU_PMU_UNIT_AIC] = "aic",
-	[GPU_PMU_UNIT_AIV] = "aiv",
+#define UNIT(unit, name) \
+	[GPU_PMU_UNIT_##unit] = (name),
+#include "gpu_pmu_catalog.h"
 };
 
 const struct known_event *known_event_at(size_t i)
