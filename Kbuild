@@ -8,12 +8,13 @@ ccflags-y += -I$(src)/include -DCONFIG_GPU_PMU_MODULE=1
 obj-m += gpu_pmu.o
 gpu_pmu-y := $(addprefix driver/core/, catalog.o control.o counter.o cpu.o device.o event.o \
 	       format.o gap.o main.o news.o node.o orphan.o pmu.o pool.o push.o sample.o select.o \
-	       set.o setup.o sleep.o stream.o sysfs.o want.o)
+	       set.o setup.o sleep.o stream.o sysfs.o unit.o want.o)
 gpu_pmu-y += driver/feed/feed.o
 gpu_pmu-y += $(addprefix driver/units/, aicore.o oa.o oa_set.o oa_stream.o regs.o xgmi.o)
 
 obj-m += gpu_pmu_sim.o
-gpu_pmu_sim-y := $(addprefix driver/sim/, configfs.o davinci.o device.o df.o oag.o signal.o)
+gpu_pmu_sim-y := $(addprefix driver/sim/, attrs.o bus.o configfs.o davinci.o device.o df.o oag.o \
+		   signal.o)
 
 # Only for the selftests and the benchmarks.
 obj-$(GPU_PMU_TEST) += gpu_pmu_floors.o gpu_pmu_lookalike.o gpu_pmu_test.o

@@ -566,7 +566,6 @@ void gpu_pmu_cpu_exit(void);
 
 /* device.c */
 int gpu_pmu_copy_text(char *dst, size_t size, const char *src, const char *what, bool optional);
-struct gpu_pmu_signal *gpu_pmu_device_signal(struct gpu_pmu_device *dev, u32 config, u8 tile);
 
 /* event.c */
 int gpu_pmu_event_init(struct perf_event *event);
@@ -671,6 +670,11 @@ int gpu_pmu_streams_mark(struct gpu_pmu_node *node, u32 tiles, u32 value);
 extern struct class gpu_pmu_class;
 int gpu_pmu_sysfs_add(struct gpu_pmu_device *dev);
 void gpu_pmu_sysfs_del(struct gpu_pmu_device *dev);
+
+/* unit.c */
+struct gpu_pmu_signal *gpu_pmu_device_signal(struct gpu_pmu_device *dev, u32 config, u8 tile);
+int gpu_pmu_units_init(struct gpu_pmu_device *dev);
+void gpu_pmu_units_free(struct gpu_pmu_device *dev);
 
 /* want.c */
 struct gpu_pmu_counter *gpu_pmu_event_conflict(const struct gpu_pmu_event *ev);

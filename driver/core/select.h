@@ -36,11 +36,12 @@ struct query {
 	unsigned int nr_counters;
 };
 
-#define refuse(q, err, fmt, ...)					\
-({									\
-	if ((q)->privileged)						\
-		pr_notice_ratelimited(fmt "\n", ##__VA_ARGS__);		\
-	(err);								\
+/* Only a privileged caller may write to the log. */
+#define refuse(q, err, ...)				\
+({							\
+	if ((q)->privileged)				\
+		gpu_pmu_refuse(0, __VA_ARGS__);		\
+	(err);						\
 })
 
 int gpu_pmu_select(struct query *q, const struct perf_event_attr *attr);

@@ -273,8 +273,7 @@ static int feed_release(struct inode *inode, struct file *file)
 {
 	struct feed *feed = file->private_data;
 
-	if (feed->dev)
-		gpu_pmu_device_destroy(feed->dev);
+	gpu_pmu_device_destroy(feed->dev);
 	mutex_destroy(&feed->lock);
 	kfree(feed->request);
 	kfree(feed);

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * A simulated GPU: its bus, and the driver that hands its
- * registers to the core just as a real one would.
+ * A simulated GPU's driver, which hands its registers to the core as a real one would.
  */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
@@ -13,93 +12,9 @@
 #include "core/log.h"
 #include "sim.h"
 
-static void bus_lock(void *arg)
-	__acquires(&sim->lock)
-{
-	struct sim_device *sim = arg;
-	unsigned long flags;
-
-	raw_spin_lock_irqsave(&sim->lock, flags);
-	sim->lock_flags = flags;
-}
-
-static void bus_unlock(void *arg)
-	__releases(&sim->lock)
-{
-	struct sim_device *sim = arg;
-
-	raw_spin_unlock_irqrestore(&sim->lock, sim->lock_flags);
-}
-
-/* Counts an access, and says whether it is one that fails. */
-static bool access_fails(struct sim_device *sim)
-{
-	u64 *once = &sim->faults[SIM_FAIL_ACCESS], *from = &sim->faults[SIM_FAIL_FROM];
-	bool fails;
-
-	sim->accesses++;
-	fails = *once == 1 || *from == 1;
-	if (*once)
-		--*once;
-	if (*from > 1)
-		--*from;
-	return fails;
-}
-
-static noinline int faulty_read(struct sim_block *block, unsigned int reg, unsigned int *value)
-{
-	if (access_fails(block->sim))
-		return -EIO;
-	if (sim_fault(block, SIM_ALL_ONES)) {
-		*value = U32_MAX;
-		return 0;
-	}
-	return block->model->read(block, reg, value);
-}
-
-static int bus_read(void *context, unsigned int reg, unsigned int *value)
-{
-	struct sim_block *block = context;
-
-	if (unlikely(block->sim->had_faults))
-		return faulty_read(block, reg, value);
-
-	block->sim->accesses++;
-	return block->model->read(block, reg, value);
-}
-
-static int bus_write(void *context, unsigned int reg, unsigned int value)
-{
-	struct sim_block *block = context;
-	struct sim_device *sim = block->sim;
-
-	if (access_fails(sim))
-		return -EIO;
-	if (sim->faults[SIM_FAIL_WRITE] && !--sim->faults[SIM_FAIL_WRITE])
-		return -EIO;
-	if (sim->faults[SIM_RESET_AT] && !--sim->faults[SIM_RESET_AT])
-		block->model->reset(block);
-
-	sim->trace[sim->nr_writes++ % SIM_TRACE_LENGTH] =
-		(struct sim_write){ block->tile, reg, value };
-	return block->model->write(block, reg, value);
-}
-
 static int add_block(struct sim_device *sim, const struct sim_model *model, unsigned int tile,
 		     struct gpu_pmu_device *dev)
 {
-	char name[32];
-	const struct regmap_config config = {
-		.name = name,
-		.reg_bits = 32,
-		.val_bits = 32,
-		.reg_stride = 4,
-		.reg_read = bus_read,
-		.reg_write = bus_write,
-		.lock = bus_lock,
-		.unlock = bus_unlock,
-		.lock_arg = sim,
-	};
 	struct sim_block *block;
 	int err;
 
@@ -110,8 +25,7 @@ static int add_block(struct sim_device *sim, const struct sim_model *model, unsi
 	block->sim = sim;
 	block->model = model;
 	block->tile = tile;
-	snprintf(name, sizeof(name), "tile%u-%s", tile, model->name);
-	block->map = regmap_init(&sim->pdev->dev, NULL, block, &config);
+	block->map = sim_bus_attach(block);
 	if (IS_ERR(block->map)) {
 		err = PTR_ERR(block->map);
 		kvfree(block);
@@ -301,24 +215,6 @@ int sim_device_dump(struct sim_device *sim, char *buf, size_t size)
 	list_for_each_entry(block, &sim->blocks, entry)
 		if (block->model->dump)
 			len += block->model->dump(block, buf + len, size - len);
-	raw_spin_unlock_irq(&sim->lock);
-
-	return len;
-}
-
-int sim_device_trace(struct sim_device *sim, char *buf, size_t size)
-{
-	const struct sim_write *write;
-	int len = 0;
-	u64 i;
-
-	raw_spin_lock_irq(&sim->lock);
-	for (i = sim->nr_writes - min_t(u64, sim->nr_writes, SIM_TRACE_LENGTH);
-	     i < sim->nr_writes; i++) {
-		write = &sim->trace[i % SIM_TRACE_LENGTH];
-		len += scnprintf(buf + len, size - len, "%u 0x%05x 0x%08x\n", write->tile,
-				 write->address, write->value);
-	}
 	raw_spin_unlock_irq(&sim->lock);
 
 	return len;

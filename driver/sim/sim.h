@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The simulator: configfs.c is what users drive, device.c is the GPU's driver,
- * and each model is a block of hardware behind a regmap.
+ * The simulator: configfs.c and attrs.c are what users drive, device.c is the GPU's
+ * driver, and each model is a block of hardware behind bus.c.
  */
 #ifndef _GPU_PMU_SIM_H
 #define _GPU_PMU_SIM_H
@@ -174,6 +174,9 @@ static inline bool sim_fault(const struct sim_block *block, enum sim_fault fault
 	return block->sim->faults[fault] & BIT(block->tile);
 }
 
+struct regmap *sim_bus_attach(struct sim_block *block);
+int sim_bus_trace(struct sim_device *sim, char *buf, size_t size);
+
 void sim_device_init(struct sim_device *sim);
 int sim_device_start(struct sim_device *sim, const char *name);
 void sim_device_stop(struct sim_device *sim);
@@ -182,7 +185,6 @@ void sim_device_set_state(struct sim_device *sim, enum gpu_pmu_state state);
 int sim_device_drive(struct sim_device *sim, enum sim_drive how, u32 tile, u32 instance,
 		     const char *name, u64 count);
 int sim_device_dump(struct sim_device *sim, char *buf, size_t size);
-int sim_device_trace(struct sim_device *sim, char *buf, size_t size);
 int sim_device_units(const struct sim_device *sim, char *buf, size_t size);
 
 /* A signal's time is in ticks of @hz, and @now is never before its last drive. */
