@@ -656,6 +656,7 @@ int gpu_pmu_setup_error(const struct gpu_pmu_event *ev);
 void gpu_pmu_setup_work(struct work_struct *work);
 
 /* sleep.c */
+extern bool gpu_pmu_sleeping;	/* the system is on its way down or up (gpu_pmu_mutex) */
 int gpu_pmu_sleep_init(void);
 void gpu_pmu_sleep_exit(void);
 

@@ -230,6 +230,8 @@ void gpu_pmu_node_attach(struct gpu_pmu_device *dev)
 	node->present = true;
 	gpu_pmu_push_restart(node);
 	node_resume(node);
+	if (gpu_pmu_sleeping)
+		gpu_pmu_push_suspend(node);
 	gpu_pmu_gap_set(node, GPU_PMU_NEWS_RESET, dev->state == GPU_PMU_RESETTING);
 	gpu_pmu_gap_set(node, GPU_PMU_NEWS_REMOVED, false);
 	gpu_pmu_gap_review(node);

@@ -10,18 +10,24 @@
 
 #include "core.h"
 
-static void visit_nodes(void (*visit)(struct gpu_pmu_node *node))
+bool gpu_pmu_sleeping;
+
+static void set_sleeping(bool sleeping)
 {
 	unsigned long flags;
 	unsigned int i;
 
 	mutex_lock(&gpu_pmu_mutex);
+	gpu_pmu_sleeping = sleeping;
 	for (i = 0; i < GPU_PMU_MAX_DEVICES; i++) {
 		if (!gpu_pmu_nodes[i])
 			continue;
 
 		flags = gpu_pmu_lock();
-		visit(gpu_pmu_nodes[i]);
+		if (sleeping)
+			gpu_pmu_push_suspend(gpu_pmu_nodes[i]);
+		else
+			gpu_pmu_push_resume(gpu_pmu_nodes[i]);
 		gpu_pmu_unlock(flags);
 	}
 	mutex_unlock(&gpu_pmu_mutex);
@@ -32,11 +38,11 @@ static int sleep_notify(struct notifier_block *block, unsigned long action, void
 	switch (action) {
 	case PM_SUSPEND_PREPARE:
 	case PM_HIBERNATION_PREPARE:
-		visit_nodes(gpu_pmu_push_suspend);
+		set_sleeping(true);
 		return NOTIFY_OK;
 	case PM_POST_SUSPEND:
 	case PM_POST_HIBERNATION:
-		visit_nodes(gpu_pmu_push_resume);
+		set_sleeping(false);
 		return NOTIFY_OK;
 	default:
 		return NOTIFY_DONE;

@@ -5,11 +5,13 @@
 #include <kselftest_harness.h>
 
 #include "feed.h"
+#include "insmod.h"
 #include "tally.h"
 
 #define PM_TEST		"/sys/power/pm_test"
 #define PM_TEST_DELAY	"/sys/module/suspend/parameters/pm_test_delay"
 #define MEM_SLEEP	"/sys/power/mem_sleep"
+#define PROVIDER	"/sys/module/gpu_pmu_test/parameters/"
 #define CPU1_ONLINE	"/sys/devices/system/cpu/cpu1/online"
 
 #define AIC(event)	GPU_PMU_CONFIG(GPU_PMU_UNIT_AIC, GPU_PMU_AICORE_##event)
@@ -90,6 +92,7 @@ FIXTURE_TEARDOWN_PARENT(outage)
 	}
 	WAIT_UNTIL(!try_write(PMU_DIR "/cpumask", text("%d", self->home)));
 	oa_remove_all();
+	modules_restore();
 }
 
 static void go_through(const FIXTURE_VARIANT(outage) * variant, const struct sim *sim)
@@ -220,6 +223,31 @@ TEST_F(outage, fed_amount_across_a_sleep_is_not_believed)
 	EXPECT_FALSE(rising(gap));
 	feed_push(&feed, AT_ENERGY, 20);
 	EXPECT_EQ(120, count(fd));
+}
+
+TEST_F(outage, device_that_returns_on_the_way_to_sleep_is_not_believed)
+{
+	int fd, gap;
+
+	sim_remove_all();
+	if (missing_modules())
+		SKIP(return, "%s", missing_modules());
+
+	insmod("gpu_pmu_test", "manual=1 energy_at_sleep=1000");
+	write_file(PROVIDER "live", "1");
+	fd = open_running(ENERGY, 0, 0);
+	gap = open_running(UNAVAILABLE, 0, 0);
+	write_file(PROVIDER "live", "0");
+
+	/* Without a sleep, its plain return is the control. */
+	if (variant->system)
+		go_through(variant, NULL);
+	else
+		write_file(PROVIDER "live", "1");
+	WAIT_UNTIL(!rising(gap));
+	write_file(PROVIDER "energy", text("%lu", read_number(PROVIDER "energy") + 20));
+	WAIT_UNTIL(count(fd) % 1000);
+	EXPECT_EQ(20, count(fd));
 }
 
 TEST_HARNESS_MAIN

@@ -6,9 +6,11 @@
  */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
+#include <linux/delay.h>
 #include <linux/err.h>
 #include <linux/gpu_pmu.h>
 #include <linux/module.h>
+#include <linux/suspend.h>
 #include <linux/workqueue.h>
 
 /* The "hardware": a 16-bit counter, of which core 1 sees twice what core 0 does. */
@@ -187,6 +189,24 @@ static int set_live(const char *value, const struct kernel_param *param)
 }
 module_param_call(live, set_live, NULL, NULL, 0200);
 
+/* With this, the device returns as the system goes to sleep, and uses so much energy then. */
+static unsigned int energy_at_sleep;
+module_param(energy_at_sleep, uint, 0644);
+
+static int sleep_notify(struct notifier_block *block, unsigned long action, void *unused)
+{
+	if (action != PM_SUSPEND_PREPARE || !energy_at_sleep || gpu || create(false))
+		return NOTIFY_DONE;
+
+	msleep(10 * INTERVAL_MS);
+	WRITE_ONCE(energy, energy + energy_at_sleep);
+	msleep(10 * INTERVAL_MS);
+	return NOTIFY_OK;
+}
+
+/* After the core's own. */
+static struct notifier_block sleep_notifier = { .notifier_call = sleep_notify, .priority = -1 };
+
 static int __init provider_init(void)
 {
 	/* A driver that got no device makes these calls all the same. */
@@ -194,12 +214,14 @@ static int __init provider_init(void)
 	gpu_pmu_device_set_state(ERR_PTR(-ENOMEM), GPU_PMU_RUNNING);
 	gpu_pmu_device_destroy(ERR_PTR(-ENOMEM));
 
-	return manual ? 0 : create(true);
+	return manual ? register_pm_notifier(&sleep_notifier) : create(true);
 }
 module_init(provider_init);
 
 static void __exit provider_exit(void)
 {
+	if (manual)
+		unregister_pm_notifier(&sleep_notifier);
 	destroy();
 }
 module_exit(provider_exit);
