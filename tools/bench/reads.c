@@ -100,19 +100,18 @@ static bool show_register(const char *what, const struct sim *sim, uint64_t conf
 
 static bool show_registers(double floor)
 {
-	const uint64_t cube = GPU_PMU_CONFIG(GPU_PMU_UNIT_AIC, GPU_PMU_AICORE_CUBE_BUSY);
 	struct sim sim = sim_add_cores("vega20 tgl 910b", 1, 1);
 	bool met;
 
 	met = show_register("an idle XGMI link", &sim, BEATS, floor, 1.6);
-	met &= show_register("an idle AI Core", &sim, cube, floor, 1.6);
+	met &= show_register("an idle AI Core", &sim, AIC(CUBE_BUSY), floor, 1.6);
 
 	sim_set(&sim, "rate", "0 0 xgmi_beats_tx 1000000000");
 	sim_set(&sim, "rate", "0 0 oa_clocks 1000000000");
 	sim_set(&sim, "rate", "0 0 aic_cube_busy 1000000000");
 	met &= show_register("a busy XGMI link", &sim, BEATS, floor, 1.6);
 	met &= show_register("a busy OA counter", &sim, OA(CLOCKS), floor, 1.6);
-	met &= show_register("a busy AI Core", &sim, cube, floor, 1.6);
+	met &= show_register("a busy AI Core", &sim, AIC(CUBE_BUSY), floor, 1.6);
 	return met;
 }
 

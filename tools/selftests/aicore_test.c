@@ -8,11 +8,6 @@
 
 #include "common.h"
 
-#define AIC(event)	GPU_PMU_CONFIG(GPU_PMU_UNIT_AIC, GPU_PMU_AICORE_##event)
-#define AIV(event)	GPU_PMU_CONFIG(GPU_PMU_UNIT_AIV, GPU_PMU_AICORE_##event)
-#define AIC_RAW(id)	(GPU_PMU_CONFIG(GPU_PMU_UNIT_AIC, id) | GPU_PMU_CONFIG_RAW)
-#define AIV_RAW(id)	(GPU_PMU_CONFIG(GPU_PMU_UNIT_AIV, id) | GPU_PMU_CONFIG_RAW)
-
 /* Slots 0 and 2: cube cores 0 and 2, and vector cores 0, 1, 4 and 5. */
 #define SLOTS		0x5
 

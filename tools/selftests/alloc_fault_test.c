@@ -21,8 +21,6 @@
 #define FAMILY_REFUSALS	80
 #define STRIDE		97
 
-#define AIC_RAW(id)	(GPU_PMU_CONFIG(GPU_PMU_UNIT_AIC, id) | GPU_PMU_CONFIG_RAW)
-
 FIXTURE(alloc) {
 	char verbose[8];
 	char ignore_wait[8];

@@ -10,9 +10,6 @@
 
 #include "tally.h"
 
-#define AIC(event)	GPU_PMU_CONFIG(GPU_PMU_UNIT_AIC, GPU_PMU_AICORE_##event)
-#define AIC_RAW(id)	(GPU_PMU_CONFIG(GPU_PMU_UNIT_AIC, id) | GPU_PMU_CONFIG_RAW)
-
 #define BEFORE		7
 #define AFTER		1000
 #define RING_KIB	16

@@ -14,8 +14,6 @@
 #define PROVIDER	"/sys/module/gpu_pmu_test/parameters/"
 #define CPU1_ONLINE	"/sys/devices/system/cpu/cpu1/online"
 
-#define AIC(event)	GPU_PMU_CONFIG(GPU_PMU_UNIT_AIC, GPU_PMU_AICORE_##event)
-
 #define SAMPLE_PERIOD	10
 
 static const struct {
