@@ -21,7 +21,7 @@ cli_objs := $(patsubst %.c,build/obj/%.o, \
 	$(wildcard tools/gpupmu/*.c tools/gpupmu/*/*.c))
 lib_objs := $(patsubst %.c,build/obj/%.o,$(wildcard tools/lib/*.c))
 cli_flags := -std=gnu11 -D_GNU_SOURCE -pthread -Iinclude/uapi -Iinclude -Itools/lib -Itools/gpupmu \
-	-Wall -Wextra $(if $(filter 1,$(WERROR)),-Werror)
+	-DGPUPMU_VERSION=$(file <VERSION) -Wall -Wextra $(if $(filter 1,$(WERROR)),-Werror)
 cli_libs := -lexpat -ljson-c -lncursesw -ltinfo -ldl -lm
 cli_cc := $(CC) $(cli_flags) $(CPPFLAGS) $(CFLAGS)
 

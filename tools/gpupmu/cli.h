@@ -10,17 +10,10 @@
 /* Writes one whole line to standard error, even with other threads writing. */
 void say(const char *fmt, ...) __attribute__((format(printf, 1, 2)));
 
-/* Explains what getopt_long() refused, and returns %EXIT_USAGE. */
-int bad_option(int option, char **argv);
+/* Says @error unless @ok. */
+int exit_status(bool ok, const struct error *error);
 
-/* Adds a list such as "0,2" to a mask of @limit bits, or says what is wrong with it. */
-bool parse_list(const char *option, const char *text, unsigned int limit, uint64_t *mask);
-
-struct gpupmu;
-
-/* Adds the GPUs that a list names by number, bus id or UUID to a mask, or says what is wrong. */
-bool parse_gpus(struct gpupmu *ctx, const char *text, uint64_t *mask);
-
+/* Each returns the exit status. main() finds out whether standard output was written. */
 int cmd_feed(int argc, char **argv);
 int cmd_list(int argc, char **argv);
 int cmd_mark(int argc, char **argv);

@@ -9,6 +9,9 @@
 
 #include "cli.h"
 
+#define TEXT(words)		#words
+#define EXPANDED_TEXT(macro)	TEXT(macro)
+
 static const struct command {
 	const char *name;
 	const char *summary;
@@ -17,7 +20,7 @@ static const struct command {
 	{ "list", "show the GPUs and their units, events and metrics", cmd_list },
 	{ "stat", "count events and metrics while a command runs", cmd_stat },
 	{ "top", "watch the GPUs and their links in a terminal", cmd_top },
-	{ "plan", "show the runs that a list of metrics takes; needs no module", cmd_plan },
+	{ "plan", "show the passes that a list of metrics takes; needs no module", cmd_plan },
 	{ "probe", "show what each GPU would offer; needs no module", cmd_probe },
 	{ "feed", "bring the GPUs of stock drivers into the gpu PMU", cmd_feed },
 	{ "sets", "load, list and remove OA metric sets", cmd_sets },
@@ -36,15 +39,23 @@ void say(const char *fmt, ...)
 	fprintf(stderr, "gpupmu: %s\n", line);
 }
 
+int exit_status(bool ok, const struct error *error)
+{
+	if (!ok)
+		say("%s", error->text);
+	return ok ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
 static void usage(FILE *out)
 {
-	fputs("Usage: gpupmu COMMAND [OPTION]...\n\n", out);
+	fputs("Usage: gpupmu COMMAND [OPTION]...\n"
+	      "       gpupmu -h | --help | --version\n\n", out);
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
 		fprintf(out, "  %-8s%s\n", commands[i].name, commands[i].summary);
 	fputs("\n\"gpupmu COMMAND --help\" lists a command's options.\n", out);
 }
 
-int main(int argc, char **argv)
+static int run(int argc, char **argv)
 {
 	if (argc < 2) {
 		usage(stderr);
@@ -54,11 +65,26 @@ int main(int argc, char **argv)
 		usage(stdout);
 		return EXIT_SUCCESS;
 	}
+	if (!strcmp(argv[1], "--version")) {
+		puts("gpupmu " EXPANDED_TEXT(GPUPMU_VERSION));
+		return EXIT_SUCCESS;
+	}
 
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
 		if (!strcmp(argv[1], commands[i].name))
 			return commands[i].run(argc - 1, argv + 1);
 
-	say("unknown command \"%s\"; \"gpupmu --help\" lists them", argv[1]);
+	say("unknown %s \"%s\"; \"gpupmu --help\" lists them",
+	    *argv[1] == '-' ? "option" : "command", argv[1]);
 	return EXIT_USAGE;
+}
+
+int main(int argc, char **argv)
+{
+	int status = run(argc, argv);
+
+	if (status || (!fflush(stdout) && !ferror(stdout)))
+		return status;
+	say("cannot write standard output: %m");
+	return EXIT_FAILURE;
 }

@@ -2,67 +2,74 @@
 /*
  * gpupmu mark: a marker in the running streams.
  */
-#include <getopt.h>
-#include <linux/gpu_pmu.h>
-#include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
-#include "cli.h"
 #include "gpupmu.h"
+#include "options.h"
 
-static void usage(void)
+struct request {
+	char *gpus;
+	uint64_t tiles;
+};
+
+static bool take_option(void *data, int key, const char *value)
 {
-	puts("Usage: gpupmu mark [OPTION]... N\n"
-	     "Put the 32-bit number N into each running stream of OA reports.\n\n"
-	     "  -d, --device LIST  only these devices, such as 0,2\n"
-	     "  -t, --tile LIST    only these tiles");
+	struct request *request = data;
+
+	if (key == 'g')
+		return append_list(&request->gpus, value);
+	return parse_tiles(value, &request->tiles);
 }
 
-static int mark(uint64_t devices, uint32_t tiles, uint32_t value)
-{
-	struct gpupmu *ctx = gpupmu_new();
-	int nr = ctx ? gpupmu_mark(ctx, devices, tiles, value) : -1;
+static const struct syntax syntax = {
+	.usage = "Usage: gpupmu mark [OPTION]... N\n"
+		 "Put the 32-bit number N into each running stream of OA reports.",
+	.options = { GPU_OPTION, TILE_OPTION },
+	.operands = OPERANDS_WORDS,
+	.take = take_option,
+};
 
+static bool mark(struct gpupmu *ctx, const struct request *request, uint32_t value,
+		 struct error *error)
+{
+	uint64_t gpus;
+	int nr;
+
+	if (!find_gpus(ctx, request->gpus, &gpus, error))
+		return false;
+
+	nr = gpupmu_mark(ctx, gpus, request->tiles, value);
 	if (nr < 0)
-		say("%s", gpupmu_error(ctx));
-	else if (!nr)
-		say("no stream is running%s", devices || tiles ? " there" : "");
+		return fail(error, "%s", gpupmu_error(ctx));
+	return nr || fail(error, "no stream is running%s", gpus || request->tiles ? " there" : "");
+}
+
+static int run(const struct request *request, int nr, char **operands)
+{
+	struct error error;
+	struct gpupmu *ctx;
+	uint64_t value;
+	bool ok;
+
+	if (nr != 1 || !parse_number(operands[0], UINT32_MAX, &value)) {
+		say("mark takes one number, from 0 to %u", UINT32_MAX);
+		return EXIT_USAGE;
+	}
+
+	ctx = gpupmu_new();
+	ok = ctx ? mark(ctx, request, value, &error) : fail(&error, "out of memory");
 	gpupmu_free(ctx);
-	return nr > 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+	return exit_status(ok, &error);
 }
 
 int cmd_mark(int argc, char **argv)
 {
-	static const struct option known[] = {
-		{ "device", required_argument, NULL, 'd' },
-		{ "tile", required_argument, NULL, 't' },
-		{ "help", no_argument, NULL, 'h' },
-		{}
-	};
-	uint64_t devices = 0, tiles = 0, value;
-	int option;
+	struct request request = {};
+	int status = read_options(&syntax, argc, argv, &request);
 
-	while ((option = getopt_long(argc, argv, ":d:t:h", known, NULL)) != -1) {
-		switch (option) {
-		case 'd':
-			if (!parse_list("--device", optarg, GPU_PMU_MAX_DEVICES, &devices))
-				return EXIT_USAGE;
-			break;
-		case 't':
-			if (!parse_list("--tile", optarg, GPU_PMU_MAX_TILES, &tiles))
-				return EXIT_USAGE;
-			break;
-		case 'h':
-			usage();
-			return EXIT_SUCCESS;
-		default:
-			return bad_option(option, argv);
-		}
-	}
-
-	if (optind != argc - 1 || !parse_number(argv[optind], UINT32_MAX, &value)) {
-		say("mark takes one number, from 0 to %u", UINT32_MAX);
-		return EXIT_USAGE;
-	}
-	return mark(devices, tiles, value);
+	if (status < 0)
+		status = run(&request, argc - optind, argv + optind);
+	free(request.gpus);
+	return status;
 }

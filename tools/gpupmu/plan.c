@@ -1,38 +1,59 @@
 // SPDX-License-Identifier: MIT
 /*
- * gpupmu plan: the runs that a list of metrics takes on an Ascend chip.
+ * gpupmu plan: the passes that a list of metrics takes on an Ascend chip.
  */
-#include <errno.h>
-#include <getopt.h>
 #include <inttypes.h>
-#include <json-c/json.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
-#include "cli.h"
+#include "json.h"
 #include "metrics/planner.h"
+#include "options.h"
 
-#define CHIPS	"910b, 950 or 310p"
+struct request {
+	const struct metric_chip *chip;
+	char *metrics;
+	bool json;
+};
 
 struct plan {
 	const struct metric_chip *chip;
 	struct metric_selection selection;
 	struct metric_list lists[NR_CORE_KINDS];
 	struct plan_pool pools[NR_CORE_KINDS];
-	unsigned int runs;
+	unsigned int passes;
 };
 
-static void usage(void)
+static bool take_option(void *data, int key, const char *value)
 {
-	puts("Usage: gpupmu plan --chip CHIP [-M LIST] [--json]\n"
-	     "Show the fewest runs that count a list of metrics. It needs no module.\n\n"
-	     "      --chip CHIP     " CHIPS "\n"
-	     "  -M, --metrics LIST  groups or metrics, such as Memory,L2Cache (Default)\n"
-	     "      --json          print JSON\n\nGroups:");
+	struct request *request = data;
+
+	if (key == 'M')
+		return append_list(&request->metrics, value);
+	if (key == OPTION_CHIP)
+		return parse_chip(value, &request->chip);
+	request->json = true;
+	return true;
+}
+
+static void print_groups(void)
+{
+	puts("\nGroups:");
 	for (int group = 0; group < NR_GROUPS; group++)
 		printf("  %-22s %s\n", metric_groups[group].name, metric_groups[group].description);
 }
+
+static const struct syntax syntax = {
+	.usage = "Usage: gpupmu plan --chip CHIP [OPTION]...\n"
+		 "Show the fewest passes that count a list of metrics. It needs no module.",
+	.options = {
+		{ OPTION_CHIP, "chip", "CHIP", CHIP_NAMES },
+		{ 'M', "metrics", "LIST", "groups or metrics, such as Memory,L2Cache (Default)" },
+		JSON_OPTION,
+	},
+	.take = take_option,
+	.more_help = print_groups,
+};
 
 static bool make_plan(struct plan *plan, struct error *error)
 {
@@ -44,8 +65,8 @@ static bool make_plan(struct plan *plan, struct error *error)
 		    !plan_add_metrics(&plan->pools[kind], list, error))
 			return false;
 	}
-	plan->runs = plan_make(plan->pools, plan->chip->nr_kinds, false, error);
-	return plan->runs;
+	plan->passes = plan_make(plan->pools, plan->chip->nr_kinds, false, error);
+	return plan->passes;
 }
 
 static bool has_singles(const struct plan *plan, struct error *error)
@@ -67,51 +88,28 @@ static bool has_singles(const struct plan *plan, struct error *error)
 				plan->chip->name, lacking);
 }
 
-/* These two return @child, which is then @parent's; or NULL, if either is or memory is short. */
-static json_object *put(json_object *parent, const char *key, json_object *child)
+static void add_passes(struct json_object *passes, const struct plan_pool *pool)
 {
-	if (parent && child && !json_object_object_add(parent, key, child))
-		return child;
-	json_object_put(child);
-	return NULL;
-}
-
-static json_object *push(json_object *parent, json_object *child)
-{
-	if (parent && child && !json_object_array_add(parent, child))
-		return child;
-	json_object_put(child);
-	return NULL;
-}
-
-static bool add_passes(json_object *passes, const struct plan_pool *pool)
-{
-	json_object *pass = NULL;
+	struct json_object *pass = NULL;
 
 	for (size_t i = 0; i < pool->nr_items; i++) {
 		if (!i || pool->items[i].pass != pool->items[i - 1].pass)
-			pass = push(passes, json_object_new_array());
-		if (!push(pass, json_object_new_int64(pool->items[i].key)))
-			return false;
+			pass = json_add_array(passes, NULL);
+		json_add_number(pass, NULL, pool->items[i].key);
 	}
-	return passes;
 }
 
 static bool print_json(const struct plan *plan, struct error *error)
 {
-	json_object *root = json_object_new_object();
-	bool ok = put(root, "runs", json_object_new_int64(plan->runs));
-	json_object *units = put(root, "units", json_object_new_object());
-	const char *text;
+	struct json_object *top = json_start(), *units;
+	bool ok;
 
-	for (unsigned int kind = 0; ok && kind < plan->chip->nr_kinds; kind++)
-		ok = add_passes(put(units, core_kind_names[kind], json_object_new_array()),
-				&plan->pools[kind]);
-	text = ok ? json_object_to_json_string_ext(root, JSON_C_TO_STRING_PLAIN) : NULL;
-	ok = text;
-	if (ok)
-		puts(text);
-	json_object_put(root);
+	json_add_number(top, "passes", plan->passes);
+	units = json_add_object(top, "units");
+	for (unsigned int kind = 0; kind < plan->chip->nr_kinds; kind++)
+		add_passes(json_add_array(units, core_kind_names[kind]), &plan->pools[kind]);
+	ok = json_print(stdout, top, true);
+	json_object_put(top);
 	return ok || fail(error, "out of memory");
 }
 
@@ -125,15 +123,16 @@ static void print_pass(const struct plan_pool *pool, unsigned int pass)
 
 static void print_text(const struct plan *plan)
 {
-	const char *heading = "\nThese metrics take events from more than one run:\n";
+	const char *heading = "\nThese metrics take events from more than one pass:\n";
 
-	printf("%u run%s on the %s, whose cores have %u counters each and count cycles besides\n\n",
-	       plan->runs, plan->runs == 1 ? "" : "s", plan->chip->name, plan->chip->counters);
-	puts("RUN  UNIT  EVENTS");
-	for (unsigned int run = 0; run < plan->runs; run++) {
+	printf("%u pass%s on the %s, whose cores have %u counters each %s\n\n", plan->passes,
+	       plan->passes == 1 ? "" : "es", plan->chip->name, plan->chip->counters,
+	       "and count cycles besides");
+	puts("PASS  UNIT  EVENTS");
+	for (unsigned int pass = 0; pass < plan->passes; pass++) {
 		for (unsigned int kind = 0; kind < plan->chip->nr_kinds; kind++) {
-			printf("%3u  %-5s", run + 1, core_kind_names[kind]);
-			print_pass(&plan->pools[kind], run);
+			printf("%4u  %-5s", pass + 1, core_kind_names[kind]);
+			print_pass(&plan->pools[kind], pass);
 		}
 	}
 
@@ -168,10 +167,7 @@ static int show(const struct metric_chip *chip, const char *metrics, bool json)
 		print_text(&plan);
 	else if (!print_json(&plan, &error))
 		goto out;
-	if (fflush(stdout) || ferror(stdout))
-		set_error(&error, "cannot write the plan: %s", strerror(errno));
-	else
-		status = EXIT_SUCCESS;
+	status = EXIT_SUCCESS;
 out:
 	if (status)
 		say("%s", error.text);
@@ -182,65 +178,17 @@ out:
 	return status;
 }
 
-/* Returns the exit status, or -1 to go on. Every -M is written to @metrics. */
-static int parse_options(int argc, char **argv, const struct metric_chip **chip, FILE *metrics,
-			 bool *json)
-{
-	static const struct option known[] = {
-		{ "chip", required_argument, NULL, 'c' },
-		{ "metrics", required_argument, NULL, 'M' },
-		{ "json", no_argument, NULL, 'j' },
-		{ "help", no_argument, NULL, 'h' },
-		{}
-	};
-	int option;
-
-	while ((option = getopt_long(argc, argv, ":M:h", known, NULL)) != -1) {
-		switch (option) {
-		case 'c':
-			*chip = metric_chip_find(optarg);
-			if (*chip)
-				break;
-			say("unknown chip \"%s\"; --chip takes " CHIPS, optarg);
-			return EXIT_USAGE;
-		case 'M':
-			fprintf(metrics, "%s,", optarg);
-			break;
-		case 'j':
-			*json = true;
-			break;
-		case 'h':
-			usage();
-			return EXIT_SUCCESS;
-		default:
-			return bad_option(option, argv);
-		}
-	}
-
-	if (optind < argc)
-		say("unexpected \"%s\"; give metrics as -M Memory,L2Cache", argv[optind]);
-	else if (!*chip)
-		say("plan needs --chip " CHIPS);
-	else
-		return -1;
-	return EXIT_USAGE;
-}
-
 int cmd_plan(int argc, char **argv)
 {
-	const struct metric_chip *chip = NULL;
-	char *metrics = NULL;
-	bool json = false;
-	size_t size;
-	FILE *joined = open_memstream(&metrics, &size);
-	int status = joined ? parse_options(argc, argv, &chip, joined, &json) : -1;
+	struct request request = {};
+	int status = read_options(&syntax, argc, argv, &request);
 
-	if (!joined || fclose(joined)) {
-		say("out of memory");
-		status = EXIT_FAILURE;
-	} else if (status < 0) {
-		status = show(chip, metrics, json);
+	if (status < 0 && !request.chip) {
+		say("plan needs --chip " CHIP_NAMES);
+		status = EXIT_USAGE;
 	}
-	free(metrics);
+	if (status < 0)
+		status = show(request.chip, request.metrics ?: "", request.json);
+	free(request.metrics);
 	return status;
 }

@@ -2,16 +2,15 @@
 /*
  * gpupmu sets: loading, listing and removing metric sets.
  */
-#include <errno.h>
-#include <getopt.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
-#include "cli.h"
 #include "oa/control.h"
 #include "oa/xml.h"
+#include "options.h"
 
 /* One set to load. @fresh says that this command loaded it. */
 struct job {
@@ -20,15 +19,14 @@ struct job {
 	bool fresh;
 };
 
-static void usage(FILE *out)
-{
-	fputs("Usage: gpupmu sets load FILE [SET]...\n"
-	      "       gpupmu sets list\n"
-	      "       gpupmu sets remove SET...\n"
-	      "Manage the kernel's OA metric sets. FILE is an oa-*.xml of Mesa or IGT, and with\n"
-	      "no SET all of its sets are loaded. SET is a symbol name, a UUID or a loaded id.\n",
-	      out);
-}
+static const struct syntax syntax = {
+	.usage = "Usage: gpupmu sets load FILE [SET]...\n"
+		 "       gpupmu sets list\n"
+		 "       gpupmu sets remove SET...\n"
+		 "Manage the kernel's OA metric sets. FILE is an oa-*.xml of Mesa or IGT, and with\n"
+		 "no SET all of its sets are loaded. SET is a symbol name, a UUID or a loaded id.",
+	.operands = OPERANDS_WORDS,
+};
 
 static void print_heading(void)
 {
@@ -135,18 +133,13 @@ static bool remove_all(char **keys, size_t nr, struct error *error)
 
 int cmd_sets(int argc, char **argv)
 {
-	static const struct option known[] = { { "help", no_argument, NULL, 'h' }, {} };
-	int option = getopt_long(argc, argv, ":h", known, NULL), nr = argc - optind - 1;
+	int status = read_options(&syntax, argc, argv, NULL), nr = argc - optind - 1;
 	char **args = argv + optind + 1;
 	struct error error;
 	bool ok;
 
-	if (option == 'h') {
-		usage(stdout);
-		return EXIT_SUCCESS;
-	}
-	if (option != -1)
-		return bad_option(option, argv);
+	if (status >= 0)
+		return status;
 
 	if (nr >= 1 && !strcmp(argv[optind], "load")) {
 		ok = load(args[0], args + 1, nr - 1, &error);
@@ -155,13 +148,8 @@ int cmd_sets(int argc, char **argv)
 	} else if (nr >= 1 && !strcmp(argv[optind], "remove")) {
 		ok = remove_all(args, nr, &error);
 	} else {
-		usage(stderr);
+		fprintf(stderr, "%s\n", syntax.usage);
 		return EXIT_USAGE;
 	}
-
-	if (ok && (fflush(stdout) || ferror(stdout)))
-		ok = fail(&error, "cannot write the list: %s", strerror(errno));
-	if (!ok)
-		say("%s", error.text);
-	return ok ? EXIT_SUCCESS : EXIT_FAILURE;
+	return exit_status(ok, &error);
 }

@@ -41,6 +41,18 @@ bool parse_number(const char *text, uint64_t max, uint64_t *value)
 	return !errno && *value <= max;
 }
 
+char *next_item(char **rest)
+{
+	char *item = strsep(rest, ",");
+	size_t len = strlen(item);
+
+	while (len && isspace((unsigned char)item[len - 1]))
+		item[--len] = '\0';
+	while (isspace((unsigned char)*item))
+		item++;
+	return item;
+}
+
 void *grow(void *array, size_t nr, size_t size)
 {
 	/* The room doubles whenever @nr reaches a power of two. */

@@ -24,6 +24,9 @@ void set_error(struct error *error, const char *fmt, ...) __attribute__((format(
 /* All of @text, as decimal or as hexadecimal after 0x. */
 bool parse_number(const char *text, uint64_t max, uint64_t *value);
 
+/* Cuts the first item off a list with commas, less its spaces. After the last, @rest is NULL. */
+char *next_item(char **rest);
+
 /* Returns @array, which has @nr elements, with a zeroed one after them; or NULL, leaving it. */
 void *grow(void *array, size_t nr, size_t size);
 

@@ -75,16 +75,16 @@ every_combination()
 				($list == "" or ($list | contains("Roofline")))) | .ids[]] | unique;
 		def right:
 			.[0] as $list | .[1] |
-			keys == ["runs", "units"] and
+			keys == ["passes", "units"] and
 			(.units | keys) == ($table | map(.unit) | unique) and
-			.runs == ([1, (.units[] | length)] | max) and
+			.passes == ([1, (.units[] | length)] | max) and
 			all(.units[][]; length <= $counters and .[0] != 0) and
 			all(.units | to_entries[]; wanted($list; .key) as $ids | .value |
 			    (flatten | sort) == $ids and length == ($ids | length / $counters | ceil));
 		(.[] | select(right | not) | "wrong: \(.)"), "\(map(select(right)) | length) right"'
 }
 
-expect "910b: every combination has its events, in the fewest runs" 0 '^1024 right$' \
+expect "910b: every combination has its events, in the fewest passes" 0 '^1024 right$' \
 	every_combination 910b 8
 expect "950: so too, and event 0 is never first" 0 '^1024 right$' every_combination 950 10
 expect "310p: so too, on its one unit" 0 '^1024 right$' every_combination 310p 8
@@ -123,7 +123,7 @@ same()
 
 split_metrics()
 {
-	plan "$@" | sed '1,/more than one run/d' | xargs echo split:
+	plan "$@" | sed '1,/more than one pass/d' | xargs echo split:
 }
 
 to_full_disk()
@@ -135,9 +135,9 @@ expect "case, order, spaces and repeats change nothing" 0 same \
 	same Memory,L2Cache -M ' l2cache ,,MEMORY' -M memory
 expect "no list is Default" 0 same same Default
 expect "KernelScale alone is Default" 0 same same Default -M KernelScale
-expect "BasicInfo takes one run and no event" 0 '^\{"runs":1,"units":\{"aic":\[\],"aiv":\[\]\}\}$' \
+expect "BasicInfo takes one pass and no event" 0 '^\{"passes":1,"units":\{"aic":\[\],"aiv":\[\]\}\}$' \
 	plan --chip 910b -M BasicInfo --json
-expect "a single metric takes its own events" 0 '^\{"runs":1,"units":\{"aic":\[\],"aiv":\[\[52,53\]\]' \
+expect "a single metric takes its own events" 0 '^\{"passes":1,"units":\{"aic":\[\],"aiv":\[\[52,53\]\]' \
 	plan --chip 950 -M aiv_icache_miss_rate --json
 expect "a formula of nine events is said to be split" 0 '^split: aic_l2_hit_rate aiv_l2_hit_rate$' \
 	split_metrics --chip 910b -M L2Cache,Memory
@@ -151,8 +151,8 @@ expect "TimelineDetail points to record" 2 'instruction simulator.*gpupmu record
 	plan --chip 950 -M Memory,timelinedetail
 expect "a metric of another chip is refused" 2 'the 950 has no aic_cube_operations' \
 	plan --chip 950 -M aic_cube_operations
-expect "an unknown chip lists the known" 2 'unknown chip "910".*910b, 950 or 310p' plan --chip 910
+expect "an unknown chip lists the known" 2 '910b, 950 or 310p, not "910"' plan --chip 910
 expect "the chip is needed" 2 'needs --chip' plan -M Memory
-expect "a list without -M is refused" 2 'unexpected "Memory"' plan --chip 950 Memory
-expect "a failed write is an error" 1 'cannot write the plan' to_full_disk --chip 950
+expect "a list without -M is refused" 2 'no argument such as "Memory"' plan --chip 950 Memory
+expect "a failed write is an error" 1 'cannot write standard output' to_full_disk --chip 950
 finish

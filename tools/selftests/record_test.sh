@@ -76,7 +76,7 @@ fixed_counters()
 	columns=kind,duration_ns,oa_clocks,oa_cs_threads,oa_pixels_killed,oa_slm_bytes_read
 	expect "start,,,,, sample,853333,900,5,28,0 sample,853333,0,0,0,0" "$(cells "$columns" '' 0)"
 	expect "start,,,,, sample,853333,0,0,0,128" "$(cells "$columns" '' 1)"
-	expect "$index,1 $index,1" "$(cells device,simulated start)"
+	expect "$index,1 $index,1" "$(cells gpu,simulated start)"
 	expect_in "$log" "dev$index is simulated"
 	expect_in "$log" 'tile1: the period is 853333 ns, rounded from 1000000'
 	expect_in "$log" 'tile0: 3 reports, 0 lost'
@@ -153,7 +153,7 @@ markers()
 {
 	setup "$1" 2
 	record 'tick; tick 1 1; add oa_vs_threads 3; gpupmu mark 7; add oa_vs_threads 4
-		gpupmu mark --tile 0 0xffffffff; gpupmu mark -t 0,1 0; tick' -o "$csv"
+		gpupmu mark --tile 0 0xffffffff; gpupmu mark -g '"$index"' -t 0,1 0; tick' -o "$csv"
 	expect "start,, sample,,3 marker,7, sample,,4 marker,4294967295, sample,,0 marker,0, sample,,0" \
 		"$(cells kind,marker,oa_vs_threads '' 0)"
 	expect "7 0" "$(cells marker marker 1)"
@@ -257,7 +257,7 @@ names_stay_text_in_csv()
 	setup tgl
 	write_xml "$(set_xml One 1 TGL "$(counter 'a,"b"' uint64 1)" "$(counter '=1+1' uint64 2)")"
 	record 'tick 2' -x "$xml" -o "$csv"
-	expect "time_ns,device,tile,simulated,kind,duration_ns,marker,lost,\"a,\"\"b\"\"\",\"'=1+1\"" \
+	expect "time_ns,gpu,tile,simulated,kind,duration_ns,marker,lost,\"a,\"\"b\"\"\",\"'=1+1\"" \
 		"$(head -n 1 "$csv")"
 }
 
@@ -390,7 +390,10 @@ refusals()
 	expect_failure 1 'no device has an OA unit' gpupmu record true
 	setup tgl 2
 	one_metric
-	expect_failure 1 'dev63 is absent' gpupmu record -d 63 true
+	expect_failure 1 'there is no GPU "63"' gpupmu record -g 63 true
+	expect_failure 1 'there is no GPU "63"' gpupmu mark -g 63 1
+	expect_failure 1 "dev$index has no OA unit on the tiles" \
+		gpupmu record --gpu "$(cat "/sys/class/gpu_pmu/dev$index/bus_id")" -t 2 true
 	expect_failure 1 'no OA unit on tile 2' gpupmu record -t 1,2 true
 	expect_failure 1 'no set "One" is loaded' gpupmu record -s One true
 	expect_failure 1 'no set "Two"; it has: One' gpupmu record -x "$xml" -s Two true

@@ -106,11 +106,11 @@ json()
 	command -v jq >/dev/null || skip "needs jq"
 	add_gpu 'q"\,' vega20
 	echo "echo 0 1 xgmi_beats_tx 77 >'$gpu/inject'; echo noise" >"$tmp/work"
-	gpupmu stat -f json --per link -- sh "$tmp/work" >"$tmp/json"
+	gpupmu stat --json --per link -- sh "$tmp/work" >"$tmp/json"
 	expect 'sim:selftest-q"\,' "$(jq -r '.gpus[0].bus_id' "$tmp/json")"
 	expect '[1,null,["simulated","unsupported"],1,2464,"Bytes"]' "$(jq -c '[.passes,
 		(.results[] | select(.name == "energy") | .value, .marks),
-		(.results[] | select(.link == 1) | .link, .value, .unit)]' "$tmp/json")"
+		(.results[] | select(.link == 1) | .link, .value, .measure)]' "$tmp/json")"
 
 	gpupmu stat -o "$tmp/lines.json" -I 50 -- sleep 1
 	expect "$(wc -l <"$tmp/lines.json")" "$(jq -s length "$tmp/lines.json")"

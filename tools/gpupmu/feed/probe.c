@@ -2,8 +2,7 @@
 /*
  * gpupmu probe: what the daemon would make of each GPU, with no module and no root.
  */
-#include <getopt.h>
-#include <json-c/json.h>
+#include <math.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,14 +10,20 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "cli.h"
 #include "discover.h"
+#include "json.h"
+#include "options.h"
 
 /* Several refreshes of the slowest firmware, at the daemon's own interval. */
 #define WATCH_NS	500000000
 #define INTERVAL_US	10000
 
 #define HUNG_SECONDS	10
+
+struct request {
+	const char *sysfs;
+	bool json;
+};
 
 /* One event, summed over tiles and links. @gap says why it has no rate, or is NULL. */
 struct finding {
@@ -126,71 +131,47 @@ static void print_text(const struct survey *survey)
 	putchar('\n');
 }
 
-static void add_string(struct json_object *object, const char *key, const char *text)
-{
-	json_object_object_add(object, key, json_object_new_string(text));
-}
-
-static struct json_object *add_array(struct json_object *object, const char *key)
-{
-	struct json_object *array = json_object_new_array();
-
-	json_object_object_add(object, key, array);
-	return array;
-}
-
-static struct json_object *append_object(struct json_object *array)
-{
-	struct json_object *item = json_object_new_object();
-
-	json_object_array_add(array, item);
-	return item;
-}
-
 static void describe_event(struct json_object *object, const struct survey *survey, size_t event)
 {
 	const struct finding *finding = &survey->findings[event];
 
-	add_string(object, "name", fed_event_name(event));
+	json_add_text(object, "name", fed_event_name(event));
 	if (!finding->offered) {
-		add_string(object, "reason", why_absent(survey, event));
+		json_add_text(object, "reason", why_absent(survey, event));
 		return;
 	}
 
-	json_object_object_add(object, "exact", json_object_new_boolean(!finding->sampled));
-	json_object_object_add(object, "rate",
-			       finding->gap ? NULL : json_object_new_double(rate(survey, event)));
-	add_string(object, "rate_unit", fed_events[event].rate_unit);
-	if (finding->gap)
-		add_string(object, "error", finding->gap);
+	json_add_bool(object, "sampled", finding->sampled);
+	json_add_real(object, "rate", finding->gap ? NAN : rate(survey, event));
+	json_add_text(object, "rate_measure", fed_events[event].rate_unit);
+	json_add_text(object, "error", finding->gap);
 }
 
 static void describe(struct json_object *object, const struct survey *survey)
 {
 	struct json_object *events, *absent;
 
-	add_string(object, "bus_id", survey->gpu->bus_id);
-	add_string(object, "name", survey->gpu->name);
-	add_string(object, "uuid", survey->gpu->uuid);
-	add_string(object, "source", survey->origins);
-	if (survey->problem)
-		add_string(object, "error", survey->problem);
+	json_add_text(object, "bus_id", survey->gpu->bus_id);
+	json_add_text(object, "name", survey->gpu->name);
+	json_add_text(object, "uuid", survey->gpu->uuid);
+	json_add_text(object, "source", survey->origins);
+	json_add_text(object, "error", survey->problem);
 
-	events = add_array(object, "events");
-	absent = add_array(object, "absent");
+	events = json_add_array(object, "events");
+	absent = json_add_array(object, "absent");
 	for (size_t i = 0; i < NR_FED_EVENTS; i++) {
 		if (survey->findings[i].offered)
-			describe_event(append_object(events), survey, i);
+			describe_event(json_add_object(events, NULL), survey, i);
 		else if (!survey->problem)
-			describe_event(append_object(absent), survey, i);
+			describe_event(json_add_object(absent, NULL), survey, i);
 	}
 }
 
 /*
- * Adds each GPU to @devices, or prints it if that is NULL. One that hangs is reported
+ * Adds each GPU to @list for JSON, or else prints it. One that hangs is reported
  * from a copy of its own, as its thread still has the first.
  */
-static void survey_all(struct gpu **gpus, int nr, struct json_object *devices)
+static void survey_all(struct gpu **gpus, int nr, bool json, struct json_object *list)
 {
 	static struct survey surveys[MAX_GPUS];
 	struct timespec deadline;
@@ -213,8 +194,8 @@ static void survey_all(struct gpu **gpus, int nr, struct json_object *devices)
 			survey = &hung;
 		}
 
-		if (devices)
-			describe(append_object(devices), survey);
+		if (json)
+			describe(json_add_object(list, NULL), survey);
 		else
 			print_text(survey);
 		if (survey != &hung)
@@ -222,63 +203,56 @@ static void survey_all(struct gpu **gpus, int nr, struct json_object *devices)
 	}
 }
 
-static void print_json(struct gpu **gpus, int nr)
+static bool print_json(struct gpu **gpus, int nr, struct error *error)
 {
-	const int style = JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED |
-			  JSON_C_TO_STRING_NOSLASHESCAPE;
-	struct json_object *root = json_object_new_object();
+	struct json_object *top = json_start();
+	bool ok;
 
-	survey_all(gpus, nr, add_array(root, "devices"));
-	puts(json_object_to_json_string_ext(root, style));
-	json_object_put(root);
+	survey_all(gpus, nr, true, json_add_array(top, "gpus"));
+	ok = json_print(stdout, top, false);
+	json_object_put(top);
+	return ok || fail(error, "out of memory");
 }
+
+static bool probe(const struct request *request, struct error *error)
+{
+	struct gpu *gpus[MAX_GPUS];
+	int nr = discover(request->sysfs, gpus);
+
+	if (nr < 0)
+		return fail(error, "cannot look for GPUs in %s: %s", request->sysfs, strerror(-nr));
+	if (request->json)
+		return print_json(gpus, nr, error);
+
+	if (!nr)
+		printf("No GPU was found in %s.\n", request->sysfs);
+	survey_all(gpus, nr, false, NULL);
+	return true;
+}
+
+static bool take_option(void *data, int key, const char *value)
+{
+	struct request *request = data;
+
+	if (key == OPTION_SYSFS)
+		request->sysfs = value;
+	else
+		request->json = true;
+	return true;
+}
+
+static const struct syntax syntax = {
+	.usage = "Usage: gpupmu probe [OPTION]...\n"
+		 "Read each GPU for half a second, and show the events that it would offer.",
+	.options = { SYSFS_OPTION, JSON_OPTION },
+	.take = take_option,
+};
 
 int cmd_probe(int argc, char **argv)
 {
-	static const struct option known[] = {
-		{ "sysfs", required_argument, NULL, 's' },
-		{ "json", no_argument, NULL, 'j' },
-		{ "help", no_argument, NULL, 'h' },
-		{}
-	};
-	const char *sysfs = "/sys";
-	struct gpu *gpus[MAX_GPUS];
-	bool json = false;
-	int option, nr;
+	struct request request = { .sysfs = "/sys" };
+	int status = read_options(&syntax, argc, argv, &request);
+	struct error error;
 
-	while ((option = getopt_long(argc, argv, ":h", known, NULL)) != -1) {
-		if (option == 's') {
-			sysfs = optarg;
-		} else if (option == 'j') {
-			json = true;
-		} else if (option == 'h') {
-			puts("Usage: gpupmu probe [--sysfs DIR] [--json]\n"
-			     "Read each GPU for half a second, and show the events that it would offer.");
-			return EXIT_SUCCESS;
-		} else {
-			return bad_option(option, argv);
-		}
-	}
-	if (optind < argc) {
-		say("probe takes no argument such as \"%s\"", argv[optind]);
-		return EXIT_USAGE;
-	}
-
-	nr = discover(sysfs, gpus);
-	if (nr < 0) {
-		say("cannot look for GPUs in %s: %s", sysfs, strerror(-nr));
-		return EXIT_FAILURE;
-	}
-
-	if (json)
-		print_json(gpus, nr);
-	else if (!nr)
-		printf("No GPU was found in %s.\n", sysfs);
-	else
-		survey_all(gpus, nr, NULL);
-
-	if (!fflush(stdout))
-		return EXIT_SUCCESS;
-	say("cannot write the result: %m");
-	return EXIT_FAILURE;
+	return status < 0 ? exit_status(probe(&request, &error), &error) : status;
 }

@@ -2,14 +2,11 @@
 /*
  * Gathers a listing. What several GPUs have is there once, with their numbers.
  */
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "listing.h"
 #include "oa/lookup.h"
-
-#define set_member		json_object_object_add
 
 /* The GPUs that are listed. */
 struct scope {
@@ -22,40 +19,21 @@ static uint64_t bit_of(const struct gpupmu_gpu *gpu)
 	return 1ULL << gpupmu_gpu_index(gpu);
 }
 
-static void set_text(struct json_object *object, const char *key, const char *text)
-{
-	set_member(object, key, text && *text ? json_object_new_string(text) : NULL);
-}
-
-static void set_number(struct json_object *object, const char *key, uint64_t number)
-{
-	set_member(object, key, json_object_new_int64((int64_t)number));
-}
-
-static struct json_object *set_array(struct json_object *object, const char *key)
-{
-	struct json_object *array = json_object_new_array();
-
-	set_member(object, key, array);
-	return array;
-}
-
 /* Adds the bits of @mask to a sorted array of numbers, which need not be there yet. */
 static void add_numbers(struct json_object *object, const char *key, uint64_t mask)
 {
 	struct json_object *array;
 
 	mask |= mask_of(member(object, key));
-	for (array = set_array(object, key); mask; mask &= mask - 1)
-		json_object_array_add(array, json_object_new_int(__builtin_ctzll(mask)));
+	for (array = json_add_array(object, key); mask; mask &= mask - 1)
+		json_add_number(array, NULL, __builtin_ctzll(mask));
 }
 
 static struct json_object *add_named(struct json_object *array, const char *name)
 {
-	struct json_object *item = json_object_new_object();
+	struct json_object *item = json_add_object(array, NULL);
 
-	json_object_array_add(array, item);
-	set_text(item, "name", name);
+	json_add_text(item, "name", name);
 	return item;
 }
 
@@ -69,18 +47,24 @@ static struct json_object *find_named(struct json_object *array, const char *nam
 	return NULL;
 }
 
+static void sort(struct json_object *array, int (*order)(const void *a, const void *b))
+{
+	if (json_is_whole())
+		json_object_array_sort(array, order);
+}
+
 static void add_gpu(struct json_object *gpus, const struct gpupmu_gpu *gpu)
 {
 	struct json_object *object = add_named(gpus, gpupmu_gpu_name(gpu));
 
-	set_number(object, "gpu", gpupmu_gpu_index(gpu));
-	set_text(object, "bus_id", gpupmu_gpu_bus_id(gpu));
-	set_text(object, "uuid", gpupmu_gpu_uuid(gpu));
-	set_text(object, "source", gpupmu_gpu_source(gpu));
-	set_member(object, "simulated", json_object_new_boolean(gpupmu_gpu_simulated(gpu)));
-	set_number(object, "tiles", gpupmu_gpu_tiles(gpu));
-	set_number(object, "poll_interval_ms", gpupmu_gpu_interval_ms(gpu));
-	set_number(object, "refresh_ms", gpupmu_gpu_refresh_ms(gpu));
+	json_add_number(object, "gpu", gpupmu_gpu_index(gpu));
+	json_add_text(object, "bus_id", gpupmu_gpu_bus_id(gpu));
+	json_add_text(object, "uuid", gpupmu_gpu_uuid(gpu));
+	json_add_text(object, "source", gpupmu_gpu_source(gpu));
+	json_add_bool(object, "simulated", gpupmu_gpu_simulated(gpu));
+	json_add_number(object, "tiles", gpupmu_gpu_tiles(gpu));
+	json_add_number(object, "poll_interval_ms", gpupmu_gpu_interval_ms(gpu));
+	json_add_number(object, "refresh_ms", gpupmu_gpu_refresh_ms(gpu));
 }
 
 static void add_units(struct json_object *units, const struct gpupmu_gpu *gpu)
@@ -92,16 +76,18 @@ static void add_units(struct json_object *units, const struct gpupmu_gpu *gpu)
 	for (size_t i = 0; (unit = gpupmu_unit_at(gpu, i)); i++) {
 		struct json_object *object = add_named(units, gpupmu_unit_name(unit));
 
-		set_number(object, "gpu", gpupmu_gpu_index(gpu));
-		set_member(object, "tile", NULL);
-		if (gpupmu_unit_tile(unit) != GPUPMU_TILE_COMMON)
-			set_number(object, "tile", gpupmu_unit_tile(unit));
-		set_text(object, "chip", gpupmu_unit_chip(unit));
+		json_add_number(object, "gpu", gpupmu_gpu_index(gpu));
+		if (gpupmu_unit_tile(unit) == GPUPMU_TILE_COMMON)
+			json_add_null(object, "tile");
+		else
+			json_add_number(object, "tile", gpupmu_unit_tile(unit));
+		json_add_text(object, "chip", gpupmu_unit_chip(unit));
 		add_numbers(object, "instances", gpupmu_unit_instances(unit));
 		for (size_t j = 0; j < ARRAY_SIZE(properties); j++) {
-			set_member(object, properties[j], NULL);
 			if (gpupmu_unit_property(unit, properties[j], &value))
-				set_number(object, properties[j], value);
+				json_add_number(object, properties[j], value);
+			else
+				json_add_null(object, properties[j]);
 		}
 	}
 }
@@ -109,17 +95,13 @@ static void add_units(struct json_object *units, const struct gpupmu_gpu *gpu)
 static void add_event(struct json_object *events, const struct gpupmu_event *event, uint64_t gpu)
 {
 	struct json_object *object = find_named(events, gpupmu_event_name(event));
-	double scale = gpupmu_event_scale(event);
-	char digits[32];
 
 	if (!object) {
 		object = add_named(events, gpupmu_event_name(event));
-		set_text(object, "description", gpupmu_event_description(event));
-		set_text(object, "measure", gpupmu_event_measure(event));
-		/* json-c would print 1e-6 with its rounding error. */
-		snprintf(digits, sizeof(digits), "%.15g", scale);
-		set_member(object, "scale", json_object_new_double_s(scale, digits));
-		set_number(object, "config", gpupmu_event_config(event));
+		json_add_text(object, "description", gpupmu_event_description(event));
+		json_add_text(object, "measure", gpupmu_event_measure(event));
+		json_add_real(object, "scale", gpupmu_event_scale(event));
+		json_add_number(object, "config", gpupmu_event_config(event));
 	}
 	add_numbers(object, "gpus", gpu);
 	add_numbers(object, "sampled", gpupmu_event_sampled(event) ? gpu : 0);
@@ -139,7 +121,7 @@ static void add_events(struct json_object *events, const struct gpupmu_gpu *gpu)
 
 	for (size_t i = 0; (event = gpupmu_event_at(gpu, i)); i++)
 		add_event(events, event, bit_of(gpu));
-	json_object_array_sort(events, by_config);
+	sort(events, by_config);
 }
 
 static struct json_object *add_group(struct json_object *groups, enum metric_group id,
@@ -149,8 +131,8 @@ static struct json_object *add_group(struct json_object *groups, enum metric_gro
 
 	if (!group) {
 		group = add_named(groups, metric_groups[id].name);
-		set_text(group, "description", metric_groups[id].description);
-		set_array(group, "metrics");
+		json_add_text(group, "description", metric_groups[id].description);
+		json_add_array(group, "metrics");
 	}
 	add_numbers(group, "gpus", gpus);
 	return group;
@@ -163,13 +145,13 @@ static void add_metric(struct json_object *groups, const struct metric *metric, 
 
 	if (!object) {
 		object = add_named(metrics, metric->name);
-		set_text(object, "description", metric->description);
-		set_text(object, "measure", metric->measure);
+		json_add_text(object, "description", metric->description);
+		json_add_text(object, "measure", metric->measure);
 	}
 	add_numbers(object, "gpus", gpus);
 	/* Of two chips' formulas, either being an estimate is worth the warning. */
-	if (metric->estimate || !member(object, "estimate"))
-		set_member(object, "estimate", json_object_new_boolean(metric->estimate));
+	if (metric->estimate || !member(object, "approximate"))
+		json_add_bool(object, "approximate", metric->estimate);
 }
 
 static bool add_chip(struct json_object *groups, const struct metric_chip *chip, uint64_t gpus,
@@ -252,7 +234,7 @@ static bool add_groups(struct json_object *groups, const struct scope *scope, st
 	for (size_t i = 0; i < scope->nr; i++)
 		if (!add_device(groups, scope->gpus[i], error))
 			return false;
-	json_object_array_sort(groups, by_group);
+	sort(groups, by_group);
 	return true;
 }
 
@@ -271,9 +253,9 @@ static bool add_sets(struct json_object *array, const struct scope *scope, struc
 		if (!gpus)
 			continue;
 		object = add_named(array, sets[i].name);
-		set_number(object, "id", sets[i].id);
-		set_text(object, "uuid", sets[i].uuid);
-		set_text(object, "chip", sets[i].chip);
+		json_add_number(object, "id", sets[i].id);
+		json_add_text(object, "uuid", sets[i].uuid);
+		json_add_text(object, "chip", sets[i].chip);
 		add_numbers(object, "gpus", gpus);
 	}
 	free(sets);
@@ -308,14 +290,14 @@ bool describe_gpus(struct json_object *listing, const struct gpupmu *ctx, uint64
 
 		if (!(sections >> part & 1))
 			continue;
-		array = set_array(listing, parts[part].key);
+		array = json_add_array(listing, parts[part].key);
 		for (size_t i = 0; i < scope.nr; i++)
 			parts[part].add(array, scope.gpus[i]);
 	}
 
 	return !(sections >> SECTION_METRICS & 1) ||
-	       (add_groups(set_array(listing, "groups"), &scope, error) &&
-		add_sets(set_array(listing, "sets"), &scope, error));
+	       (add_groups(json_add_array(listing, "groups"), &scope, error) &&
+		add_sets(json_add_array(listing, "sets"), &scope, error));
 }
 
 bool describe_chip(struct json_object *listing, const struct metric_chip *chip,
@@ -323,10 +305,10 @@ bool describe_chip(struct json_object *listing, const struct metric_chip *chip,
 {
 	struct json_object *groups;
 
-	set_text(listing, "chip", chip->name);
-	groups = set_array(listing, "groups");
+	json_add_text(listing, "chip", chip->name);
+	groups = json_add_array(listing, "groups");
 	if (!add_chip(groups, chip, 0, error))
 		return false;
-	json_object_array_sort(groups, by_group);
+	sort(groups, by_group);
 	return true;
 }

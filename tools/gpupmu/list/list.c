@@ -2,33 +2,47 @@
 /*
  * gpupmu list: what there is to count.
  */
-#include <errno.h>
-#include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
-#include "cli.h"
 #include "listing.h"
+#include "options.h"
 
 static const char *const section_names[NR_SECTIONS] = { "gpus", "units", "events", "metrics" };
 
-/* A mask of zero means all. */
+/* No @gpus, or no @sections, means all. */
 struct request {
-	uint64_t gpus;
+	char *gpus;
 	unsigned int sections;
 	const struct metric_chip *chip;
 	bool json;
 };
 
-static void usage(void)
+static bool take_option(void *data, int key, const char *value)
 {
-	puts("Usage: gpupmu list [OPTION]... [gpus] [units] [events] [metrics]\n"
-	     "Show the GPUs, their units and free counters, and their events and metrics.\n\n"
-	     "  -g, --gpu LIST   only these GPUs, each by number, bus id or UUID\n"
-	     "      --chip CHIP  the metrics of a 910b, 950 or 310p; needs no module\n"
-	     "      --json       print JSON");
+	struct request *request = data;
+
+	if (key == 'g')
+		return append_list(&request->gpus, value);
+	if (key == OPTION_CHIP)
+		return parse_chip(value, &request->chip);
+	request->json = true;
+	return true;
 }
+
+static const struct syntax syntax = {
+	.usage = "Usage: gpupmu list [OPTION]... [gpus] [units] [events] [metrics]\n"
+		 "Show the GPUs, their units and free counters, and their events and metrics.",
+	.options = {
+		GPU_OPTION,
+		{ OPTION_CHIP, "chip", "CHIP", "the metrics of a " CHIP_NAMES "; needs no module" },
+		JSON_OPTION,
+	},
+	.operands = OPERANDS_WORDS,
+	.take = take_option,
+};
 
 static bool add_section(struct request *request, const char *name)
 {
@@ -52,6 +66,8 @@ static bool add_section(struct request *request, const char *name)
 static bool describe(struct json_object *listing, struct gpupmu *ctx,
 		     const struct request *request, struct error *error)
 {
+	uint64_t gpus;
+
 	if (request->chip)
 		return describe_chip(listing, request->chip, error);
 
@@ -59,84 +75,47 @@ static bool describe(struct json_object *listing, struct gpupmu *ctx,
 		return fail(error, "%s%s", gpupmu_error(ctx),
 			    request->sections == 1U << SECTION_METRICS ?
 			    "; \"gpupmu list --chip 910b\" needs no GPU" : "");
-	return describe_gpus(listing, ctx, request->gpus ?: ~0ULL, request->sections ?: ~0U, error);
+	return find_gpus(ctx, request->gpus, &gpus, error) &&
+	       describe_gpus(listing, ctx, gpus ?: ~0ULL, request->sections ?: ~0U, error);
 }
 
-static int answer(struct gpupmu *ctx, const struct request *request)
+static bool answer(const struct request *request, struct error *error)
 {
-	const int style = JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED |
-			  JSON_C_TO_STRING_NOSLASHESCAPE;
-	struct json_object *listing = json_object_new_object();
-	struct error error;
-	bool ok = listing ? describe(listing, ctx, request, &error) : fail(&error, "out of memory");
+	struct json_object *listing = json_start();
+	struct gpupmu *ctx = gpupmu_new();
+	bool ok = ctx ? describe(listing, ctx, request, error) : fail(error, "out of memory");
 
-	if (ok && request->json)
-		puts(json_object_to_json_string_ext(listing, style));
-	else if (ok)
+	if (ok && !(request->json ? json_print(stdout, listing, false) : json_is_whole()))
+		ok = fail(error, "out of memory");
+	if (ok && !request->json)
 		print_listing(listing);
+	gpupmu_free(ctx);
 	json_object_put(listing);
-
-	if (ok && (fflush(stdout) || ferror(stdout)))
-		ok = fail(&error, "cannot write the list: %s", strerror(errno));
-	if (!ok)
-		say("%s", error.text);
-	return ok ? EXIT_SUCCESS : EXIT_FAILURE;
+	return ok;
 }
 
-static int list(struct gpupmu *ctx, int argc, char **argv)
+static int run(struct request *request, char **sections)
 {
-	static const struct option known[] = {
-		{ "gpu", required_argument, NULL, 'g' },
-		{ "chip", required_argument, NULL, 'c' },
-		{ "json", no_argument, NULL, 'j' },
-		{ "help", no_argument, NULL, 'h' },
-		{}
-	};
-	struct request request = {};
-	int option;
+	struct error error;
 
-	while ((option = getopt_long(argc, argv, ":g:h", known, NULL)) != -1) {
-		switch (option) {
-		case 'g':
-			if (!parse_gpus(ctx, optarg, &request.gpus))
-				return EXIT_FAILURE;
-			break;
-		case 'c':
-			request.chip = metric_chip_find(optarg);
-			if (request.chip)
-				break;
-			say("--chip takes 910b, 950 or 310p, not \"%s\"", optarg);
-			return EXIT_USAGE;
-		case 'j':
-			request.json = true;
-			break;
-		case 'h':
-			usage();
-			return EXIT_SUCCESS;
-		default:
-			return bad_option(option, argv);
-		}
-	}
-	for (int i = optind; i < argc; i++)
-		if (!add_section(&request, argv[i]))
+	for (; *sections; sections++)
+		if (!add_section(request, *sections))
 			return EXIT_USAGE;
 
-	if (request.chip && (request.gpus || request.sections & ~(1U << SECTION_METRICS))) {
+	if (request->chip && (request->gpus || request->sections & ~(1U << SECTION_METRICS))) {
 		say("--chip lists only metrics, and of no GPU; leave it out to see those here");
 		return EXIT_USAGE;
 	}
-	return answer(ctx, &request);
+	return exit_status(answer(request, &error), &error);
 }
 
 int cmd_list(int argc, char **argv)
 {
-	struct gpupmu *ctx = gpupmu_new();
-	int status = EXIT_FAILURE;
+	struct request request = {};
+	int status = read_options(&syntax, argc, argv, &request);
 
-	if (ctx)
-		status = list(ctx, argc, argv);
-	else
-		say("out of memory");
-	gpupmu_free(ctx);
+	if (status < 0)
+		status = run(&request, argv + optind);
+	free(request.gpus);
 	return status;
 }

@@ -6,9 +6,8 @@
 #ifndef GPUPMU_LIST_LISTING_H
 #define GPUPMU_LIST_LISTING_H
 
-#include <json-c/json.h>
-
 #include "gpupmu.h"
+#include "json.h"
 #include "metrics/table.h"
 
 enum section { SECTION_GPUS, SECTION_UNITS, SECTION_EVENTS, SECTION_METRICS, NR_SECTIONS };

@@ -155,8 +155,8 @@ static void print_group(struct json_object *group)
 	for_each_item(metric, metrics) {
 		printf("  %-*s  %-*s  %s", name, text_of(metric, "name"), measure,
 		       or_dash(metric, "measure"), text_of(metric, "description"));
-		if (json_object_get_boolean(member(metric, "estimate")))
-			printf(" [estimate]");
+		if (json_object_get_boolean(member(metric, "approximate")))
+			printf(" [approximate]");
 		if (gpus_of(metric) != gpus_of(group))
 			printf(" (GPUs %s)", ranges(text, gpus_of(metric)));
 		putchar('\n');

@@ -2,7 +2,6 @@
 /*
  * The groups, and the lists that name them.
  */
-#include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -132,17 +131,6 @@ static bool add_name(struct metric_selection *selection, const char *name, struc
 	return (others && others->take(others->context, name)) || refuse(name, all, others, error);
 }
 
-static char *trim(char *text)
-{
-	size_t len = strlen(text);
-
-	while (len && isspace((unsigned char)text[len - 1]))
-		text[--len] = '\0';
-	while (isspace((unsigned char)*text))
-		text++;
-	return text;
-}
-
 bool metric_select(struct metric_selection *selection, const char *list,
 		   const struct metric_others *others, struct error *error)
 {
@@ -152,7 +140,7 @@ bool metric_select(struct metric_selection *selection, const char *list,
 
 	*selection = (struct metric_selection) {};
 	while (ok && rest) {
-		const char *name = trim(strsep(&rest, ","));
+		const char *name = next_item(&rest);
 
 		if (!*name)
 			continue;

@@ -97,9 +97,8 @@ static bool check_found(const struct oa_selection *selection, const struct oa_un
 		tiles &= ~(1ULL << units[i].tile);
 	}
 	if (devices)
-		return fail(error, "dev%d is absent, or has no %s%sOA unit%s",
-			    __builtin_ctzll(devices), chip, space,
-			    selection->tiles ? " on the tiles given" : "");
+		return fail(error, "dev%d has no %s%sOA unit%s", __builtin_ctzll(devices), chip,
+			    space, selection->tiles ? " on the tiles given" : "");
 	if (tiles)
 		return fail(error, "there is no %s%sOA unit on tile %d", chip, space,
 			    __builtin_ctzll(tiles));

@@ -30,7 +30,7 @@ static void csv_begin(struct output *output)
 	const struct subject *subject = output->subject;
 	struct sink *sink = &output->sink;
 
-	sink_puts(sink, "time_ns,device,tile,simulated,kind,duration_ns,marker,lost");
+	sink_puts(sink, "time_ns,gpu,tile,simulated,kind,duration_ns,marker,lost");
 	for (size_t i = 0; i < subject->set->nr_metrics; i++) {
 		if (subject->shown[i]) {
 			sink_puts(sink, ",");

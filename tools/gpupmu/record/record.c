@@ -2,14 +2,14 @@
 /*
  * gpupmu record: its options, and the choice of set and tiles.
  */
-#include <getopt.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
-#include "cli.h"
+#include "gpupmu.h"
 #include "oa/control.h"
 #include "oa/xml.h"
+#include "options.h"
 #include "recorder.h"
 
 #define DEFAULT_PERIOD_NS	1000000
@@ -21,6 +21,7 @@ static const struct format * const formats[] = { &csv_format, &trace_format, &i9
  * @xml: the value of --xml
  * @key: that of --set
  * @format: that of --format
+ * @gpus: those of --gpu
  * @selection: the tiles
  * @recording: the rest
  * @file: the sets in @xml
@@ -31,25 +32,13 @@ struct request {
 	const char *xml;
 	const char *key;
 	const struct format *format;
+	char *gpus;
 	struct oa_selection selection;
 	struct recording recording;
 	struct metric_file file;
 	struct metric_set counters;
 	bool fresh;
 };
-
-static void usage(void)
-{
-	puts("Usage: gpupmu record [OPTION]... [-- COMMAND [ARGUMENT]...]\n"
-	     "Record OA counters while COMMAND runs, or until Ctrl-C.\n\n"
-	     "  -x, --xml FILE       an oa-*.xml of Mesa or IGT, for the set and its metrics\n"
-	     "  -s, --set SET        a set in FILE, or a loaded one; else the fixed counters\n"
-	     "  -d, --device LIST    only these devices, such as 0,2\n"
-	     "  -t, --tile LIST      only these tiles\n"
-	     "  -p, --period TIME    between reports, in ns, us, ms or s (1ms)\n"
-	     "  -o, --output FILE    a .csv, .json or .i915perf; may be repeated (-, for stdout)\n"
-	     "  -f, --format FORMAT  csv, trace or i915-perf, whatever the file's extension");
-}
 
 static bool parse_period(const char *text, uint64_t *period_ns)
 {
@@ -74,7 +63,7 @@ static bool parse_format(const char *name, const struct format **format)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
 		*format = formats[i];
-		if (!strcmp(name, formats[i]->name))
+		if (!strcasecmp(name, formats[i]->name))
 			return true;
 	}
 	say("--format takes csv, trace or i915-perf, not \"%s\"", name);
@@ -110,57 +99,54 @@ static bool pick_format(struct output *output, const struct format *given)
 	return output->format;
 }
 
-static bool take_option(struct request *request, int option)
+static bool take_option(void *data, int key, const char *value)
 {
-	struct oa_selection *selection = &request->selection;
+	struct request *request = data;
 
-	switch (option) {
+	switch (key) {
 	case 'x':
-		request->xml = optarg;
+		request->xml = value;
 		return true;
 	case 's':
-		request->key = optarg;
+		request->key = value;
 		return true;
-	case 'd':
-		return parse_list("--device", optarg, GPU_PMU_MAX_DEVICES, &selection->devices);
+	case 'g':
+		return append_list(&request->gpus, value);
 	case 't':
-		return parse_list("--tile", optarg, GPU_PMU_MAX_TILES, &selection->tiles);
+		return parse_tiles(value, &request->selection.tiles);
 	case 'p':
-		return parse_period(optarg, &request->recording.period_ns);
+		return parse_period(value, &request->recording.period_ns);
 	case 'o':
-		return add_output(&request->recording, optarg);
+		return add_output(&request->recording, value);
 	default:
-		return parse_format(optarg, &request->format);
+		return parse_format(value, &request->format);
 	}
 }
+
+static const struct syntax syntax = {
+	.usage = "Usage: gpupmu record [OPTION]... [-- COMMAND [ARGUMENT]...]\n"
+		 "Record OA counters while COMMAND runs, or until Ctrl-C.",
+	.options = {
+		{ 'x', "xml", "FILE", "an oa-*.xml of Mesa or IGT, for the set and its metrics" },
+		{ 's', "set", "SET", "a set in FILE, or a loaded one; else the fixed counters" },
+		GPU_OPTION,
+		TILE_OPTION,
+		{ 'p', "period", "TIME", "between reports, in ns, us, ms or s (1ms)" },
+		{ 'o', "output", "FILE", ".csv, .json or .i915perf; may be repeated (-, stdout)" },
+		{ 'f', "format", "FORMAT", "csv, trace or i915-perf, whatever the extension" },
+	},
+	.operands = OPERANDS_COMMAND,
+	.take = take_option,
+};
 
 /* Returns an exit status, or -1 to go on. */
 static int parse_options(int argc, char **argv, struct request *request)
 {
-	static const struct option known[] = {
-		{ "xml", required_argument, NULL, 'x' },
-		{ "set", required_argument, NULL, 's' },
-		{ "device", required_argument, NULL, 'd' },
-		{ "tile", required_argument, NULL, 't' },
-		{ "period", required_argument, NULL, 'p' },
-		{ "output", required_argument, NULL, 'o' },
-		{ "format", required_argument, NULL, 'f' },
-		{ "help", no_argument, NULL, 'h' },
-		{}
-	};
+	int status = read_options(&syntax, argc, argv, request);
 	struct recording *recording = &request->recording;
-	int option;
 
-	while ((option = getopt_long(argc, argv, "+:x:s:d:t:p:o:f:h", known, NULL)) != -1) {
-		if (option == 'h') {
-			usage();
-			return EXIT_SUCCESS;
-		}
-		if (option == ':' || option == '?')
-			return bad_option(option, argv);
-		if (!take_option(request, option))
-			return EXIT_USAGE;
-	}
+	if (status >= 0)
+		return status;
 
 	if (optind < argc)
 		recording->command = argv + optind;
@@ -212,6 +198,16 @@ static bool pick_set(struct request *request, struct error *error)
 	}
 	subject->set = &request->counters;
 	return set_of_counters(&request->counters, chip, error);
+}
+
+static bool pick_gpus(struct request *request, struct error *error)
+{
+	struct gpupmu *ctx = gpupmu_new();
+	bool ok = ctx ? find_gpus(ctx, request->gpus, &request->selection.devices, error) :
+			fail(error, "out of memory");
+
+	gpupmu_free(ctx);
+	return ok;
 }
 
 static void pick_metrics(struct subject *subject)
@@ -276,16 +272,12 @@ int cmd_record(int argc, char **argv)
 	int status = parse_options(argc, argv, &request);
 	struct error error;
 
-	if (status >= 0)
-		return status;
-
-	if (pick_set(&request, &error)) {
+	if (status < 0 && pick_set(&request, &error) && pick_gpus(&request, &error))
 		status = run(&request);
-	} else {
-		say("%s", error.text);
-		status = EXIT_FAILURE;
-	}
+	else if (status < 0)
+		status = exit_status(false, &error);
 
+	free(request.gpus);
 	free(request.recording.subject.units);
 	set_free(&request.counters);
 	metric_file_free(&request.file);

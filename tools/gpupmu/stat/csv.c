@@ -61,7 +61,7 @@ static void put_row(FILE *file, const struct row *row)
 bool print_csv(FILE *file, const struct report *report)
 {
 	if (report->interval <= 1)
-		fputs("time_ns,gpu,tile,link,core,group,name,value,unit,marks,bus_id,gpu_name\n",
+		fputs("time_ns,gpu,tile,link,core,group,name,value,measure,marks,bus_id,gpu_name\n",
 		      file);
 
 	for (size_t i = 0; i < report->nr_rows; i++) {

@@ -3,56 +3,15 @@
  * The command line of gpupmu stat.
  */
 #include <ctype.h>
-#include <getopt.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
-#include "cli.h"
+#include "options.h"
 #include "stat.h"
 
 #define MIN_INTERVAL_MS		10
 #define MAX_INTERVAL_MS		86400000
-
-enum {
-	OPTION_CHART = 0x100,
-	OPTION_DURATION,
-	OPTION_GPU,
-	OPTION_LINK_PEAK,
-	OPTION_NO_REPLAY,
-	OPTION_PER,
-};
-
-static void usage(void)
-{
-	puts("Usage: gpupmu stat [OPTION]... [-- COMMAND [ARGUMENT]...]\n"
-	     "Count what the GPUs do while COMMAND runs, or until Ctrl-C. With neither -e nor\n"
-	     "-M, show each GPU's time, busy share, energy, mean power and link traffic.\n\n"
-	     "  -e, --events LIST     such as energy,gpu/xgmi_beats_tx,link0/,task-clock\n"
-	     "  -M, --metrics LIST    groups, metrics and OA sets; see \"gpupmu list\"\n"
-	     "      --gpu LIST        only these, by number, bus id or UUID\n"
-	     "      --per PLACE       a value for each gpu, tile, link or core\n"
-	     "  -I, --interval MS     report every so many milliseconds\n"
-	     "      --duration S      with no COMMAND, stop after so many seconds\n"
-	     "      --no-replay       multiplex, rather than run COMMAND several times\n"
-	     "  -x, --xml FILE        an oa-*.xml of Mesa or IGT, for the equations of a set\n"
-	     "      --link-peak GB/S  of one link in one direction, for its utilisation\n"
-	     "      --chart FILE      where Roofline goes (roofline.svg)\n"
-	     "  -o, --output FILE     in the format of its extension (-, for stdout)\n"
-	     "  -f, --format FORMAT   table, csv, json or prometheus");
-}
-
-static bool append(char **list, const char *more)
-{
-	char *joined;
-
-	if (asprintf(&joined, "%s%s%s", *list ?: "", *list ? "," : "", more) < 0) {
-		say("out of memory");
-		return false;
-	}
-	free(*list);
-	*list = joined;
-	return true;
-}
 
 /* Drops the spaces of a list, if there is one, and its letter case. */
 static void squeeze(char *list)
@@ -81,17 +40,6 @@ static bool parse_per(const char *text, struct stat_options *options)
 	return false;
 }
 
-static bool parse_interval(const char *text, uint64_t *ns)
-{
-	if (parse_number(text, MAX_INTERVAL_MS, ns) && *ns >= MIN_INTERVAL_MS) {
-		*ns *= NS_PER_SECOND / 1000;
-		return true;
-	}
-	say("--interval takes %d to %d milliseconds, not \"%s\"", MIN_INTERVAL_MS, MAX_INTERVAL_MS,
-	    text);
-	return false;
-}
-
 static bool parse_amount(const char *option, const char *measure, const char *text, double *amount)
 {
 	char *end;
@@ -103,23 +51,36 @@ static bool parse_amount(const char *option, const char *measure, const char *te
 	return false;
 }
 
-static bool take_option(struct stat_options *options, int option)
+static bool parse_format(const char *name, struct stat_output *output)
 {
+	output->format = format_by_name(name);
+	if (!output->format)
+		say("--format takes table, csv, json or prometheus, not \"%s\"", name);
+	return output->format;
+}
+
+static bool take_option(void *data, int key, const char *value)
+{
+	struct stat_options *options = data;
+	unsigned int ms;
 	double seconds;
 
-	switch (option) {
+	switch (key) {
 	case 'e':
-		return append(&options->events, optarg);
+		return append_list(&options->events, value);
 	case 'M':
-		return append(&options->metrics, optarg);
-	case OPTION_GPU:
-		return append(&options->gpus, optarg);
+		return append_list(&options->metrics, value);
+	case 'g':
+		return append_list(&options->gpus, value);
 	case OPTION_PER:
-		return parse_per(optarg, options);
+		return parse_per(value, options);
 	case 'I':
-		return parse_interval(optarg, &options->interval_ns);
+		if (!parse_interval(value, MIN_INTERVAL_MS, MAX_INTERVAL_MS, &ms))
+			return false;
+		options->interval_ns = ms * NS_PER_MS;
+		return true;
 	case OPTION_DURATION:
-		if (!parse_amount("--duration", "seconds", optarg, &seconds))
+		if (!parse_amount("--duration", "seconds", value, &seconds))
 			return false;
 		options->duration_ns = seconds * NS_PER_SECOND;
 		return true;
@@ -127,58 +88,56 @@ static bool take_option(struct stat_options *options, int option)
 		options->no_replay = true;
 		return true;
 	case 'x':
-		options->xml = optarg;
+		options->xml = value;
 		return true;
 	case OPTION_LINK_PEAK:
-		return parse_amount("--link-peak", "GB/s", optarg, &options->link_peak);
+		return parse_amount("--link-peak", "GB/s", value, &options->link_peak);
 	case OPTION_CHART:
-		options->chart = optarg;
+		options->chart = value;
 		return true;
 	case 'o':
-		options->output.path = optarg;
+		options->output.path = value;
 		return true;
 	default:
-		options->output.format = format_by_name(optarg);
-		if (!options->output.format)
-			say("--format takes table, csv, json or prometheus, not \"%s\"", optarg);
-		return options->output.format;
+		return parse_format(key == OPTION_JSON ? "json" : value, &options->output);
 	}
 }
 
+static const struct syntax syntax = {
+	.usage = "Usage: gpupmu stat [OPTION]... [-- COMMAND [ARGUMENT]...]\n"
+		 "Count what the GPUs do while COMMAND runs, or until Ctrl-C. With neither -e nor\n"
+		 "-M, show each GPU's time, busy share, energy, mean power and link traffic.",
+	.options = {
+		{ 'e', "events", "LIST", "such as energy,gpu/xgmi_beats_tx,link0/,task-clock" },
+		{ 'M', "metrics", "LIST", "groups, metrics and OA sets; see \"gpupmu list\"" },
+		GPU_OPTION,
+		{ OPTION_PER, "per", "PLACE", "a value for each gpu, tile, link or core" },
+		{ 'I', "interval", "MS", "report every so many milliseconds" },
+		{ OPTION_DURATION, "duration", "S", "with no COMMAND, stop after so many seconds" },
+		{ OPTION_NO_REPLAY, "no-replay", NULL,
+		  "multiplex, rather than run COMMAND several times" },
+		{ 'x', "xml", "FILE", "an oa-*.xml of Mesa or IGT, for the equations of a set" },
+		{ OPTION_LINK_PEAK, "link-peak", "GB/S",
+		  "of one link in one direction, for its utilisation" },
+		{ OPTION_CHART, "chart", "FILE", "where Roofline goes (roofline.svg)" },
+		{ 'o', "output", "FILE", "in the format of its extension (-, stdout)" },
+		{ 'f', "format", "FORMAT", "table, csv, json or prometheus" },
+		{ OPTION_JSON, "json", NULL, "the same as -f json" },
+	},
+	.operands = OPERANDS_COMMAND,
+	.take = take_option,
+};
+
 int stat_parse_options(int argc, char **argv, struct stat_options *options)
 {
-	static const struct option known[] = {
-		{ "events", required_argument, NULL, 'e' },
-		{ "metrics", required_argument, NULL, 'M' },
-		{ "gpu", required_argument, NULL, OPTION_GPU },
-		{ "per", required_argument, NULL, OPTION_PER },
-		{ "interval", required_argument, NULL, 'I' },
-		{ "duration", required_argument, NULL, OPTION_DURATION },
-		{ "no-replay", no_argument, NULL, OPTION_NO_REPLAY },
-		{ "xml", required_argument, NULL, 'x' },
-		{ "link-peak", required_argument, NULL, OPTION_LINK_PEAK },
-		{ "chart", required_argument, NULL, OPTION_CHART },
-		{ "output", required_argument, NULL, 'o' },
-		{ "format", required_argument, NULL, 'f' },
-		{ "help", no_argument, NULL, 'h' },
-		{}
-	};
-	int option;
+	int status;
 
 	options->output.path = "-";
-	while ((option = getopt_long(argc, argv, "+:e:M:I:x:o:f:h", known, NULL)) != -1) {
-		if (option == 'h') {
-			usage();
-			return EXIT_SUCCESS;
-		}
-		if (option == ':' || option == '?')
-			return bad_option(option, argv);
-		if (!take_option(options, option))
-			return EXIT_USAGE;
-	}
+	status = read_options(&syntax, argc, argv, options);
+	if (status >= 0)
+		return status;
 
 	squeeze(options->events);
-	squeeze(options->gpus);
 	if (optind < argc)
 		options->command = argv + optind;
 	if (options->command && options->duration_ns) {

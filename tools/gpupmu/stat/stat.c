@@ -4,25 +4,22 @@
  */
 #include <stdlib.h>
 
-#include "cli.h"
+#include "options.h"
 #include "stat.h"
 
-static bool choose_gpus(struct job *job)
+static bool choose_gpus(struct job *job, struct error *error)
 {
-	const char *list = job->options.gpus;
-	uint64_t chosen = list ? 0 : UINT64_MAX;
 	const struct gpupmu_gpu *gpu;
+	uint64_t chosen;
 
-	if (gpupmu_scan(job->ctx) < 0) {
-		say("%s", gpupmu_error(job->ctx));
-		return false;
-	}
-	if (list && !parse_gpus(job->ctx, list, &chosen))
+	if (gpupmu_scan(job->ctx) < 0)
+		return fail(error, "%s", gpupmu_error(job->ctx));
+	if (!find_gpus(job->ctx, job->options.gpus, &chosen, error))
 		return false;
 
 	job->report.gpus = job->gpus;
 	for (size_t i = 0; (gpu = gpupmu_gpu_at(job->ctx, i)); i++)
-		if (chosen >> gpupmu_gpu_index(gpu) & 1)
+		if (!chosen || chosen >> gpupmu_gpu_index(gpu) & 1)
 			job->gpus[job->report.nr_gpus++] = gpu;
 	return true;
 }
@@ -54,7 +51,9 @@ static int run(struct job *job)
 	struct child child;
 	struct rlimit files;
 
-	if (!choose_gpus(job) || !child_prepare(&child))
+	if (!choose_gpus(job, &error))
+		return exit_status(false, &error);
+	if (!child_prepare(&child))
 		return EXIT_FAILURE;
 
 	/* Each event of each core can be a file. If this fails, the open that needs it says so. */

@@ -3,7 +3,6 @@
  * gpupmu top: its options, keys and clock.
  */
 #include <curses.h>
-#include <getopt.h>
 #include <limits.h>
 #include <poll.h>
 #include <signal.h>
@@ -13,8 +12,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "cli.h"
 #include "draw.h"
+#include "options.h"
 #include "screen.h"
 #include "watch.h"
 
@@ -23,17 +22,38 @@
 /* How often fed counts are looked at, which is how closely their steps are timed. */
 #define STEP_MS			20
 
+struct request {
+	char *gpus;
+	unsigned int interval_ms;
+};
+
 static atomic_int ended_by;
 
-static void usage(void)
+static bool take_option(void *data, int key, const char *value)
 {
-	puts("Usage: gpupmu top [OPTION]...\n"
-	     "Show each GPU's load, power and traffic as they change, and mark slow links.\n\n"
-	     "  -I, --interval MS  time between frames, 100 to 60000 (1000)\n"
-	     "  -g, --gpu LIST     only these GPUs, each by number, bus id or UUID\n\n"
-	     "Keys: q quits, g shows the next graph, r switches the links between sent and\n"
+	struct request *request = data;
+
+	if (key == 'g')
+		return append_list(&request->gpus, value);
+	return parse_interval(value, MIN_INTERVAL_MS, MAX_INTERVAL_MS, &request->interval_ms);
+}
+
+static void print_keys(void)
+{
+	puts("\nKeys: q quits, g shows the next graph, r switches the links between sent and\n"
 	     "received, and the arrows, PgUp, PgDn, Home and End scroll.");
 }
+
+static const struct syntax syntax = {
+	.usage = "Usage: gpupmu top [OPTION]...\n"
+		 "Show each GPU's load, power and traffic as they change, and mark slow links.",
+	.options = {
+		{ 'I', "interval", "MS", "time between frames, 100 to 60000 (1000)" },
+		GPU_OPTION,
+	},
+	.take = take_option,
+	.more_help = print_keys,
+};
 
 static void on_signal(int number)
 {
@@ -160,64 +180,30 @@ static bool show(struct gpupmu *ctx, uint64_t gpus, struct view *view, struct er
 	return ok;
 }
 
-static int parse_and_show(struct gpupmu *ctx, int argc, char **argv)
+static bool top(const struct request *request, struct error *error)
 {
-	static const struct option known[] = {
-		{ "interval", required_argument, NULL, 'I' },
-		{ "gpu", required_argument, NULL, 'g' },
-		{ "help", no_argument, NULL, 'h' },
-		{}
-	};
-	uint64_t gpus = 0, interval = 1000;
-	struct view view = {};
-	struct error error;
-	int option;
+	struct view view = { .interval_ms = request->interval_ms };
+	struct gpupmu *ctx = gpupmu_new();
+	uint64_t gpus;
+	bool ok;
 
-	while ((option = getopt_long(argc, argv, ":I:g:h", known, NULL)) != -1) {
-		switch (option) {
-		case 'I':
-			if (parse_number(optarg, MAX_INTERVAL_MS, &interval) &&
-			    interval >= MIN_INTERVAL_MS)
-				break;
-			say("--interval takes milliseconds from %d to %d, not \"%s\"",
-			    MIN_INTERVAL_MS, MAX_INTERVAL_MS, optarg);
-			return EXIT_USAGE;
-		case 'g':
-			if (!parse_gpus(ctx, optarg, &gpus))
-				return EXIT_FAILURE;
-			break;
-		case 'h':
-			usage();
-			return EXIT_SUCCESS;
-		default:
-			return bad_option(option, argv);
-		}
-	}
-	if (optind != argc) {
-		say("top takes no argument such as \"%s\"; name a GPU with --gpu", argv[optind]);
-		return EXIT_USAGE;
-	}
-
-	view.interval_ms = interval;
-	if (gpupmu_scan(ctx) < 0)
-		set_error(&error, "%s", gpupmu_error(ctx));
-	else if (show(ctx, gpus, &view, &error))
-		return EXIT_SUCCESS;
-	say("%s", error.text);
-	return EXIT_FAILURE;
+	if (!ctx || gpupmu_scan(ctx) < 0)
+		ok = fail(error, "%s", gpupmu_error(ctx));
+	else
+		ok = find_gpus(ctx, request->gpus, &gpus, error) && show(ctx, gpus, &view, error);
+	gpupmu_free(ctx);
+	return ok;
 }
 
 int cmd_top(int argc, char **argv)
 {
-	struct gpupmu *ctx = gpupmu_new();
-	int status;
+	struct request request = { .interval_ms = 1000 };
+	int status = read_options(&syntax, argc, argv, &request);
+	struct error error;
 
-	if (!ctx) {
-		say("out of memory");
-		return EXIT_FAILURE;
-	}
-	status = parse_and_show(ctx, argc, argv);
-	gpupmu_free(ctx);
+	if (status < 0)
+		status = exit_status(top(&request, &error), &error);
+	free(request.gpus);
 
 	if (ended_by) {
 		signal(ended_by, SIG_DFL);
