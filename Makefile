@@ -99,6 +99,10 @@ test test-all:
 	$(Q)tools/scripts/install-deps vm judges
 	$(Q)tools/scripts/test $(if $(filter test-all,$@),--all)
 
+matrix:
+	$(Q)tools/scripts/install-deps vm judges
+	$(Q)tools/scripts/matrix
+
 bench_sources := $(wildcard tools/bench/*.c) \
 	$(addprefix tools/selftests/,common.c event.c feed.c oa.c quiet.c ring.c sim.c tree.c)
 
@@ -161,6 +165,7 @@ help:
 	@echo 'shell      a shell in that VM'
 	@echo 'test       the tests, in a VM for each test kernel'
 	@echo 'test-all   also on a PREEMPT_RT and a debug kernel, with line coverage'
+	@echo 'matrix     build and test on the newest kernel that Debian has, and on arm64'
 	@echo 'bench      costs in instructions, in a VM for each test kernel'
 	@echo 'stress     OPS random operations from SEED, on the debug kernel'
 	@echo 'faults     fail every allocation in turn, where test-all leaves some out'
@@ -169,7 +174,7 @@ help:
 	@echo 'clean      remove build/'
 	@echo
 	@echo 'KDIR=DIR         kernel headers that "make modules" builds against'
-	@echo 'KERNEL=NAME      6.1, 6.12, 6.12-rt, debug, a build tree or an installed release'
+	@echo 'KERNEL=NAME      6.1, 6.12, 6.12-rt, 6.12-arm64, newest, debug, a build tree or a release'
 	@echo 'PREFIX, DESTDIR  where "make install" copies to: see Documentation/install.rst'
 	@echo 'TESTS="A B"      only these test programs'
 	@echo 'PERF=FILE        the perf binary for the VM'
@@ -178,5 +183,5 @@ help:
 	@echo 'Documentation/testing.rst has the rest.'
 
 .PHONY: all modules tools library selftests demo shell test bench fuzz lint tools-deps vm-deps clean \
-	test-all stress faults help FORCE
+	test-all matrix stress faults help FORCE
 .DELETE_ON_ERROR:

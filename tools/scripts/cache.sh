@@ -6,11 +6,45 @@
 cache=${GPU_PMU_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/gpu_pmu}
 cache=$(realpath -m "$cache")
 
-# Package lists of our own need no root, and are never too old to download from.
 private_apt()
 {
-	"$1" -o Dir::State::Lists="$cache/apt/lists" -o Dir::Cache="$cache/apt" \
-		-o APT::Sandbox::User="$(id -un)" "${@:2}"
+	"$1" "${apt_options[@]}" "${@:2}"
+}
+
+# suite_sources SUITE: apt's lines for it, on the Debian mirror that the host uses.
+suite_sources()
+{
+	local key=/usr/share/keyrings/debian-archive-keyring.gpg mirror
+
+	# shellcheck disable=SC2016
+	mirror=$(apt-get -o Dir::State::Lists="$cache/apt/lists" -o Dir::Cache="$cache/apt" \
+		indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Label: Debian' | sed -n 1p)
+	[ -n "$mirror" ] || die "apt has no Debian mirror to fetch $1 from"
+	printf '%s\n' "deb [signed-by=$key] $mirror "{"$1","${1%-backports}"}" main" | uniq
+}
+
+# use_packages SUITE ARCH: where the functions below look. An empty one is the host's.
+# Package lists of our own need no root, and are never too old to download from.
+use_packages()
+{
+	local suite=$1 arch=$2 dir
+
+	dir=$cache/apt${suite:+-$suite}${arch:+-$arch}
+	mkdir -p "$dir/lists/partial"
+	apt_options=(-o Dir::State::Lists="$dir/lists" -o Dir::Cache="$dir"
+		     -o Dir::Cache::pkgcache=pkgcache.bin -o APT::Sandbox::User="$(id -un)")
+	[ -z "$suite$arch" ] || apt_options+=(-o Dir::State::status=/dev/null)
+	[ -z "$arch" ] || apt_options+=(-o APT::Architecture="$arch" -o APT::Architectures="$arch")
+	if [ -n "$suite" ]; then
+		suite_sources "$suite" >"$dir/sources.new"
+		cmp -s "$dir/sources."{new,list} || mv "$dir/sources."{new,list}
+		apt_options+=(-o Dir::Etc::SourceList="$dir/sources.list" -o Dir::Etc::SourceParts=-
+			      -o Dir::Etc::Preferences=- -o Dir::Etc::PreferencesParts=-
+			      -o APT::Default-Release="$suite")
+	fi
+	private_apt apt-get -qq --error-on=any update && return
+	[ -z "$suite" ] || die "cannot get the signed package lists of Debian's $suite"
+	lists_complete=false
 }
 
 # depends PACKAGE REGEX: those of its dependencies that match, if it exists.
@@ -18,6 +52,13 @@ depends()
 {
 	{ private_apt apt-cache depends "$1" 2>/dev/null || true; } |
 		sed -nE "s/^ *Depends: ($2)\$/\\1/p"
+}
+
+# closure PACKAGE...: they, and all that they need on an empty machine.
+closure()
+{
+	private_apt apt-get -qq --simulate --no-install-recommends install "$@" |
+		sed -nE 's/^Inst ([^ ]+) \(([^ ]+) .*/\1=\2/p'
 }
 
 # The package with the kernel's source, if there is one.
@@ -35,7 +76,7 @@ unpack()
 {
 	local deb
 
-	say "downloading $* into $cache"
+	say "downloading ${*:1:3}${4:+ and $(($# - 3)) more} into $cache"
 	private_apt apt-get -qq download "$@"
 	for deb in *.deb; do
 		dpkg-deb -x "$deb" .
@@ -51,19 +92,19 @@ cached()
 	local entry=$cache/$1
 
 	[ -d "$entry" ] || (
-		mkdir -p "$cache/apt/lists/partial"
+		mkdir -p "$cache"
 		exec 9>"$cache/lock"
 		flock 9
 		[ ! -d "$entry" ] || exit 0
 
-		complete=true
-		private_apt apt-get -qq --error-on=any update || complete=false
+		lists_complete=true
+		use_packages '' ''
 		rm -rf "$entry.new"
 		mkdir "$entry.new"
 		cd "$entry.new" || exit
 		"${@:2}" "$entry"
 		# A network failure must not be remembered as a missing package.
-		if $complete || [ -n "$(ls -A)" ]; then
+		if $lists_complete || [ -n "$(ls -A)" ]; then
 			mv "$entry.new" "$entry"
 		else
 			say "$1 not found, but some package lists failed to download"

@@ -4,38 +4,75 @@
 # Turns a value of KERNEL into the files to build against and to boot.
 
 . "$scripts/cache.sh"
+. "$scripts/toolchain.sh"
 
 # Oldest first. The default is the last one that the distribution has.
 test_kernels=(6.1 6.12)
 # Those of "make test-all", the slowest first.
 all_kernels=(debug 6.12-rt "${test_kernels[@]}")
+# The newest kernel is in one of these.
+suites=(stable-backports unstable)
+debian_kernel="^([0-9]+\\.[0-9]+|debug|newest$(printf '|%s' "${suites[@]}"))(-rt)?(-arm64)?\$"
 
-# The package for series $2, such as 6.12 or 6.12-rt, behind the meta-package of kind $1.
+# series_package KIND SERIES FLAVOUR: the package behind the meta-package. An empty series is any.
 series_package()
 {
-	local meta flavour version=${2%-rt}
+	local meta version=${2:+${2//./\\.}\\.}
 
-	flavour=${2#"$version"}-$(dpkg --print-architecture)
-	for meta in "linux-$1-$version$flavour" "linux-$1$flavour"; do
-		depends "$meta" "linux-$1-${version//./\\.}\\..*"
+	for meta in ${2:+"linux-$1-$2-$3"} "linux-$1-$3"; do
+		depends "$meta" "linux-$1-${version}[0-9].*"
 	done | sed -n 1p
 }
 
+# unpack_kernel SUITE SERIES FLAVOUR FINAL_PATH: with no suite, from the host's distribution.
 unpack_kernel()
 {
-	local series=$1 final=$2 image headers support
+	local suite=$1 arch=${3#rt-} final=$4 image headers parts kbuild
 
-	image=$(series_package image "$series")
-	headers=$(series_package headers "$series")
+	[[ -z $suite && $arch = "$host_arch" ]] || use_packages "$suite" "$arch"
+	image=$(series_package image "$2" "$3")
+	headers=$(series_package headers "$2" "$3")
 	[[ $image && $headers ]] || return 0
-	mapfile -t support < <(depends "$headers" 'linux-(headers|kbuild)-.*')
-	unpack "$image" "$headers" "${support[@]}"
+	kbuild=$(depends "$headers" 'linux-kbuild-.*')
+	mapfile -t parts < <(depends "$image" 'linux-(binary|modules)-.*'
+			     depends "$headers" 'linux-headers-.*')
+	unpack "$image" "$headers" "${parts[@]}"
 
 	[ -d lib/modules ] || ln -s usr/lib lib
 	ln -s "usr/src/$headers" build
 	sed -i "s|/usr/src/|$final/usr/src/|" build/Makefile
 	# With it, Kbuild would need pahole to make BTF for our modules.
 	rm -f build/vmlinux
+	# Later packages leave it to their scripts to copy the image there.
+	[ -d boot ] || install -D lib/modules/*/vmlinuz "boot/vmlinuz-${image#linux-image-}"
+
+	if [ -n "$suite" ]; then
+		unpack_toolchain "$suite" "$arch" "$kbuild" "$final"
+	else
+		[ "$arch" = "$host_arch" ] || use_packages '' ''
+		unpack "$kbuild"
+	fi
+}
+
+# choose_suite FLAVOUR SUITE...: notes the one with the newest kernel, and that kernel's package.
+choose_suite()
+{
+	local suite version best=0
+
+	for suite in "${@:2:$# - 2}"; do
+		use_packages "$suite" "${1#rt-}"
+		version=$(private_apt apt-cache --no-all-versions show "linux-image-$1" 2>/dev/null |
+			sed -n 's/^Version: //p') || continue
+		dpkg --compare-versions "$version" gt "$best" || continue
+		best=$version
+		echo "$suite $(series_package image '' "$1")" >choice
+	done
+}
+
+# The next use of "newest" or of a suite looks again. A kernel that is still current is kept.
+forget_choices()
+{
+	rm -rf "$cache"/choice-*
 }
 
 debug_configs=("$top/tools/selftests/config" "$top/tools/vm/debug.config")
@@ -75,23 +112,51 @@ kernel_release()
 	cut -d '"' -f 2 "$header"
 }
 
-# Sets root to where a Debian series or "debug" is kept, or to nothing if there is none.
+# Sets root to where a kernel that matches $debian_kernel is kept, or to nothing if there is none.
 find_series()
 {
+	local name flavour machine from suite package
+
 	root=
-	command -v apt-get >/dev/null || return 0
-	if [ "$1" = debug ]; then
+	command -v apt-get >/dev/null && [[ $1 =~ $debian_kernel ]] || return 0
+	name=${BASH_REMATCH[1]} flavour=${BASH_REMATCH[3]:--$host_arch}
+	flavour=${BASH_REMATCH[2]:+rt-}${flavour#-}
+	machine=$(machine_of "${flavour#rt-}")
+
+	case $name in
+	debug)
+		[ "$1" = debug ] || return 0
 		# Named after its options, so that a change to them builds it anew.
 		root=$(grep -h CONFIG_ "${debug_configs[@]}" | sort | cksum | cut -d ' ' -f 1)
-		root=$(cached "linux-debug-$root-$(uname -m)" build_debug_kernel)
-	else
-		root=$(cached "linux-$1-$(uname -m)" unpack_kernel "$1")
-	fi
+		root=$(cached "linux-debug-$root-$machine" build_debug_kernel)
+		;;
+	[0-9]*)
+		[ "${flavour#rt-}" = "$host_arch" ] || "$scripts/install-deps" cross
+		root=$(cached "linux-${1%-arm64}-$machine" unpack_kernel '' "$name" "$flavour")
+		;;
+	*)
+		from=("$name")
+		[ "$name" != newest ] || from=("${suites[@]}")
+		root=$(cached "choice-$name-$flavour" choose_suite "$flavour" "${from[@]}")
+		if [ -f "$root/choice" ]; then
+			read -r suite package <"$root/choice"
+			root=$(cached "${package/-image/}" unpack_kernel "$suite" '' "$flavour")
+		fi
+		;;
+	esac
 	[ -d "$root/build" ] || root=
 }
 
-# find_kernel [SERIES | debug | BUILD_TREE | INSTALLED_RELEASE]
-# Sets kdir, release, image, and moddir, where the kernel's own modules are.
+# Sets release and arch for the kernel in $kdir.
+identify_kernel()
+{
+	release=$(kernel_release "$kdir")
+	arch=$host_arch
+	! grep -qs 'CONFIG_ARM64 1' "$kdir/include/generated/autoconf.h" || arch=arm64
+}
+
+# find_kernel [DEBIAN_KERNEL | BUILD_TREE | INSTALLED_RELEASE]
+# Sets kdir, release, arch, image, and moddir, where the kernel's own modules are.
 find_kernel()
 {
 	local name=${1:-} root='' i
@@ -103,16 +168,16 @@ find_kernel()
 		[ -n "$root" ] || die "this distribution has no test kernel:" \
 			"set KERNEL to a build tree or an installed release"
 		kdir=$root/build
-	elif [[ $name =~ ^([0-9]+\.[0-9]+(-rt)?|debug)$ ]]; then
+	elif [[ $name =~ $debian_kernel && ! -d /lib/modules/$name ]]; then
 		find_series "$name"
 		[ -n "$root" ] || die "this distribution has no Linux $name"
 		kdir=$root/build
 	elif [ -d "$name" ]; then
 		kdir=$(realpath "$name")
-		release=$(kernel_release "$kdir")
+		identify_kernel
 		moddir=$kdir
-		case $(uname -m) in
-		aarch64) image=$kdir/arch/arm64/boot/Image ;;
+		case $arch in
+		arm64) image=$kdir/arch/arm64/boot/Image ;;
 		*) image=$kdir/arch/x86/boot/bzImage ;;
 		esac
 		return
@@ -121,7 +186,7 @@ find_kernel()
 	else
 		die "$name is not a kernel series, a build tree or an installed release"
 	fi
-	release=$(kernel_release "$kdir")
+	identify_kernel
 	image=$root/boot/vmlinuz-$release
 	moddir=$root/lib/modules/$release/kernel
 }
