@@ -67,7 +67,7 @@ struct gpu_pmu_device_info {
  * @id: its number within the unit
  * @code: the hardware's id for it, which is passed back to the unit's ops
  * @flags: %GPU_PMU_EVENT_SAMPLED and, in a unit with a pool, %GPU_PMU_EVENT_FIXED
- * @name: in a unit of the provider's own, the event's name in [a-z0-9_]
+ * @name: in a unit of the provider's own, the event's name in ``[a-z0-9_]``
  * @unit: in such a unit, what it counts, such as "Bytes"; may be NULL
  * @scale: in such a unit, a decimal that turns a count into @unit; may be NULL
  */
@@ -196,7 +196,7 @@ struct gpu_pmu_property {
  * struct gpu_pmu_unit_info - describes one unit on one tile
  * @id: an &enum gpu_pmu_unit_id, or zero for a unit of the provider's own
  * @tile: tile number, or %GPU_PMU_TILE_COMMON
- * @name: for a unit of the provider's own, its name in [a-z0-9_]
+ * @name: for a unit of the provider's own, its name in ``[a-z0-9_]``
  * @instances: mask of the links or cores that have each of @events; zero if
  *	they are not per instance
  * @events: what the unit counts

@@ -308,7 +308,7 @@ enum gpu_pmu_format {
  * @report_size: in bytes
  * @nr_reports: up to %GPU_PMU_BATCH_MAX_REPORTS; zero in a batch that only
  *	tells of a loss or of the stop
- * @flags: the GPU_PMU_BATCH_ flags, for the time since the last batch in the ring
+ * @flags: the GPU_PMU_BATCH_* flags, for the time since the last batch in the ring
  * @wakeup: how many reports are held back for one wakeup, as rounded
  * @sequence: counts this tile's batches from zero, lost ones too
  * @lost: reports known to be lost between the last batch in the ring and this one
