@@ -139,6 +139,18 @@ fuzz:
 		-o build/fuzz/amdgpu_table tools/fuzz/amdgpu_table.c tools/gpupmu/sources/amdgpu_table.c
 	$(Q)cd build/fuzz && ./amdgpu_table -max_total_time=$(FUZZ_SECONDS) -max_len=8192 -len_control=0 corpus
 
+docs:
+	$(Q)tools/scripts/install-deps docs
+	$(Q)sphinx-build -q -E -W --keep-going -d build/doctrees Documentation build/docs
+
+build/events-page: tools/docs/events.c include/gpu_pmu_catalog.h include/uapi/linux/gpu_pmu.h
+	$(msg) CC $<
+	@mkdir -p $(@D)
+	$(Q)$(cli_cc) $(LDFLAGS) -o $@ $<
+
+events-page: build/events-page
+	$(Q)$< >Documentation/events.rst
+
 lint:
 	$(Q)tools/scripts/install-deps lint
 	$(Q)CLI_FLAGS='$(cli_flags)' tools/scripts/lint
@@ -170,6 +182,7 @@ help:
 	@echo 'stress     OPS random operations from SEED, on the debug kernel'
 	@echo 'faults     fail every allocation in turn, where test-all leaves some out'
 	@echo 'fuzz       libFuzzer on the parser of gpu_metrics; needs clang'
+	@echo 'docs       the manual as HTML, in build/docs/'
 	@echo 'lint       the static checks'
 	@echo 'clean      remove build/'
 	@echo
@@ -183,5 +196,5 @@ help:
 	@echo 'Documentation/testing.rst has the rest.'
 
 .PHONY: all modules tools library selftests demo shell test bench fuzz lint tools-deps vm-deps clean \
-	test-all matrix stress faults help FORCE
+	test-all matrix stress faults docs events-page help FORCE
 .DELETE_ON_ERROR:

@@ -69,6 +69,17 @@ all: $(OUTPUT)/in_query
 $(OUTPUT)/in_query: query/region.c $(library) $(LOCAL_HDRS)
 	$(Q)$(LINK.c) -I$(top)/tools/lib -Wl,-rpath,'$$ORIGIN' -o $@ $< $(library)
 
+# What the manual shows. The commands are taken anew each time, as a page may have gone.
+all: $(OUTPUT)/count $(OUTPUT)/reports docs
+$(OUTPUT)/count $(OUTPUT)/reports: $(OUTPUT)/%: $(top)/samples/%.c $(LOCAL_HDRS)
+	$(Q)$(LINK.c) -o $@ $<
+
+docs:
+	@mkdir -p $(OUTPUT)/docs
+	$(Q)ln -sfrT $(top)/Documentation/ABI/testing $(OUTPUT)/docs/ABI
+	$(Q)../docs/commands vm ../docs/exceptions $(top)/*.md $(top)/Documentation/*.rst \
+		>$(OUTPUT)/docs/commands
+
 # Changes with the flags or the list of helpers, which timestamps do not show.
 $(OUTPUT)/.command: export command := $(LINK.c) $(helpers)
 $(OUTPUT)/.command: FORCE
@@ -89,4 +100,4 @@ links:
 run_tests: export kselftest_override_timeout := $(shell sed -n 's/^timeout=//p' settings)
 run_tests: export PATH := $(top)/build/bin:$(PATH)
 
-.PHONY: links FORCE
+.PHONY: docs links FORCE
