@@ -184,11 +184,19 @@ static void mark_stopped(struct gpu_pmu_event *ev)
 	gpu_pmu_sampling_stop(ev);
 }
 
-/* perf calls these two for PERF_EVENT_IOC_PERIOD, both within one pass. */
+/*
+ * perf calls these two for PERF_EVENT_IOC_PERIOD, both within one pass. Later kernels
+ * also call them, with no flag, on the whole group of a software event that they
+ * throttle. That may be in an NMI or beneath our lock, and is no reason to lose counts.
+ */
 static void gpu_pmu_start(struct perf_event *event, int mode)
 {
-	unsigned long flags = gpu_pmu_lock();
+	unsigned long flags;
 
+	if (!(event->hw.state & PERF_HES_STOPPED))
+		return;
+
+	flags = gpu_pmu_lock();
 	mark_running(event->pmu_private);
 	gpu_pmu_update(event, false);
 	gpu_pmu_unlock(flags);
@@ -196,8 +204,12 @@ static void gpu_pmu_start(struct perf_event *event, int mode)
 
 static void gpu_pmu_stop(struct perf_event *event, int mode)
 {
-	unsigned long flags = gpu_pmu_lock();
+	unsigned long flags;
 
+	if (!(mode & PERF_EF_UPDATE))
+		return;
+
+	flags = gpu_pmu_lock();
 	gpu_pmu_update(event, false);
 	mark_stopped(event->pmu_private);
 	gpu_pmu_unlock(flags);

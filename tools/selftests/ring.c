@@ -70,6 +70,7 @@ bool ring_next(struct ring *ring, struct sample *sample)
 		ring_parse(ring, page->data_tail, &header, sample);
 		__atomic_store_n(&page->data_tail, page->data_tail + header.size, __ATOMIC_RELEASE);
 		ring->nr_lost_records += header.type == PERF_RECORD_LOST;
+		ring->nr_throttles += header.type == PERF_RECORD_THROTTLE;
 	}
 	return true;
 }

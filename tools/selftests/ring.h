@@ -14,6 +14,7 @@ struct ring {
 	uint64_t sample_type;
 	struct perf_event_mmap_page *page;
 	uint64_t nr_lost_records;
+	uint64_t nr_throttles;
 };
 
 /* The fields of a sample that the tests ask for. It lasts until the next is read. */

@@ -11,8 +11,11 @@
 #define NEVER_MS	100
 #define SOON_MS		15000
 
+#define MAX_RATE	"/proc/sys/kernel/perf_event_max_sample_rate"
+
 FIXTURE(sample) {
 	struct sim sim;
+	uint64_t max_rate;
 };
 
 FIXTURE_SETUP(sample)
@@ -24,6 +27,8 @@ FIXTURE_SETUP(sample)
 
 FIXTURE_TEARDOWN_PARENT(sample)
 {
+	if (self->max_rate)
+		write_file(MAX_RATE, text("%llu", (unsigned long long)self->max_rate));
 	sim_remove_all();
 }
 
@@ -284,6 +289,30 @@ TEST_F(sample, so_does_cpu_clock)
 
 	attr.type = PERF_TYPE_SOFTWARE;
 	sample_a_group(_metadata, &self->sim, attr);
+}
+
+/* Later kernels stop the whole group of an event that they throttle. */
+TEST_F(sample, a_throttled_leader_costs_its_members_nothing)
+{
+	struct perf_event_attr attr = every(PERF_COUNT_SW_CPU_CLOCK, 100000);
+	struct ring ring;
+	int member;
+
+	self->max_rate = read_number(MAX_RATE);
+	write_file(MAX_RATE, "1");
+	attr.type = PERF_TYPE_SOFTWARE;
+	ring = ring_open(&attr, -1, 256);
+	member = open_sibling(ring.fd, BEATS, 0, 0);
+
+	for (uint64_t i = 1; i <= 20; i++) {
+		uint64_t before = ring.nr_throttles;
+
+		enable(ring.fd);
+		WAIT_UNTIL(drain(&ring, &(struct totals){}).samples && ring.nr_throttles > before);
+		inject_beats(&self->sim, 0, 0, 7);
+		disable(ring.fd);
+		ASSERT_EQ(7 * i, count(member));
+	}
 }
 
 TEST_F(sample, multiplexed_periods_sum_to_the_count)
