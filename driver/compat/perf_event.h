@@ -4,12 +4,15 @@
 
 #include <linux/perf_event.h>
 
-static inline u64 perf_attr_config3(const struct perf_event_attr *attr)
+/* Whether a word after config2 is set. */
+static inline bool perf_attr_later_configs(const struct perf_event_attr *attr)
 {
-#ifdef HAVE_PERF_CONFIG3
+#if defined(HAVE_PERF_CONFIG4)
+	return attr->config3 || attr->config4;
+#elif defined(HAVE_PERF_CONFIG3)
 	return attr->config3;
 #else
-	return 0;
+	return false;
 #endif
 }
 

@@ -36,7 +36,7 @@ static int check_attr(const struct query *q, struct perf_event *event)
 	if (attr->exclude_user || attr->exclude_kernel || attr->exclude_hv ||
 	    attr->exclude_idle || attr->exclude_host)
 		return refuse(q, -EINVAL, "GPU events cannot be filtered by CPU mode");
-	if (attr->config & ~CONFIG_KNOWN || perf_attr_config3(attr))
+	if (attr->config & ~CONFIG_KNOWN || perf_attr_later_configs(attr))
 		return refuse(q, -EINVAL, "reserved config bits are set");
 	return 0;
 }

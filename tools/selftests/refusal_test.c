@@ -48,6 +48,26 @@ TEST_F(refusal, reserved_bits)
 		EXPECT_REFUSED(EINVAL, refusal(BEATS | BIT(bit), self->vega.mask, 0), "reserved");
 }
 
+/* config3 and config4 follow this size. A kernel that has no such field refuses it itself. */
+TEST_F(refusal, later_config_words)
+{
+	for (int i = 0; i < 2; i++) {
+		union {
+			struct perf_event_attr attr;
+			uint64_t words[PERF_ATTR_SIZE_VER7 / sizeof(uint64_t) + 2];
+		} big = {};
+		int err;
+
+		big.attr = gpu_attr(BEATS, self->vega.mask, 0);
+		big.attr.size = sizeof(big.words);
+		memset((char *)&big + PERF_ATTR_SIZE_VER7, 0, 2 * sizeof(uint64_t));
+		big.words[PERF_ATTR_SIZE_VER7 / sizeof(uint64_t) + i] = 1;
+		err = try_open(&big.attr, -1);
+		if (err != -E2BIG)
+			EXPECT_REFUSED(-EINVAL, err, "reserved");
+	}
+}
+
 TEST_F(refusal, raw_bits_that_the_hardware_lacks)
 {
 	EXPECT_REFUSED(EINVAL, refusal(XGMI_RAW(0x247), self->vega.mask, 0), "no raw event 0x247");
