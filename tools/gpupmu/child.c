@@ -22,6 +22,7 @@ bool child_prepare(struct child *child)
 
 	*child = (struct child) {};
 	getrlimit(RLIMIT_NOFILE, &child->files);
+	allow_many_files();
 	signal(SIGCHLD, SIG_DFL);
 	sigemptyset(&set);
 	sigaddset(&set, SIGCHLD);

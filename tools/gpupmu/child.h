@@ -25,7 +25,7 @@ struct child {
 	int interrupt;
 };
 
-/* Holds back the signals that would end gpupmu before it has tidied up. */
+/* Holds back the signals that would end gpupmu before it has tidied up. Allows many files. */
 bool child_prepare(struct child *child);
 
 /*

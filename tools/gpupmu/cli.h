@@ -13,6 +13,9 @@ void say(const char *fmt, ...) __attribute__((format(printf, 1, 2)));
 /* Says @error unless @ok. */
 int exit_status(bool ok, const struct error *error);
 
+/* Each counter takes a file. If this fails, the open that needs it says so. */
+void allow_many_files(void);
+
 /* Each returns the exit status. main() finds out whether standard output was written. */
 int cmd_feed(int argc, char **argv);
 int cmd_list(int argc, char **argv);

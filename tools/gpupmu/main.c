@@ -2,7 +2,6 @@
 /*
  * gpupmu: picks the command to run.
  */
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -27,24 +26,6 @@ static const struct command {
 	{ "record", "write a timeline of OA counters to a file", cmd_record },
 	{ "mark", "put a marker into the running streams", cmd_mark },
 };
-
-void say(const char *fmt, ...)
-{
-	char line[1024];
-	va_list args;
-
-	va_start(args, fmt);
-	vsnprintf(line, sizeof(line), fmt, args);
-	va_end(args);
-	fprintf(stderr, "gpupmu: %s\n", line);
-}
-
-int exit_status(bool ok, const struct error *error)
-{
-	if (!ok)
-		say("%s", error->text);
-	return ok ? EXIT_SUCCESS : EXIT_FAILURE;
-}
 
 static void usage(FILE *out)
 {

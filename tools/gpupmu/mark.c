@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "gpupmu.h"
+#include "gpus.h"
 #include "options.h"
 
 struct request {

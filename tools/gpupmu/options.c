@@ -8,7 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "gpupmu.h"
 #include "metrics/table.h"
 #include "options.h"
 
@@ -141,23 +140,6 @@ bool parse_tiles(const char *text, uint64_t *mask)
 	else if (!ok)
 		say("--tile takes numbers from 0 to %d, as in 0,2; not \"%s\"",
 		    GPU_PMU_MAX_TILES - 1, text);
-	free(copy);
-	return ok;
-}
-
-bool find_gpus(struct gpupmu *ctx, const char *list, uint64_t *mask, struct error *error)
-{
-	char *copy = list ? strdup(list) : NULL, *rest = copy;
-	bool ok = !list || copy || fail(error, "out of memory");
-	const struct gpupmu_gpu *gpu;
-
-	*mask = 0;
-	while (ok && rest) {
-		if (gpupmu_gpu_find(ctx, next_item(&rest), &gpu))
-			ok = fail(error, "%s", gpupmu_error(ctx));
-		else
-			*mask |= 1ULL << gpupmu_gpu_index(gpu);
-	}
 	free(copy);
 	return ok;
 }

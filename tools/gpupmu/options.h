@@ -4,7 +4,6 @@
 
 #include "cli.h"
 
-struct gpupmu;
 struct metric_chip;
 
 /* The keys of the options that have no letter. */
@@ -70,8 +69,5 @@ bool parse_chip(const char *text, const struct metric_chip **chip);
 bool parse_interval(const char *text, unsigned int min_ms, unsigned int max_ms, unsigned int *ms);
 /* Adds a list such as "0,2" to a mask. */
 bool parse_tiles(const char *text, uint64_t *mask);
-
-/* Gives the mask of the GPUs in the list of --gpu, or 0 for NULL. */
-bool find_gpus(struct gpupmu *ctx, const char *list, uint64_t *mask, struct error *error);
 
 #endif

@@ -11,7 +11,6 @@
 #include "gpupmu.h"
 #include "pmu.h"
 
-#define CLASS_DIR	"/sys/class/gpu_pmu"
 #define NAME_SIZE	64
 
 /* The tiles, and after them the GPU as a whole. */

@@ -15,19 +15,12 @@
 #define FORMAT_DIR	PMU_DIR "/format"
 #define NAME_CHARS	"abcdefghijklmnopqrstuvwxyz0123456789_"
 #define PREFIX		GPU_PMU_NAME "/"
-#define NR_WORDS	3
-
-/* Bits of config, config1 or config2. */
-struct field {
-	unsigned int word;
-	uint64_t mask;
-};
 
 /* @given has the bits that a term has settled, and @named says that one was an event's name. */
 struct parser {
 	struct gpupmu *ctx;
-	uint64_t words[NR_WORDS];
-	uint64_t given[NR_WORDS];
+	uint64_t words[NR_CONFIG_WORDS];
+	uint64_t given[NR_CONFIG_WORDS];
 	bool named;
 };
 
@@ -118,31 +111,14 @@ static uint64_t find_event(const struct gpupmu *ctx, const char *name)
 	return known ? known->config : 0;
 }
 
-/* @text is like "config1:0-63" or "config:24"; or, as a term of perf's own, just "config2". */
-static bool parse_field(char *text, struct field *field)
-{
-	static const char *const words[NR_WORDS] = { "config", "config1", "config2" };
-	const char *word = strsep(&text, ":"), *first = strsep(&text, "-");
-	uint64_t low = 0, high = 63;
-
-	if (first && (!parse_number(first, 63, &low) || !parse_number(text ?: first, 63, &high)))
-		return false;
-
-	field->mask = (UINT64_MAX << low) & (UINT64_MAX >> (63 - high));
-	for (field->word = 0; field->word < NR_WORDS; field->word++)
-		if (!strcmp(word, words[field->word]))
-			return field->mask;
-	return false;
-}
-
-static int find_field(struct gpupmu *ctx, char *name, struct field *field)
+static int find_field(struct gpupmu *ctx, char *name, struct format_field *field)
 {
 	char path[sizeof(FORMAT_DIR) + NAME_SIZE], text[NAME_SIZE];
 	int err;
 
 	if (!*name || strlen(name) >= NAME_SIZE || name[strspn(name, NAME_CHARS)])
 		return unknown_term(ctx, name);
-	if (parse_field(name, field))
+	if (parse_format_field(name, field))
 		return 0;
 
 	snprintf(path, sizeof(path), FORMAT_DIR "/%s", name);
@@ -151,13 +127,13 @@ static int find_field(struct gpupmu *ctx, char *name, struct field *field)
 		return unknown_term(ctx, name);
 	if (err)
 		return pmu_explain(&ctx->error, -err, "read " FORMAT_DIR);
-	if (!parse_field(text, field))
+	if (!parse_format_field(text, field))
 		return refuse(ctx, EINVAL, "the term %s needs a newer libgpupmu", name);
 	return 0;
 }
 
 /* perf would OR two numbers, and count a third event. */
-static int settle(struct parser *parser, const char *name, struct field field, uint64_t bits)
+static int settle(struct parser *parser, const char *name, struct format_field field, uint64_t bits)
 {
 	if ((parser->words[field.word] ^ bits) & parser->given[field.word] & field.mask)
 		return refuse(parser->ctx, EINVAL, "%s contradicts an earlier term: %s", name,
@@ -170,7 +146,7 @@ static int settle(struct parser *parser, const char *name, struct field field, u
 
 static int add_number(struct parser *parser, char *name, const char *text)
 {
-	struct field field = { 0, UINT64_MAX };
+	struct format_field field = { 0, UINT64_MAX };
 	uint64_t value = 1, max;
 	int err = find_field(parser->ctx, name, &field), shift;
 
@@ -205,7 +181,7 @@ static int add_term(struct parser *parser, char *term)
 		return add_number(parser, name, term);
 
 	parser->named = true;
-	return settle(parser, event, (struct field) { 0, EVENT_BITS }, config);
+	return settle(parser, event, (struct format_field) { 0, EVENT_BITS }, config);
 }
 
 static int add_terms(struct parser *parser, char *terms)
@@ -237,17 +213,6 @@ static int add_terms(struct parser *parser, char *terms)
 	return 0;
 }
 
-/* Drops spaces and capitals, whatever the locale. */
-static void normalize(char *text)
-{
-	char *to = text;
-
-	for (; *text; text++)
-		if (!strchr(" \t\r\n", *text))
-			*to++ = *text >= 'A' && *text <= 'Z' ? *text - 'A' + 'a' : *text;
-	*to = '\0';
-}
-
 int gpupmu_parse(struct gpupmu *ctx, const char *text, struct gpupmu_selector *selector)
 {
 	struct parser parser = { .ctx = ctx };
@@ -261,7 +226,7 @@ int gpupmu_parse(struct gpupmu *ctx, const char *text, struct gpupmu_selector *s
 	terms = strdup(text);
 	if (!terms)
 		return no_memory(ctx);
-	normalize(terms);
+	squeeze(terms);
 	make_printable(terms);
 	err = add_terms(&parser, terms);
 	free(terms);

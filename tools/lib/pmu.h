@@ -7,6 +7,7 @@
 #include "util.h"
 
 #define PMU_DIR		"/sys/bus/event_source/devices/" GPU_PMU_NAME
+#define CLASS_DIR	"/sys/class/gpu_pmu"
 
 /* Whether the module is loaded. */
 bool pmu_present(struct error *error);

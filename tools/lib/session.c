@@ -4,7 +4,6 @@
  */
 #include <stdlib.h>
 #include <sys/param.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "session.h"
@@ -139,7 +138,7 @@ static int await_last_update(struct gpupmu_session *session)
 {
 	/* The next update may have been read from the GPU already, so wait for two. */
 	uint64_t ms = MIN(2 * session->interval_ms, MAX_WAIT_MS);
-	struct timespec left = { ms / 1000, ms % 1000 * 1000000 };
+	struct timespec left = to_timespec(ms * NS_PER_MS);
 
 	if (!session->fed || lib_may_flush())
 		return lib_flush(session->ctx, session->fed);

@@ -29,13 +29,6 @@ ssize_t sysfs_read(int dir, const char *name, void *buf, size_t size)
 	return len;
 }
 
-void make_printable(char *text)
-{
-	for (; *text; text++)
-		if (!isascii(*text) || !isprint(*text))
-			*text = '?';
-}
-
 static int read_string(int dir, const char *name, char *text, size_t size)
 {
 	ssize_t len = sysfs_read(dir, name, text, size - 1);
@@ -90,4 +83,20 @@ bool sysfs_number(int dir, const char *name, uint64_t *value)
 
 	sysfs_text(dir, name, text, sizeof(text));
 	return parse_number(text, UINT64_MAX, value);
+}
+
+bool parse_format_field(char *text, struct format_field *field)
+{
+	static const char *const words[NR_CONFIG_WORDS] = { "config", "config1", "config2" };
+	const char *word = strsep(&text, ":"), *first = strsep(&text, "-");
+	uint64_t low = 0, high = 63;
+
+	if (first && (!parse_number(first, 63, &low) || !parse_number(text ?: first, 63, &high)))
+		return false;
+
+	field->mask = (UINT64_MAX << low) & (UINT64_MAX >> (63 - high));
+	for (field->word = 0; field->word < NR_CONFIG_WORDS; field->word++)
+		if (!strcmp(word, words[field->word]))
+			return field->mask;
+	return false;
 }

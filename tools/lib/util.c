@@ -9,7 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
-#include <time.h>
 
 #include "util.h"
 
@@ -39,6 +38,23 @@ bool parse_number(const char *text, uint64_t max, uint64_t *value)
 	errno = 0;
 	*value = strtoull(digits, NULL, hex ? 16 : 10);
 	return !errno && *value <= max;
+}
+
+void squeeze(char *text)
+{
+	char *to = text;
+
+	for (; *text; text++)
+		if (!strchr(" \t\r\n", *text))
+			*to++ = *text >= 'A' && *text <= 'Z' ? *text - 'A' + 'a' : *text;
+	*to = '\0';
+}
+
+void make_printable(char *text)
+{
+	for (; *text; text++)
+		if (!isascii(*text) || !isprint(*text))
+			*text = '?';
 }
 
 char *next_item(char **rest)

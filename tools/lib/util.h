@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <time.h>
 
 #define ARRAY_SIZE(array)	(sizeof(array) / sizeof((array)[0]))
 
@@ -24,6 +25,12 @@ void set_error(struct error *error, const char *fmt, ...) __attribute__((format(
 /* All of @text, as decimal or as hexadecimal after 0x. */
 bool parse_number(const char *text, uint64_t max, uint64_t *value);
 
+/* Drops spaces and capitals, whatever the locale. */
+void squeeze(char *text);
+
+/* Replaces whatever is not printable ASCII, which the kernel refuses and a terminal may obey. */
+void make_printable(char *text);
+
 /* Cuts the first item off a list with commas, less its spaces. After the last, @rest is NULL. */
 char *next_item(char **rest);
 
@@ -35,6 +42,11 @@ const char *nearest_name(const char *word, const char *const *names, size_t nr);
 
 /* CLOCK_MONOTONIC */
 uint64_t monotonic_ns(void);
+
+static inline struct timespec to_timespec(uint64_t ns)
+{
+	return (struct timespec) { (time_t)(ns / NS_PER_SECOND), (long)(ns % NS_PER_SECOND) };
+}
 
 static inline uint64_t ticks_to_ns(uint64_t ticks, uint64_t hz)
 {

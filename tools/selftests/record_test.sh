@@ -398,7 +398,7 @@ refusals()
 	expect_failure 1 'no set "One" is loaded' gpupmu record -s One true
 	expect_failure 1 'no set "Two"; it has: One' gpupmu record -x "$xml" -s Two true
 	expect_failure 1 'needs a set' gpupmu record -t 0 -o "$raw" true
-	expect_failure 1 'holds one tile, not 2' gpupmu record -x "$xml" -o "$raw" true
+	expect_failure 1 'holds one tile, not 2: give --gpu' gpupmu record -x "$xml" -o "$raw" true
 	expect_failure 1 'cannot write /none/a.csv' gpupmu record -o /none/a.csv true
 	expect_failure 1 'no permission to record' as_nobody 'record true'
 	expect_failure 1 'no permission to add a marker' as_nobody 'mark 1'

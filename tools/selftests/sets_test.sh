@@ -16,7 +16,7 @@ load_list_remove()
 {
 	add_gpu a tgl
 	three_sets
-	gpupmu sets load "$xml" Two
+	gpupmu sets load "$xml" two
 	expect Two "$(loaded)"
 	id=$(cat "$pmu/sets/$(uuid 2)/id")
 	expect "ID CHIP UUID NAME $id tgl $(uuid 2) Two" "$(as_nobody 'sets list' | xargs)"
@@ -25,7 +25,7 @@ load_list_remove()
 	expect "One Three Two $id" "$(loaded) $(cat "$pmu/sets/$(uuid 2)/id")"
 	expect_failure 1 'no set "Four" is loaded' gpupmu sets remove One Four
 	expect "One Three Two" "$(loaded)"
-	gpupmu sets remove One "$id" "$(uuid 3 | tr a-f A-F)"
+	gpupmu sets remove ONE "$id" "$(uuid 3 | tr a-f A-F)"
 	expect "" "$(loaded)"
 }
 

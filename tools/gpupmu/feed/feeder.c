@@ -13,7 +13,6 @@
 #include "cli.h"
 #include "feeder.h"
 #include "pmu.h"
-#include "sysfs.h"
 
 int feed_open(struct error *error)
 {

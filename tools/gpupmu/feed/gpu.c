@@ -13,7 +13,6 @@
 #include <unistd.h>
 
 #include "gpu.h"
-#include "sysfs.h"
 
 bool reader_fail(struct reader *reader, const char *fmt, ...)
 {

@@ -123,7 +123,7 @@ struct gpu {
  * @probe: fills in the reader and adds its counters. It keeps nothing open.
  * @read: reads the wanted counters, and any others that come with them for free
  * @rest: optional. None of its counters is wanted, or the GPU sleeps: let go of it.
- *	It is also called before @release, and may be called twice.
+ *	It is called only after a probe that worked: before @release, and maybe twice.
  * @release: optional. Frees @priv, even after a probe that failed.
  *
  * @probe and @read are called only while the GPU is awake, and return false after

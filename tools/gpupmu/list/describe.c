@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "gpus.h"
 #include "listing.h"
 #include "oa/lookup.h"
 
@@ -13,11 +14,6 @@ struct scope {
 	const struct gpupmu_gpu *gpus[GPU_PMU_MAX_DEVICES];
 	size_t nr;
 };
-
-static uint64_t bit_of(const struct gpupmu_gpu *gpu)
-{
-	return 1ULL << gpupmu_gpu_index(gpu);
-}
 
 /* Adds the bits of @mask to a sorted array of numbers, which need not be there yet. */
 static void add_numbers(struct json_object *object, const char *key, uint64_t mask)
@@ -120,7 +116,7 @@ static void add_events(struct json_object *events, const struct gpupmu_gpu *gpu)
 	const struct gpupmu_event *event;
 
 	for (size_t i = 0; (event = gpupmu_event_at(gpu, i)); i++)
-		add_event(events, event, bit_of(gpu));
+		add_event(events, event, gpu_bit(gpu));
 	sort(events, by_config);
 }
 
@@ -175,36 +171,29 @@ static bool add_chip(struct json_object *groups, const struct metric_chip *chip,
 	return true;
 }
 
-static bool has_event(void *gpu, const char *name)
-{
-	return gpupmu_event_find(gpu, name);
-}
-
 static bool add_device(struct json_object *groups, const struct gpupmu_gpu *gpu,
 		       struct error *error)
 {
 	static const struct metric_selection all = { .groups = DEVICE_GROUPS };
 	struct metric_list list;
 
-	if (!metric_list_device(&list, &all, has_event, (void *)gpu, error))
+	if (!metric_list_device(&list, &all, gpu_has_event, (void *)gpu, error))
 		return false;
 	for (size_t i = 0; i < list.nr; i++)
 		if (!list.metrics[i].missing)
-			add_metric(groups, &list.metrics[i], bit_of(gpu));
+			add_metric(groups, &list.metrics[i], gpu_bit(gpu));
 	metric_list_free(&list);
-	add_group(groups, GROUP_KERNEL_SCALE, bit_of(gpu));
+	add_group(groups, GROUP_KERNEL_SCALE, gpu_bit(gpu));
 	return true;
 }
 
 static uint64_t gpus_with_chip(const struct scope *scope, const char *chip)
 {
-	const struct gpupmu_unit *unit;
 	uint64_t gpus = 0;
 
 	for (size_t i = 0; i < scope->nr; i++)
-		for (size_t j = 0; (unit = gpupmu_unit_at(scope->gpus[i], j)); j++)
-			if (!strcmp(gpupmu_unit_chip(unit), chip))
-				gpus |= bit_of(scope->gpus[i]);
+		if (gpu_has_chip(scope->gpus[i], chip))
+			gpus |= gpu_bit(scope->gpus[i]);
 	return gpus;
 }
 
@@ -278,10 +267,10 @@ bool describe_gpus(struct json_object *listing, const struct gpupmu *ctx, uint64
 	uint64_t simulated = 0;
 
 	for (size_t i = 0; (gpu = gpupmu_gpu_at(ctx, i)); i++) {
-		if (!(gpus & bit_of(gpu)))
+		if (!(gpus & gpu_bit(gpu)))
 			continue;
 		scope.gpus[scope.nr++] = gpu;
-		simulated |= gpupmu_gpu_simulated(gpu) ? bit_of(gpu) : 0;
+		simulated |= gpupmu_gpu_simulated(gpu) ? gpu_bit(gpu) : 0;
 	}
 	add_numbers(listing, "simulated", simulated);
 

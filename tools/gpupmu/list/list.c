@@ -7,6 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "gpus.h"
 #include "listing.h"
 #include "options.h"
 

@@ -135,20 +135,21 @@ bool metric_select(struct metric_selection *selection, const char *list,
 		   const struct metric_others *others, struct error *error)
 {
 	char *copy = strdup(list), *rest = copy;
-	bool ok = copy || fail(error, "out of memory"), named = false;
+	bool ok = copy || fail(error, "out of memory");
 	struct all_metrics all = {};
 
-	*selection = (struct metric_selection) {};
+	*selection = (struct metric_selection) { .implied = true };
 	while (ok && rest) {
 		const char *name = next_item(&rest);
 
 		if (!*name)
 			continue;
-		named |= strcasecmp(name, metric_groups[GROUP_KERNEL_SCALE].name) != 0;
+		selection->implied &= !strcasecmp(name, metric_groups[GROUP_KERNEL_SCALE].name);
 		ok = add_name(selection, name, &all, others, error);
 	}
 
-	if (!named || selection->groups & (GROUP_BIT(GROUP_DEFAULT) | GROUP_BIT(GROUP_ROOFLINE)))
+	if (selection->implied ||
+	    selection->groups & (GROUP_BIT(GROUP_DEFAULT) | GROUP_BIT(GROUP_ROOFLINE)))
 		selection->groups |= DEFAULT_GROUPS;
 	selection->groups &= ~GROUP_BIT(GROUP_DEFAULT);
 	selection->wants_cores |= !!(selection->groups & CORE_GROUPS);

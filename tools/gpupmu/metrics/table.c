@@ -84,7 +84,6 @@ static bool compile(struct metric *metric, const struct metric_row *row, const c
 		.group = group,
 		.measure = row->measure,
 		.description = row->description,
-		.formula = row->formula,
 		.estimate = row->estimate,
 		.event = row->event,
 	};

@@ -51,12 +51,14 @@ extern const struct group_info metric_groups[NR_GROUPS];
  * @singles: metrics that were named one by one, in lower case
  * @nr_singles: how many
  * @wants_cores: some group or metric in it is of AI Cores
+ * @implied: it named nothing to count, and so has Default
  */
 struct metric_selection {
 	unsigned int groups;
 	char singles[METRIC_MAX_SINGLES][METRIC_NAME_SIZE];
 	size_t nr_singles;
 	bool wants_cores;
+	bool implied;
 };
 
 /**
@@ -114,20 +116,18 @@ const struct metric_chip *metric_chip_find(const char *name);
  * @group: the first wanted one that has it. %GROUP_OCCUPANCY is for metric_balance().
  * @measure: "ratio" (1 is all), "us", "GiB/s", "GB/s", "Bytes", "W", "J" and so on
  * @description: one line
- * @formula: in postfix
  * @estimate: the formula itself is only an estimate
  * @missing: of a device's metric: the GPU lacks @event
  * @event: of a device's metric: the one event that it reads; else NULL
  * @ids: of a core's metric: the events that it reads, beside cycles
  * @nr_ids: how many
- * @expr: @formula, compiled
+ * @expr: its formula
  */
 struct metric {
 	char name[METRIC_NAME_SIZE];
 	enum metric_group group;
 	const char *measure;
 	const char *description;
-	const char *formula;
 	bool estimate;
 	bool missing;
 	const char *event;

@@ -187,28 +187,40 @@ bool oa_loaded_sets(struct loaded_set **sets, size_t *nr, struct error *error)
 	return true;
 }
 
-bool oa_find_loaded(const char *key, struct loaded_set *set, struct error *error)
+bool oa_is_key(const char *key, const char *name, const char *uuid)
+{
+	return *key && (!strcasecmp(key, name) || !strcasecmp(key, uuid));
+}
+
+int oa_match_loaded(const char *key, struct loaded_set *set, struct error *error)
 {
 	struct loaded_set *sets;
-	size_t nr, found = 0;
 	uint64_t id;
-	bool by_id;
+	bool by_id = parse_number(key, UINT16_MAX, &id);
+	int found = 0;
+	size_t nr;
 
 	if (!oa_loaded_sets(&sets, &nr, error))
-		return false;
+		return -1;
 
-	by_id = parse_number(key, UINT16_MAX, &id);
-	for (size_t i = 0; *key && i < nr; i++) {
-		if (by_id ? sets[i].id == id :
-			    !strcasecmp(key, sets[i].uuid) || !strcmp(key, sets[i].name)) {
+	for (size_t i = 0; i < nr; i++) {
+		if (by_id ? sets[i].id == id : oa_is_key(key, sets[i].name, sets[i].uuid)) {
 			*set = sets[i];
 			found++;
 		}
 	}
 	free(sets);
+	return found;
+}
+
+bool oa_find_loaded(const char *key, struct loaded_set *set, struct error *error)
+{
+	int found = oa_match_loaded(key, set, error);
 
 	if (found > 1)
-		return fail(error, "%zu loaded sets are named \"%s\": give an id or a UUID", found,
+		return fail(error, "%d loaded sets are named \"%s\": give an id or a UUID", found,
 			    key);
-	return found || fail(error, "no set \"%s\" is loaded; see \"gpupmu sets list\"", key);
+	if (!found)
+		return fail(error, "no set \"%s\" is loaded; see \"gpupmu sets list\"", key);
+	return found > 0;
 }

@@ -52,7 +52,13 @@ bool oa_loaded_sets(struct loaded_set **sets, size_t *nr, struct error *error);
 /* @uuid is in lower case. False if no such set is loaded. */
 bool oa_find_uuid(const char *uuid, struct loaded_set *set);
 
-/* Finds the one loaded set that has @key as its id, UUID or name. */
+/* Whether @key is a set's name or UUID, in any letter case. */
+bool oa_is_key(const char *key, const char *name, const char *uuid);
+
+/* Returns how many loaded sets have @key as their id, UUID or name, and gives one; or -1. */
+int oa_match_loaded(const char *key, struct loaded_set *set, struct error *error);
+
+/* Finds the one loaded set that has @key. */
 bool oa_find_loaded(const char *key, struct loaded_set *set, struct error *error);
 
 #endif

@@ -356,24 +356,31 @@ static void append_names(const struct metric_file *file, struct error *error)
 	}
 }
 
+int metric_file_match(const struct metric_file *file, const char *key,
+		      const struct metric_set **set)
+{
+	int found = 0;
+
+	for (size_t i = 0; i < file->nr_sets; i++) {
+		if (!key || oa_is_key(key, file->sets[i].name, file->sets[i].uuid)) {
+			*set = &file->sets[i];
+			found++;
+		}
+	}
+	return found;
+}
+
 const struct metric_set *metric_file_find(const struct metric_file *file, const char *key,
 					  struct error *error)
 {
 	const struct metric_set *set = NULL;
-	size_t found = 0;
+	int found = metric_file_match(file, key, &set);
 
-	for (size_t i = 0; i < file->nr_sets; i++) {
-		if (!key || !strcmp(key, file->sets[i].name) ||
-		    !strcasecmp(key, file->sets[i].uuid)) {
-			set = &file->sets[i];
-			found++;
-		}
-	}
 	if (found == 1)
 		return set;
 
 	if (key && found) {
-		set_error(error, "%s has %zu sets named \"%s\": give a UUID", file->path, found,
+		set_error(error, "%s has %d sets named \"%s\": give a UUID", file->path, found,
 			  key);
 		return NULL;
 	}

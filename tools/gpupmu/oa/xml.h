@@ -19,7 +19,11 @@ struct metric_file {
 bool metric_file_read(struct metric_file *file, const char *path, struct error *error);
 void metric_file_free(struct metric_file *file);
 
-/* Finds the one set with @key as its name or UUID. A NULL @key matches any. */
+/* Returns how many sets have @key as their name or UUID, and gives one. NULL matches any. */
+int metric_file_match(const struct metric_file *file, const char *key,
+		      const struct metric_set **set);
+
+/* Finds the one set that has @key. */
 const struct metric_set *metric_file_find(const struct metric_file *file, const char *key,
 					  struct error *error);
 

@@ -2,27 +2,12 @@
 /*
  * CSV: a row for each start, sample, marker and loss.
  */
-#include <string.h>
-
+#include "csv.h"
 #include "output.h"
 
-static void write_name(struct sink *sink, const char *name)
+static void put_letter(void *sink, char letter)
 {
-	/* A spreadsheet would run these as formulas. */
-	bool formula = strchr("=+-@\t\r", *name);
-
-	if (!formula && !strpbrk(name, ",\"\r\n")) {
-		sink_puts(sink, name);
-		return;
-	}
-
-	sink_puts(sink, formula ? "\"'" : "\"");
-	for (; *name; name++) {
-		if (*name == '"')
-			sink_puts(sink, "\"");
-		sink_write(sink, name, 1);
-	}
-	sink_puts(sink, "\"");
+	sink_write(sink, &letter, 1);
 }
 
 static void csv_begin(struct output *output)
@@ -34,7 +19,7 @@ static void csv_begin(struct output *output)
 	for (size_t i = 0; i < subject->set->nr_metrics; i++) {
 		if (subject->shown[i]) {
 			sink_puts(sink, ",");
-			write_name(sink, subject->set->metrics[i].name);
+			csv_text(subject->set->metrics[i].name, put_letter, sink);
 		}
 	}
 	sink_puts(sink, "\n");

@@ -97,7 +97,7 @@ static bool i915_check(const struct subject *subject, struct error *error)
 		return fail(error, "an i915-perf recording needs a set: give --set");
 	if (subject->nr_units > 1)
 		return fail(error, "an i915-perf recording holds one tile, not %zu: give %s",
-			    subject->nr_units, "--device and --tile");
+			    subject->nr_units, "--gpu and --tile");
 	if (!unit->slice_mask || unit->slice_mask >> MAX_SLICES ||
 	    unit->subslices_per_slice > MAX_SUBSLICES || unit->eus_per_subslice > MAX_EUS)
 		return fail(error, "an i915-perf recording cannot describe dev%u", unit->device);

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "gpupmu.h"
+#include "gpus.h"
 #include "oa/control.h"
 #include "oa/xml.h"
 #include "options.h"

@@ -18,7 +18,6 @@
 
 #define NR_SLOTS	4
 #define MAX_LINKS	8
-#define BEAT_BYTES	32
 
 /* Ten times what a link can carry. */
 #define MAX_PER_SECOND	(1ULL << 33)
@@ -159,7 +158,8 @@ static bool amdgpu_pmu_probe(struct reader *reader)
 	snprintf(reader->origin, sizeof(reader->origin), "amdgpu PMU");
 	reader->max_interval_ms = MAX_TURN_MS;
 	return offer(reader, XGMI_EVENT(BEATS_TX), XGMI_EVENT(BEATS_TX), 1) &&
-	       offer(reader, XGMI_EVENT(BEATS_TX), DEVICE_EVENT(LINK_BYTES_TX), BEAT_BYTES) &&
+	       offer(reader, XGMI_EVENT(BEATS_TX), DEVICE_EVENT(LINK_BYTES_TX),
+		     GPU_PMU_XGMI_BEAT_BYTES) &&
 	       offer(reader, XGMI_EVENT(NOPS_TX), XGMI_EVENT(NOPS_TX), 1) &&
 	       offer(reader, XGMI_EVENT(REQUESTS_TX), XGMI_EVENT(REQUESTS_TX), 1) &&
 	       offer(reader, XGMI_EVENT(RESPONSES_TX), XGMI_EVENT(RESPONSES_TX), 1);
@@ -322,9 +322,6 @@ static bool awaits_first_turn(struct fabric *fabric)
 static void amdgpu_pmu_rest(struct reader *reader)
 {
 	struct fabric *fabric = reader->priv;
-
-	if (!fabric)
-		return;
 
 	fabric->rotating = false;
 	for (struct signal *signal = fabric->signals; signal < signals_end(fabric); signal++) {

@@ -141,9 +141,6 @@ static void intel_pmu_rest(struct reader *reader)
 {
 	struct intel *intel = reader->priv;
 
-	if (!intel)
-		return;
-
 	for (size_t i = 0; i < intel->nr_engines; i++) {
 		vendor_pmu_close(&intel->engines[i].active.fd);
 		vendor_pmu_close(&intel->engines[i].total.fd);

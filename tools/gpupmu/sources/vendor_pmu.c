@@ -67,20 +67,15 @@ bool vendor_pmu_present(const struct vendor_pmu *pmu, struct reader *reader)
 bool vendor_pmu_set(const struct vendor_pmu *pmu, const char *field, uint64_t value,
 		    uint64_t *config)
 {
-	char text[TEXT_SIZE], *rest = text;
-	uint64_t low, high;
+	struct format_field bits;
+	char text[TEXT_SIZE];
 
-	/* As in "config:8-15" or "config:3". */
 	read_text(pmu, "format/", field, text);
-	if (strcmp(strsep(&rest, ":"), "config") != 0 || !rest ||
-	    !parse_number(strsep(&rest, "-"), 63, &low))
+	if (!parse_format_field(text, &bits) || bits.word ||
+	    value > bits.mask >> __builtin_ctzll(bits.mask))
 		return false;
 
-	high = low;
-	if ((rest && !parse_number(rest, 63, &high)) || high < low || value >> (high - low) > 1)
-		return false;
-
-	*config |= value << low;
+	*config |= value << __builtin_ctzll(bits.mask);
 	return true;
 }
 

@@ -3,27 +3,21 @@
  * CSV: a line for each value.
  */
 #include <inttypes.h>
-#include <string.h>
 
+#include "csv.h"
 #include "row.h"
+
+#define HEADING	"time_ns,gpu,tile,link,core,group,name,value,measure,marks,bus_id,gpu_name\n"
+
+static void put_letter(void *file, char letter)
+{
+	fputc(letter, file);
+}
 
 static void put_text(FILE *file, const char *text)
 {
-	/* A spreadsheet would run these as formulas. */
-	bool formula = *text && strchr("=+-@\t\r", *text);
-
-	if (!formula && !strpbrk(text, ",\"\r\n")) {
-		fprintf(file, ",%s", text);
-		return;
-	}
-
-	fputs(formula ? ",\"'" : ",\"", file);
-	for (; *text; text++) {
-		if (*text == '"')
-			fputc('"', file);
-		fputc(*text, file);
-	}
-	fputc('"', file);
+	fputc(',', file);
+	csv_text(text, put_letter, file);
 }
 
 static void put_number(FILE *file, int number)
@@ -61,8 +55,7 @@ static void put_row(FILE *file, const struct row *row)
 bool print_csv(FILE *file, const struct report *report)
 {
 	if (report->interval <= 1)
-		fputs("time_ns,gpu,tile,link,core,group,name,value,measure,marks,bus_id,gpu_name\n",
-		      file);
+		fputs(HEADING, file);
 
 	for (size_t i = 0; i < report->nr_rows; i++) {
 		fprintf(file, "%" PRIu64, report->time_ns);

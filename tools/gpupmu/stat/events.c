@@ -61,7 +61,7 @@ static bool add_event(struct job *job, const char *name, struct error *error)
 		return fail(error, "oa_report is a stream: \"gpupmu record\" takes it");
 
 	for (size_t i = 0; i < job->report.nr_gpus; i++)
-		chosen |= 1ULL << gpupmu_gpu_index(job->gpus[i]);
+		chosen |= gpu_bit(job->gpus[i]);
 	if (selector.gpus & ~chosen)
 		return fail(error, "%s names dev%d, which is %s; \"gpupmu list\" shows the GPUs",
 			    name, __builtin_ctzll(selector.gpus & ~chosen),
@@ -146,7 +146,7 @@ void events_report(struct job *job)
 		for (size_t i = 0; i < job->report.nr_gpus; i++) {
 			const struct scope scope = scope_of_selector(job->gpus[i], selector);
 
-			if (!selector->gpus || selector->gpus >> gpupmu_gpu_index(job->gpus[i]) & 1)
+			if (!selector->gpus || selector->gpus & gpu_bit(job->gpus[i]))
 				report_event(job, &scope, &what);
 		}
 	}

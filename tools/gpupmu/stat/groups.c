@@ -4,7 +4,6 @@
  */
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "cli.h"
 #include "stat.h"
@@ -44,16 +43,6 @@ static bool select_metrics(struct job *job, struct error *error)
 	free(names);
 	free(loaded);
 	return ok;
-}
-
-static bool names_only_kernel_scale(const char *list)
-{
-	const char *name = metric_groups[GROUP_KERNEL_SCALE].name;
-	size_t len = strlen(name);
-
-	for (list += strspn(list, ", \t"); !strncasecmp(list, name, len);)
-		list += len + strspn(list + len, ", \t");
-	return !*list;
 }
 
 static bool any_has_cores(const struct job *job)
@@ -97,8 +86,7 @@ bool groups_choose(struct job *job, struct error *error)
 		return false;
 
 	/* It implies Default only for want of anything else to count. */
-	if (options->metrics && selection->groups & scale &&
-	    names_only_kernel_scale(options->metrics) && (options->events || !any_has_cores(job)))
+	if (selection->groups & scale && selection->implied && (options->events || !any_has_cores(job)))
 		*selection = (struct metric_selection) { .groups = scale };
 
 	job->summary = !job->nr_events && !job->nr_sets && !(selection->groups & ~scale) &&
@@ -106,16 +94,11 @@ bool groups_choose(struct job *job, struct error *error)
 	return check_selection(job, error);
 }
 
-static bool has_event(void *gpu, const char *name)
-{
-	return gpupmu_event_find(gpu, name);
-}
-
 bool groups_prepare(struct job *job, struct error *error)
 {
 	for (size_t i = 0; i < job->report.nr_gpus; i++)
 		if (!cores_prepare(job, i, error) ||
-		    !metric_list_device(&job->metrics[i].device, &job->selection, has_event,
+		    !metric_list_device(&job->metrics[i].device, &job->selection, gpu_has_event,
 					(void *)job->gpus[i], error))
 			return false;
 

@@ -2,7 +2,6 @@
 /*
  * The command line of gpupmu stat.
  */
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -12,19 +11,6 @@
 
 #define MIN_INTERVAL_MS		10
 #define MAX_INTERVAL_MS		86400000
-
-/* Drops the spaces of a list, if there is one, and its letter case. */
-static void squeeze(char *list)
-{
-	char *to = list;
-
-	if (!list)
-		return;
-	for (; *list; list++)
-		if (!isspace((unsigned char)*list))
-			*to++ = tolower((unsigned char)*list);
-	*to = '\0';
-}
 
 static bool parse_per(const char *text, struct stat_options *options)
 {
@@ -137,7 +123,8 @@ int stat_parse_options(int argc, char **argv, struct stat_options *options)
 	if (status >= 0)
 		return status;
 
-	squeeze(options->events);
+	if (options->events)
+		squeeze(options->events);
 	if (optind < argc)
 		options->command = argv + optind;
 	if (options->command && options->duration_ns) {

@@ -70,8 +70,8 @@ static void wait_until(const struct pass *pass, uint64_t when)
 		{ .fd = pass->child->signals, .events = POLLIN },
 		{ .fd = pass->queries.fd, .events = POLLIN },
 	};
-	uint64_t now = monotonic_ns(), left = when > now ? when - now : 0;
-	struct timespec timeout = { left / NS_PER_SECOND, left % NS_PER_SECOND };
+	uint64_t now = monotonic_ns();
+	struct timespec timeout = to_timespec(when > now ? when - now : 0);
 
 	ppoll(fds, ARRAY_SIZE(fds), when == NEVER ? NULL : &timeout, NULL);
 }

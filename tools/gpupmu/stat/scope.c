@@ -2,25 +2,15 @@
 /*
  * Which tiles, links and cores of a GPU an event stands for.
  */
-#include <string.h>
-
+#include "names.h"
 #include "scope.h"
-
-static const char *const unit_names[] = {
-	[GPU_PMU_UNIT_DEVICE] = "device",
-	[GPU_PMU_UNIT_XGMI] = "xgmi",
-	[GPU_PMU_UNIT_OA] = "oa",
-	[GPU_PMU_UNIT_AIC] = "aic",
-	[GPU_PMU_UNIT_AIV] = "aiv",
-};
 
 /* sysfs does not number a provider's own units, so any of them passes for another. */
 static bool unit_is(const struct gpupmu_unit *unit, unsigned int number)
 {
-	for (unsigned int i = GPU_PMU_UNIT_DEVICE; i < ARRAY_SIZE(unit_names); i++)
-		if (!strcmp(gpupmu_unit_name(unit), unit_names[i]))
-			return number == i;
-	return number >= GPU_PMU_UNIT_DYNAMIC;
+	unsigned int known = known_unit_id(gpupmu_unit_name(unit));
+
+	return known ? number == known : number >= GPU_PMU_UNIT_DYNAMIC;
 }
 
 const struct gpupmu_unit *find_unit(const struct gpupmu_gpu *gpu, int tile, uint64_t config)

@@ -10,47 +10,6 @@
 #include "oa/control.h"
 #include "stat.h"
 
-static bool is_key_of(const char *key, const char *name, const char *uuid)
-{
-	return !strcasecmp(key, name) || !strcasecmp(key, uuid);
-}
-
-/* Each returns how many sets have that key. */
-static size_t find_loaded(const char *key, struct loaded_set *set, struct error *error)
-{
-	struct loaded_set *sets = NULL;
-	size_t nr = 0, found = 0;
-	uint64_t id;
-
-	if (!parse_number(key, UINT16_MAX, &id))
-		id = 0;
-	if (!oa_loaded_sets(&sets, &nr, error))
-		return 0;
-
-	for (size_t i = 0; i < nr; i++) {
-		if (sets[i].id == id || is_key_of(key, sets[i].name, sets[i].uuid)) {
-			*set = sets[i];
-			found++;
-		}
-	}
-	free(sets);
-	return found;
-}
-
-static size_t find_in_file(const struct metric_file *file, const char *key,
-			   const struct metric_set **set)
-{
-	size_t found = 0;
-
-	for (size_t i = 0; i < file->nr_sets; i++) {
-		if (is_key_of(key, file->sets[i].name, file->sets[i].uuid)) {
-			*set = &file->sets[i];
-			found++;
-		}
-	}
-	return found;
-}
-
 static const char *uuid_of(const struct stat_set *set)
 {
 	return set->equations ? set->equations->uuid : set->loaded.uuid;
@@ -59,16 +18,16 @@ static const char *uuid_of(const struct stat_set *set)
 bool sets_take(struct job *job, const char *key, struct error *error)
 {
 	struct stat_set *sets, set = {};
-	size_t found = find_in_file(&job->file, key, &set.equations);
+	int found = metric_file_match(&job->file, key, &set.equations);
 
 	if (!found) {
-		found = find_loaded(key, &set.loaded, error);
-		if (found)
-			find_in_file(&job->file, set.loaded.uuid, &set.equations);
+		found = oa_match_loaded(key, &set.loaded, error);
+		if (found > 0)
+			metric_file_match(&job->file, set.loaded.uuid, &set.equations);
 	}
 	if (found > 1)
-		return fail(error, "%zu sets are named %s: give a UUID", found, key);
-	if (!found)
+		return fail(error, "%d sets are named %s: give a UUID", found, key);
+	if (found <= 0)
 		return false;
 
 	for (size_t i = 0; i < job->nr_sets; i++)
@@ -81,16 +40,6 @@ bool sets_take(struct job *job, const char *key, struct error *error)
 	job->sets = sets;
 	sets[job->nr_sets++] = set;
 	return true;
-}
-
-static bool has_chip(const struct gpupmu_gpu *gpu, const char *chip)
-{
-	const struct gpupmu_unit *unit;
-
-	for (size_t i = 0; (unit = gpupmu_unit_at(gpu, i)); i++)
-		if (!strcmp(gpupmu_unit_chip(unit), chip))
-			return true;
-	return false;
 }
 
 static bool prepare_set(const struct job *job, struct stat_set *set, struct error *error)
@@ -106,8 +55,8 @@ static bool prepare_set(const struct job *job, struct stat_set *set, struct erro
 
 	selection.chip = chip->name;
 	for (size_t i = 0; i < job->report.nr_gpus; i++)
-		if (has_chip(job->gpus[i], chip->name))
-			selection.devices |= 1ULL << gpupmu_gpu_index(job->gpus[i]);
+		if (gpu_has_chip(job->gpus[i], chip->name))
+			selection.devices |= gpu_bit(job->gpus[i]);
 	if (!selection.devices)
 		return fail(error, "%s is a set for the chip %s, which no GPU %s has",
 			    equations ? equations->name : set->loaded.name, chip->name,

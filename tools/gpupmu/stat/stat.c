@@ -4,7 +4,7 @@
  */
 #include <stdlib.h>
 
-#include "options.h"
+#include "cli.h"
 #include "stat.h"
 
 static bool choose_gpus(struct job *job, struct error *error)
@@ -19,7 +19,7 @@ static bool choose_gpus(struct job *job, struct error *error)
 
 	job->report.gpus = job->gpus;
 	for (size_t i = 0; (gpu = gpupmu_gpu_at(job->ctx, i)); i++)
-		if (!chosen || chosen >> gpupmu_gpu_index(gpu) & 1)
+		if (!chosen || chosen & gpu_bit(gpu))
 			job->gpus[job->report.nr_gpus++] = gpu;
 	return true;
 }
@@ -49,17 +49,11 @@ static int run(struct job *job)
 	int status = EXIT_FAILURE;
 	struct error error;
 	struct child child;
-	struct rlimit files;
 
 	if (!choose_gpus(job, &error))
 		return exit_status(false, &error);
 	if (!child_prepare(&child))
 		return EXIT_FAILURE;
-
-	/* Each event of each core can be a file. If this fails, the open that needs it says so. */
-	files = child.files;
-	files.rlim_cur = files.rlim_max;
-	setrlimit(RLIMIT_NOFILE, &files);
 
 	if (prepare(job, &error))
 		status = stat_run(job, &child);

@@ -4,6 +4,7 @@
 
 #include "child.h"
 #include "counters.h"
+#include "gpus.h"
 #include "oa/xml.h"
 #include "output.h"
 

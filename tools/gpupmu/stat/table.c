@@ -3,7 +3,6 @@
  * Tables for people, one for each group. A small group has a line for each place
  * and a column for each name. Otherwise there is a line for each value.
  */
-#include <ctype.h>
 #include <math.h>
 #include <stdarg.h>
 #include <stdlib.h>
@@ -38,9 +37,7 @@ static __attribute__((format(printf, 2, 3))) void cell(struct grid *grid, const 
 
 	cells[grid->nr_cells++] = text;
 	/* A name from a file must not drive the terminal. */
-	for (; *text; text++)
-		if (!isprint((unsigned char)*text))
-			*text = '?';
+	make_printable(text);
 }
 
 static void put_grid(FILE *file, struct grid *grid)
@@ -138,7 +135,7 @@ static void marks_cell(struct grid *grid, const struct row *const *line, size_t 
 
 static void list(struct grid *grid, const struct row *rows, size_t nr)
 {
-	static const char *const heads[] = { "name", "value", "unit", "marks" };
+	static const char *const heads[] = { "name", "value", "measure", "marks" };
 
 	grid->nr_columns = 1 + ARRAY_SIZE(heads);
 	grid->numeric = 1 << 2;

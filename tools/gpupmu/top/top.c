@@ -9,10 +9,10 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/param.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "draw.h"
+#include "gpus.h"
 #include "options.h"
 #include "screen.h"
 #include "watch.h"
@@ -125,8 +125,8 @@ static bool run(struct watch *watch, struct view *view, const sigset_t *waiting,
 	draw(watch_model(watch), view);
 	while (!ended_by) {
 		uint64_t limit = watch_steps(watch) ? STEP_MS * NS_PER_MS : interval_ns;
-		uint64_t now = monotonic_ns(), ns = now < due ? MIN(due - now, limit) : 0;
-		struct timespec wait = { (time_t)(ns / NS_PER_SECOND), (long)(ns % NS_PER_SECOND) };
+		uint64_t now = monotonic_ns();
+		struct timespec wait = to_timespec(now < due ? MIN(due - now, limit) : 0);
 		struct pollfd input = { .fd = STDIN_FILENO, .events = POLLIN };
 		bool changed = ppoll(&input, 1, &wait, waiting);
 
@@ -153,18 +153,13 @@ static bool run(struct watch *watch, struct view *view, const sigset_t *waiting,
 static bool show(struct gpupmu *ctx, uint64_t gpus, struct view *view, struct error *error)
 {
 	struct watch *watch;
-	struct rlimit files;
 	sigset_t waiting;
 	bool ok;
 
 	if (!screen_check(error))
 		return false;
 
-	/* Each link takes a file. */
-	if (!getrlimit(RLIMIT_NOFILE, &files)) {
-		files.rlim_cur = files.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &files);
-	}
+	allow_many_files();
 	watch = watch_new(ctx, gpus, error);
 	if (!watch)
 		return false;

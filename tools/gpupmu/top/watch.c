@@ -9,6 +9,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "gpus.h"
+#include "pmu.h"
 #include "watch.h"
 
 #define RETRY_NS		(5 * NS_PER_SECOND)
@@ -107,7 +109,7 @@ static int add_links(struct source *source, struct row *row, const struct gpupmu
 	const struct gpupmu_event *event = source->figures[id].event;
 	struct gpupmu_selector selector = {
 		.config = gpupmu_event_config(event),
-		.gpus = 1ULL << gpupmu_gpu_index(gpu),
+		.gpus = gpu_bit(gpu),
 	};
 	uint64_t mask;
 	int err = 0;
@@ -141,7 +143,7 @@ static int add_figure(struct source *source, struct row *row, const struct gpupm
 	const struct figure *figure = &source->figures[id];
 	struct gpupmu_selector selector = {
 		.config = gpupmu_event_config(figure->event),
-		.gpus = 1ULL << gpupmu_gpu_index(gpu),
+		.gpus = gpu_bit(gpu),
 	};
 	struct counter counter = { .figure = id };
 	int err = 0;
@@ -238,7 +240,7 @@ static void follow_gpus(struct watch *watch)
 
 		if (watch->gpus && !(watch->gpus >> i & 1))
 			continue;
-		snprintf(path, sizeof(path), "/sys/class/gpu_pmu/dev%u", i);
+		snprintf(path, sizeof(path), CLASS_DIR "/dev%u", i);
 		if (stat(path, &status))
 			status.st_ino = 0;
 		if (status.st_ino != source->inode) {
@@ -255,7 +257,7 @@ static void follow_gpus(struct watch *watch)
 	if (!wanted || gpupmu_scan(watch->ctx) < 0)
 		return;
 	for (size_t i = 0; (gpu = gpupmu_gpu_at(watch->ctx, i)); i++)
-		if (wanted >> gpupmu_gpu_index(gpu) & 1)
+		if (wanted & gpu_bit(gpu))
 			open_source(watch, gpu);
 }
 

@@ -1,0 +1,38 @@
+// SPDX-License-Identifier: MIT
+/*
+ * What every command needs of its process.
+ */
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+
+#include "cli.h"
+
+void say(const char *fmt, ...)
+{
+	char line[1024];
+	va_list args;
+
+	va_start(args, fmt);
+	vsnprintf(line, sizeof(line), fmt, args);
+	va_end(args);
+	fprintf(stderr, "gpupmu: %s\n", line);
+}
+
+int exit_status(bool ok, const struct error *error)
+{
+	if (!ok)
+		say("%s", error->text);
+	return ok ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+void allow_many_files(void)
+{
+	struct rlimit files;
+
+	if (getrlimit(RLIMIT_NOFILE, &files))
+		return;
+	files.rlim_cur = files.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &files);
+}

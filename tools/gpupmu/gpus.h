@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef GPUPMU_GPUS_H
+#define GPUPMU_GPUS_H
+
+#include "gpupmu.h"
+#include "util.h"
+
+/* Its bit in a mask of GPUs. */
+static inline uint64_t gpu_bit(const struct gpupmu_gpu *gpu)
+{
+	return 1ULL << gpupmu_gpu_index(gpu);
+}
+
+bool gpu_has_chip(const struct gpupmu_gpu *gpu, const char *chip);
+/* For metric_list_device(). */
+bool gpu_has_event(void *gpu, const char *name);
+
+/* Gives the mask of the GPUs in the list of --gpu, or 0 for NULL. */
+bool find_gpus(struct gpupmu *ctx, const char *list, uint64_t *mask, struct error *error);
+
+#endif
