@@ -123,6 +123,19 @@ TEST_F(daemon, no_energy_where_its_unit_is_unknown_or_it_is_not_filled)
 	EXPECT_EQ(0, refusal(DEVICE(BUSY), card_mask(&self->tree, second_die), 0));
 }
 
+TEST_F(daemon, navi_33_is_not_taken_for_the_navi_23s_around_its_id)
+{
+	static const unsigned int ids[] = { 0x73ef, 0x73f0, 0x73ff };
+	const char *output;
+
+	for (size_t i = 0; i < ARRAY_SIZE(ids); i++)
+		table_set(add_amd_card(&self->tree, ids[i], 3), V3_ENERGY, 8, 12345);
+
+	output = tree_probe(&self->tree);
+	EXPECT_EQ(2, occurrences(output, "AMD Navi 2x"));
+	EXPECT_EQ(1, occurrences(output, "1002:73f0 fills no counter whose unit is known"));
+}
+
 TEST_F(daemon, wrap_at_32_bits)
 {
 	struct card *card = add_mi100(&self->tree, BIT(32) - 10);

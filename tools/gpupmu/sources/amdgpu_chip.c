@@ -74,7 +74,8 @@ static const struct known_chip {
 	{ 0x164e, 0x164e, 0, &desktop },
 	{ 0x66a0, 0x66af, 0, &vega20 },
 	{ 0x7388, 0x7390, 0, &mi100 },
-	{ 0x73a0, 0x73ff, 0, &navi2x },
+	{ 0x73a0, 0x73ef, 0, &navi2x },
+	{ 0x73ff, 0x73ff, 0, &navi2x },	/* 0x73f0 is a Navi 33 */
 	{ 0x7408, 0x7410, 0, &mi200 },
 	{ 0x7420, 0x743f, 0, &navi2x },
 	{ 0x74a0, 0x74a0, 0, &mi300a },
