@@ -183,6 +183,26 @@ TEST_F(gpus, hung_gpus_delay_no_other)
 	WAIT_UNTIL(count(fd) == 7 * JOULE);
 }
 
+TEST_F(gpus, change_during_a_slow_probe_brings_another_try)
+{
+	struct card *slow = add_mi100(&self->tree, 100);
+	int writer;
+
+	hang(slow);
+	add_mi100(&self->tree, 100);
+	plug(&self->tree, 1, false);
+	daemon_spawn(&self->tree);
+	/* This opens only once the daemon has, which then waits to read. */
+	WAIT_UNTIL((writer = open(text("%s/gpu_metrics", slow->dir), O_WRONLY | O_NONBLOCK)) >= 0);
+
+	table_save(slow);
+	plug(&self->tree, 1, true);
+	SAID(&self->tree, 1, "ef:00.0: dev");
+	close(writer);
+	SAID(&self->tree, 1, "f0:00.0: skipped");
+	SAID(&self->tree, 1, "f0:00.0: dev");
+}
+
 /* Over all of a process's threads. */
 static uint64_t context_switches(pid_t pid)
 {

@@ -30,7 +30,7 @@
  * @ended: written to as it ends
  * @placed: written to once it has been added, skipped or found asleep
  * @done: it has ended
- * @stopping: it has been told to
+ * @outdated: GPUs have changed since it began, so its end calls for another scan
  * @skipped: why it could not be added, or ""; said again only if that changes
  */
 struct worker {
@@ -39,7 +39,7 @@ struct worker {
 	int ended;
 	int placed;
 	atomic_bool done;
-	bool stopping;
+	bool outdated;
 	struct error skipped;
 };
 
@@ -196,7 +196,7 @@ static bool rescan(struct supervisor *supervisor)
 		}
 
 		if (at < 0 || !same_binding(gpus[at], worker->feeder.gpu)) {
-			worker->stopping = true;
+			worker->outdated = true;
 			eventfd_write(worker->feeder.stop, 1);
 		}
 		/* A successor has to wait until this one has let go of the address. */
@@ -217,7 +217,7 @@ void supervise(const struct feed_options *options)
 	struct supervisor supervisor = { .options = options, .ended = eventfd(0, EFD_CLOEXEC) };
 	struct hotplug hotplug;
 	struct error error;
-	bool changed;
+	bool again;
 	eventfd_t ignored;
 
 	if (!hotplug_open(&hotplug, options->sysfs, &error))
@@ -228,17 +228,21 @@ void supervise(const struct feed_options *options)
 		say("no GPU in %s yet; waiting for one", options->sysfs);
 
 	do {
-		changed = hotplug_wait(&hotplug, supervisor.ended);
+		bool changed = hotplug_wait(&hotplug, supervisor.ended);
+
+		again = changed;
 		if (await(supervisor.ended, 0))
 			eventfd_read(supervisor.ended, &ignored);
 
 		for (size_t i = 0; i < supervisor.nr_workers; i++) {
-			const struct worker *worker = supervisor.workers[i];
+			struct worker *worker = supervisor.workers[i];
 
 			/* Two daemons would take GPUs from each other at each change. */
 			if (worker->done && worker->feeder.errnum == EEXIST)
 				return;
-			changed |= worker->done && worker->stopping;
+			/* A slow probe may yet fail on what it saw before the change. */
+			worker->outdated |= changed;
+			again |= worker->done && worker->outdated;
 		}
-	} while (!changed || rescan(&supervisor));
+	} while (!again || rescan(&supervisor));
 }
