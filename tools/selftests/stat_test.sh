@@ -123,6 +123,10 @@ oa_sets()
 	expect '500 21 Second' "$(values oa_b0) $(values oa_c1) $(column 6 oa_c1)"
 	expect_failure 1 'did you mean .?Second' gpupmu stat -M Secnod -- true
 	expect_failure 1 'OA unit.* is busy' gpupmu stat -M First -- gpupmu stat -M Second -- true
+
+	write_xml "$(set_xml Raw 3 TGL "$(counter One uint64 1)")"
+	run_stat -x "$xml" -M Raw -- "$work"
+	expect "$(uuid 3)" "$(column 6 One)"
 }
 
 no_module_or_daemon()

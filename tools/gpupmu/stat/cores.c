@@ -12,7 +12,6 @@
 #include "stat.h"
 
 #define DEFAULT_CHART	"roofline.svg"
-#define RAW_GROUP	"Raw"
 
 /* What some cores counted. @marks go with the counts, one for one. */
 struct sample {

@@ -86,6 +86,7 @@ struct report {
 
 #define SUMMARY_GROUP	"Summary"
 #define CPU_GROUP	"CPU"
+#define RAW_GROUP	"Raw"
 
 static inline struct place whole_gpu(const struct gpupmu_gpu *gpu)
 {

@@ -147,7 +147,8 @@ static void report_tile(struct job *job, const struct gpupmu_gpu *gpu, const str
 static const char *group_of(const struct job *job, const struct stat_set *set)
 {
 	const char *name = set->loaded.name;
-	bool taken = !*name || !strcmp(name, SUMMARY_GROUP) || !strcmp(name, CPU_GROUP);
+	bool taken = !*name || !strcmp(name, SUMMARY_GROUP) || !strcmp(name, CPU_GROUP) ||
+		     !strcmp(name, RAW_GROUP);
 
 	for (size_t i = 0; i < job->nr_sets; i++)
 		taken |= &job->sets[i] != set && !strcmp(name, job->sets[i].loaded.name);
