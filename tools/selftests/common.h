@@ -17,6 +17,8 @@
 #define PMU_DIR		"/sys/bus/event_source/devices/" GPU_PMU_NAME
 #define CLASS_DIR	"/sys/class/gpu_pmu"
 #define SIM_DIR		"/sys/kernel/config/gpu_pmu_sim"
+/* CPU 0 cannot always go offline. */
+#define CPU1_ONLINE	"/sys/devices/system/cpu/cpu1/online"
 
 #define BIT(n)		(1ULL << (n))
 #define MSEC		1000000ULL

@@ -6,9 +6,6 @@
 
 #include "ring.h"
 
-/* CPU 0 cannot always go offline. */
-#define ONLINE "/sys/devices/system/cpu/cpu1/online"
-
 FIXTURE(cpu) {
 	struct sim sim;
 	int home;
@@ -18,7 +15,7 @@ FIXTURE_SETUP(cpu)
 {
 	if (missing_setup())
 		SKIP(return, "%s", missing_setup());
-	if (!exists(ONLINE) || !read_number(ONLINE))
+	if (!exists(CPU1_ONLINE) || !read_number(CPU1_ONLINE))
 		SKIP(return, "needs CPU 1 online, and CPU hotplug");
 
 	self->home = pmu_cpu();
@@ -28,7 +25,7 @@ FIXTURE_SETUP(cpu)
 
 FIXTURE_TEARDOWN_PARENT(cpu)
 {
-	write_file(ONLINE, "1");
+	write_file(CPU1_ONLINE, "1");
 	WAIT_UNTIL(!try_write(PMU_DIR "/cpumask", text("%d", self->home)));
 	sim_remove_all();
 }
@@ -55,12 +52,12 @@ TEST_F(cpu, counts_through_offline)
 	open_sibling(leader, BEATS, 0, 0);
 	enable(leader);
 	inject_beats(&self->sim, 0, 0, 1);
-	write_file(ONLINE, "0");
+	write_file(CPU1_ONLINE, "0");
 	EXPECT_NE(1, pmu_cpu());
 
 	inject_beats(&self->sim, 0, 0, 20);
 	inject_beats(&self->sim, 0, 1, 300);
-	write_file(ONLINE, "1");
+	write_file(CPU1_ONLINE, "1");
 	EXPECT_EQ(21, count(fd));
 	read_group(leader, values, 2);
 	EXPECT_EQ(300, values[0]);
@@ -150,7 +147,7 @@ TEST_F(cpu, disabled_events_stay_disabled)
 	int leader = open_clock_leader();
 	int sibling = open_sibling(leader, BEATS, 0, 0);
 
-	write_file(ONLINE, "0");
+	write_file(CPU1_ONLINE, "0");
 	inject_beats(&self->sim, 0, 0, 1000);
 	EXPECT_EQ(0, count(fd));
 	EXPECT_EQ(0, reading(fd).enabled);
@@ -175,7 +172,7 @@ TEST_F(cpu, samples_through_offline)
 	EXPECT_EQ(-EBUSY, try_write(PMU_DIR "/cpumask", "0"));
 
 	inject_beats(&self->sim, 0, 0, 5);
-	write_file(ONLINE, "0");
+	write_file(CPU1_ONLINE, "0");
 	inject_beats(&self->sim, 0, 0, 5);
 	WAIT_UNTIL(ring_next(&ring, &sample));
 	WAIT_UNTIL(page_count(&ring) == 10);
@@ -188,7 +185,7 @@ TEST_F(cpu, cpumask_takes_one_online_cpu)
 	EXPECT_EQ(-ENODEV, try_write(PMU_DIR "/cpumask", "100000"));
 	EXPECT_STREQ("1", read_file(PMU_DIR "/cpumask"));
 
-	write_file(ONLINE, "0");
+	write_file(CPU1_ONLINE, "0");
 	EXPECT_EQ(-ENODEV, try_write(PMU_DIR "/cpumask", "1"));
 }
 

@@ -12,7 +12,6 @@
 #define PM_TEST_DELAY	"/sys/module/suspend/parameters/pm_test_delay"
 #define MEM_SLEEP	"/sys/power/mem_sleep"
 #define PROVIDER	"/sys/module/gpu_pmu_test/parameters/"
-#define CPU1_ONLINE	"/sys/devices/system/cpu/cpu1/online"
 
 #define SAMPLE_PERIOD	10
 

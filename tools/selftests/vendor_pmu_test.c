@@ -4,6 +4,7 @@
  * module/lookalike.c, and every count is made up.
  */
 #include <kselftest_harness.h>
+#include <sched.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
@@ -226,6 +227,36 @@ TEST_F(vendor, failed_read_is_a_gap_and_no_spike)
 	before = fresh(gap);
 	write_file(PARAM("fail_reads"), "1");
 	WAIT_UNTIL(fresh(gap) > before);
+	write_file(PARAM("traffic"), "1005");
+	EXPECT_EQ(1005, fresh(beats));
+}
+
+/* Every suspend does this too. */
+TEST_F(vendor, counting_goes_on_after_its_cpu_was_offline)
+{
+	uint64_t before;
+	int gap, beats;
+	cpu_set_t cpus;
+
+	if (!exists(CPU1_ONLINE) || !read_number(CPU1_ONLINE))
+		SKIP(return, "needs CPU 1 online, and CPU hotplug");
+
+	/* Of these two, the daemon takes CPU 1. */
+	CPU_ZERO(&cpus);
+	CPU_SET(0, &cpus);
+	CPU_SET(1, &cpus);
+	ASSERT_EQ(0, sched_setaffinity(0, sizeof(cpus), &cpus));
+	add_amd(&self->tree, MI100);
+	start(&self->tree);
+	beats = open_running(BEATS, 0, BIT(0));
+	gap = open_running(UNAVAILABLE, 0, 0);
+	write_file(PARAM("traffic"), "1000");
+	EXPECT_EQ(1000, fresh(beats));
+
+	before = fresh(gap);
+	write_file(CPU1_ONLINE, "0");
+	write_file(CPU1_ONLINE, "1");
+	WAIT_UNTIL(read_number(PARAM("df_cntr_avail")) == 3 && fresh(gap) > before);
 	write_file(PARAM("traffic"), "1005");
 	EXPECT_EQ(1005, fresh(beats));
 }

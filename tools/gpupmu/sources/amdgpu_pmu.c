@@ -31,6 +31,9 @@
 /* How often to look whether a counter that stays at zero has been armed. */
 #define RECHECK_NS	NS_PER_SECOND
 
+/* Without a stable TSC, perf's clock moves only at each tick. */
+#define MAX_STILL_NS	(50 * NS_PER_MS)
+
 /* The event of a link is named @prefix, the link's number, @suffix. */
 static const struct kind {
 	uint32_t event;
@@ -55,6 +58,7 @@ static const struct kind {
  * @rated: @rate is known
  * @rate: counts a nanosecond, when it last had a counter
  * @last: the previous reading of @fd
+ * @moved_ns: when the time of @fd was last seen to move
  * @credited: how much of @fd's count is in @total
  * @recheck_ns: when a count of zero is next doubted
  * @total: all that it has counted, or is estimated to have
@@ -69,6 +73,7 @@ struct signal {
 	bool rated;
 	double rate;
 	struct vendor_count last;
+	uint64_t moved_ns;
 	uint64_t credited;
 	uint64_t recheck_ns;
 	uint64_t total;
@@ -214,6 +219,11 @@ static bool measure(struct signal *signal, bool rotating, uint64_t now)
 		signal->rate = (double)(count.value - signal->last.value) /
 			       (double)(count.ns - signal->last.ns);
 		signal->rated = true;
+		signal->moved_ns = now;
+	} else if (now - signal->moved_ns > MAX_STILL_NS) {
+		/* When a CPU goes offline, as in a suspend, perf stops its events for good. */
+		lose(signal);
+		return false;
 	}
 	if (!rotating)
 		signal->total += count.value - signal->credited;
@@ -300,6 +310,7 @@ static bool begin_turn(struct reader *reader)
 		struct signal *signal = &fabric->signals[at];
 
 		if (signal->fd >= 0 && vendor_pmu_read(signal->fd, &signal->last)) {
+			signal->moved_ns = monotonic_ns();
 			signal->credited = 0;
 			fabric->next = at + 1;
 			any = true;

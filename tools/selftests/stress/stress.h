@@ -12,8 +12,6 @@
 #define COUNT_OF(array)	(sizeof(array) / sizeof((array)[0]))
 #define ANY_OF(array)	((array)[below(sizeof(array) / sizeof((array)[0]))])
 
-#define CPU1_ONLINE	"/sys/devices/system/cpu/cpu1/online"
-
 /* IDLE is for an operation that found nothing to work on, and is not counted. */
 enum outcome { IDLE, REFUSED, DONE };
 
