@@ -145,6 +145,7 @@ gpupmu stat --per=|core gpu link tile
 gpupmu stat --per=t|tile
 gpupmu stat -g 0000:03:00.0 --per l|link
 gpupmu stat -I |
+gpupmu stat -g 0000:|
 gpupmu stat -e cycles,task|cycles,task-clock
 gpupmu plan -M Memory,l2|Memory,L2Cache
 gpupmu plan --chip 950 -M aiv_icache_m|aiv_icache_miss_rate

@@ -141,7 +141,7 @@ loaded_set_without_xml()
 	one_metric
 	gpupmu sets load "$xml"
 	record 'tick 1 1; add oa_a7 11 1; add oa_c7 13 1; tick 1 1; tick 9' \
-		-s One -d "$index" -t 1 >"$csv"
+		-s One -g "$index" -t 1 >"$csv"
 	expect "1,, 1,11,13" "$(cells tile,oa_a7,oa_c7)"
 
 	record 'tick 2' -x "$xml" -s "$(cat "$pmu"/sets/*/id)" -o "$csv"
