@@ -84,6 +84,16 @@ broken_links()
 	done
 }
 
+# The causes of a gap, which are too many to bring about for each row of the table.
+unexplained_gaps()
+{
+	local cause
+
+	grep -ohP '"unavailable: \K[^"]+' driver/core/*.c | while read -r cause; do
+		grep -qF "$cause" Documentation/troubleshooting.rst || echo "$cause"
+	done
+}
+
 # extract NAME LINE...: the commands of such a page
 extract()
 {
@@ -97,6 +107,7 @@ expect "each exception is for a command that is shown" 0 '^none$' none unused_ex
 expect "each make target exists" 0 '^none$' none missing_targets
 expect "the README lists each page" 0 '^none$' none unlisted_pages
 expect "each link leads to a file" 0 '^none$' none broken_links
+expect "each cause of a gap is explained" 0 '^none$' none unexplained_gaps
 
 expect "a new block is taken for commands" 0 \
 	'^step a.rst:3 root succeeds one +two;step a.rst:10 root succeeds three$' \

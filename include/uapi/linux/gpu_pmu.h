@@ -272,8 +272,8 @@ enum gpu_pmu_aicore_event {
 #define GPU_PMU_MAX_INCREMENT		0x00ffffffffffffffULL
 
 /*
- * Streams: see Documentation/oa.rst. The raw data of each sample is one batch:
- * this header, and then its reports.
+ * Streams: see Documentation/syscall.rst. The raw data of each sample is one
+ * batch: this header, and then its reports.
  */
 #define GPU_PMU_BATCH_VERSION		1
 #define GPU_PMU_BATCH_MAX_REPORTS	128
