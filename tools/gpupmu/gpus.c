@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "gpus.h"
+#include "json.h"
 
 bool gpu_has_chip(const struct gpupmu_gpu *gpu, const char *chip)
 {
@@ -20,6 +21,16 @@ bool gpu_has_chip(const struct gpupmu_gpu *gpu, const char *chip)
 bool gpu_has_event(void *gpu, const char *name)
 {
 	return gpupmu_event_find(gpu, name);
+}
+
+void gpu_identify(const struct gpupmu_gpu *gpu, struct json_object *object)
+{
+	json_add_number(object, "gpu", gpupmu_gpu_index(gpu));
+	json_add_text(object, "name", gpupmu_gpu_name(gpu));
+	json_add_text(object, "bus_id", gpupmu_gpu_bus_id(gpu));
+	json_add_text(object, "uuid", gpupmu_gpu_uuid(gpu));
+	json_add_text(object, "source", gpupmu_gpu_source(gpu));
+	json_add_bool(object, "simulated", gpupmu_gpu_simulated(gpu));
 }
 
 bool find_gpus(struct gpupmu *ctx, const char *list, uint64_t *mask, struct error *error)

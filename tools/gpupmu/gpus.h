@@ -5,6 +5,8 @@
 #include "gpupmu.h"
 #include "util.h"
 
+struct json_object;
+
 /* Its bit in a mask of GPUs. */
 static inline uint64_t gpu_bit(const struct gpupmu_gpu *gpu)
 {
@@ -14,6 +16,9 @@ static inline uint64_t gpu_bit(const struct gpupmu_gpu *gpu)
 bool gpu_has_chip(const struct gpupmu_gpu *gpu, const char *chip);
 /* For metric_list_device(). */
 bool gpu_has_event(void *gpu, const char *name);
+
+/* Adds the keys that say which GPU it is. */
+void gpu_identify(const struct gpupmu_gpu *gpu, struct json_object *object);
 
 /* Gives the mask of the GPUs in the list of --gpu, or 0 for NULL. */
 bool find_gpus(struct gpupmu *ctx, const char *list, uint64_t *mask, struct error *error);

@@ -51,13 +51,9 @@ static void sort(struct json_object *array, int (*order)(const void *a, const vo
 
 static void add_gpu(struct json_object *gpus, const struct gpupmu_gpu *gpu)
 {
-	struct json_object *object = add_named(gpus, gpupmu_gpu_name(gpu));
+	struct json_object *object = json_add_object(gpus, NULL);
 
-	json_add_number(object, "gpu", gpupmu_gpu_index(gpu));
-	json_add_text(object, "bus_id", gpupmu_gpu_bus_id(gpu));
-	json_add_text(object, "uuid", gpupmu_gpu_uuid(gpu));
-	json_add_text(object, "source", gpupmu_gpu_source(gpu));
-	json_add_bool(object, "simulated", gpupmu_gpu_simulated(gpu));
+	gpu_identify(gpu, object);
 	json_add_number(object, "tiles", gpupmu_gpu_tiles(gpu));
 	json_add_number(object, "poll_interval_ms", gpupmu_gpu_interval_ms(gpu));
 	json_add_number(object, "refresh_ms", gpupmu_gpu_refresh_ms(gpu));

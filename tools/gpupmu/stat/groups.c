@@ -86,7 +86,8 @@ bool groups_choose(struct job *job, struct error *error)
 		return false;
 
 	/* It implies Default only for want of anything else to count. */
-	if (selection->groups & scale && selection->implied && (options->events || !any_has_cores(job)))
+	if (selection->groups & scale && selection->implied &&
+	    (options->events || !any_has_cores(job)))
 		*selection = (struct metric_selection) { .groups = scale };
 
 	job->summary = !job->nr_events && !job->nr_sets && !(selection->groups & ~scale) &&

@@ -2,6 +2,7 @@
 /*
  * JSON: one object for each report.
  */
+#include "gpus.h"
 #include "json.h"
 #include "row.h"
 
@@ -11,16 +12,6 @@ static void add_index(struct json_object *to, const char *key, int index)
 		json_add_null(to, key);
 	else
 		json_add_number(to, key, index);
-}
-
-static void add_gpu(struct json_object *object, const struct gpupmu_gpu *gpu)
-{
-	json_add_number(object, "gpu", gpupmu_gpu_index(gpu));
-	json_add_text(object, "name", gpupmu_gpu_name(gpu));
-	json_add_text(object, "bus_id", gpupmu_gpu_bus_id(gpu));
-	json_add_text(object, "uuid", gpupmu_gpu_uuid(gpu));
-	json_add_text(object, "source", gpupmu_gpu_source(gpu));
-	json_add_bool(object, "simulated", gpupmu_gpu_simulated(gpu));
 }
 
 static void add_row(struct json_object *object, const struct row *row)
@@ -56,7 +47,7 @@ bool print_json(FILE *file, const struct report *report)
 
 	list = json_add_array(top, "gpus");
 	for (size_t i = 0; i < report->nr_gpus; i++)
-		add_gpu(json_add_object(list, NULL), report->gpus[i]);
+		gpu_identify(report->gpus[i], json_add_object(list, NULL));
 
 	list = json_add_array(top, "results");
 	for (size_t i = 0; i < report->nr_rows; i++)
