@@ -10,9 +10,11 @@ gpu_pmu-y := $(addprefix driver/core/, catalog.o control.o counter.o cpu.o devic
 	       format.o gap.o main.o news.o node.o orphan.o pmu.o pool.o push.o sample.o select.o \
 	       set.o setup.o sleep.o stream.o sysfs.o unit.o want.o)
 gpu_pmu-y += driver/feed/feed.o
-gpu_pmu-y += $(addprefix driver/units/, aicore.o oa.o oa_set.o oa_stream.o regs.o xgmi.o)
+# Kernels for clouds have no regmap, and so no driver that could use the units.
+gpu_pmu-$(CONFIG_REGMAP) += $(addprefix driver/units/, aicore.o oa.o oa_set.o oa_stream.o regs.o \
+			      xgmi.o)
 
-obj-m += gpu_pmu_sim.o
+obj-$(and $(CONFIG_REGMAP),$(CONFIG_CONFIGFS_FS),m) += gpu_pmu_sim.o
 gpu_pmu_sim-y := $(addprefix driver/sim/, attrs.o bus.o configfs.o davinci.o device.o df.o oag.o \
 		   signal.o)
 
