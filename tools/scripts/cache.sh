@@ -3,7 +3,7 @@
 #
 # Debian's kernel packages, unpacked into a cache and never installed.
 
-cache=${GPU_PMU_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/gpu_pmu}
+cache=${GPU_PMU_CACHE:-${XDG_CACHE_HOME:-~/.cache}/gpu_pmu}
 cache=$(realpath -m "$cache")
 
 private_apt()
