@@ -178,6 +178,7 @@ help:
 	@echo 'test       the tests, in a VM for each test kernel'
 	@echo 'test-all   also on a PREEMPT_RT and a debug kernel, with line coverage'
 	@echo 'matrix     build and test on the newest kernel that Debian has, and on arm64'
+	@echo 'test-install  every way to install, upgrade and remove, on a clean Debian'
 	@echo 'bench      costs in instructions, in a VM for each test kernel'
 	@echo 'stress     OPS random operations from SEED, on the debug kernel'
 	@echo 'faults     fail every allocation in turn, where test-all leaves some out'

@@ -80,7 +80,7 @@ make %{flags} DESTDIR=%{buildroot} PREFIX=%{_prefix} LIBDIR=%{_libdir} MANIFEST=
 # On an upgrade, only this comes after the old package's removal, which may have the same version.
 %posttrans dkms
 dkms install gpu_pmu/%{version} ||
-	echo "gpu_pmu: the module is not built: run \"dkms install gpu_pmu/%{version} -k RELEASE\"" >&2
+	echo "gpu_pmu: with the kernel's headers there, run: dkms install gpu_pmu/%{version}" >&2
 %{_datadir}/gpu_pmu/activate start
 
 %preun dkms

@@ -19,7 +19,8 @@ DKMS ?= auto
 
 install_parts := $(addprefix install-,cli service library headers kit dkms modules)
 installer = $(foreach name,DESTDIR PREFIX BINDIR LIBDIR INCLUDEDIR DATADIR MANDIR UNITDIR UDEVDIR \
-	MODLOADDIR MODULEDIR MANIFEST DKMS,$(name)='$(subst ','\'',$($(name)))') tools/scripts/install
+	MODLOADDIR MODULEDIR MANIFEST DKMS,$(name)='$(subst ','\'',$($(name)))') \
+	tools/scripts/install
 
 install install-cli: build/bin/gpupmu
 install install-library: build/lib/libgpupmu.so.1
@@ -35,4 +36,7 @@ deb rpm:
 	$(Q)tools/scripts/install-deps $@
 	$(Q)tools/scripts/package $@
 
-.PHONY: install uninstall $(install_parts) deb rpm
+test-install: vm-deps
+	$(Q)tools/vm/system_test.sh --all $(WAYS)
+
+.PHONY: test-install install uninstall $(install_parts) deb rpm

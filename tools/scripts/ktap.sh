@@ -25,6 +25,16 @@ expect()
 	failures=$((failures + 1))
 }
 
+# needs PROGRAM NAME ...: as expect, if the program is there
+needs()
+{
+	if command -v "$1" >/dev/null; then
+		expect "${@:2}"
+	else
+		echo "ok $((++cases)) $2 # SKIP needs $1"
+	fi
+}
+
 finish()
 {
 	echo "1..$cases"

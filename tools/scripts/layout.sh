@@ -6,7 +6,7 @@
 # put MODE DIRECTORY FILE...
 put()
 {
-	[ $# -lt 3 ] || install -D -m "$1" -t "$stage$2" "${@:3}"
+	install -D -m "$1" -t "$stage$2" "${@:3}"
 }
 
 # put_edited FILE PATH SED_COMMAND...
@@ -20,9 +20,7 @@ stage_cli()
 {
 	put 755 "$BINDIR" build/bin/gpupmu
 	put 644 "$MANDIR/man1" Documentation/man/*.1
-	for file in dist/*.bash-completion; do
-		put_edited "$file" "$DATADIR/bash-completion/completions/gpupmu"
-	done
+	put_edited dist/gpupmu.bash-completion "$DATADIR/bash-completion/completions/gpupmu"
 }
 
 stage_service()
@@ -46,9 +44,9 @@ stage_headers()
 	put 644 "$LIBDIR" build/lib/libgpupmu.a
 	ln -s libgpupmu.so.1 "$stage$LIBDIR/libgpupmu.so"
 	put 644 "$MANDIR/man3" Documentation/man/*.3
-	put_edited tools/lib/gpupmu.pc "$LIBDIR/pkgconfig/gpupmu.pc" "s|^prefix=.*|prefix=$PREFIX|" \
-		"s|^libdir=.*|libdir=$LIBDIR|" "s|^includedir=.*|includedir=$INCLUDEDIR|" \
-		"s|dir=$PREFIX/|dir=\${prefix}/|"
+	put_edited tools/lib/gpupmu.pc "$LIBDIR/pkgconfig/gpupmu.pc" \
+		"s|^prefix=.*|prefix=$PREFIX|" "s|^libdir=.*|libdir=$LIBDIR|" \
+		"s|^includedir=.*|includedir=$INCLUDEDIR|" "s|dir=$PREFIX/|dir=\${prefix}/|"
 }
 
 stage_kit()

@@ -52,16 +52,6 @@ links()
 			-x none "$static" && "$tmp/empty" && echo works
 }
 
-# needs PROGRAM NAME ...: as expect, if the program is there
-needs()
-{
-	if command -v "$1" >/dev/null; then
-		expect "${@:2}"
-	else
-		echo "ok $((++cases)) $2 # SKIP needs $1"
-	fi
-}
-
 expect "it exports the header's calls, versioned" 0 '^gpupmu_new@@GPUPMU_1$' \
 	defines @@GPUPMU_1 -D "$shared"
 expect "the archive has no other names" 0 '^gpupmu_new$' defines '' "$static"

@@ -17,7 +17,7 @@ sed "s|^ExecStart=gpupmu|ExecStart=$top/build/bin/gpupmu|" "$top/dist/gpupmu-fee
 
 verify()
 {
-	echo "said: $(systemd-analyze verify "$unit" 2>&1 | grep gpupmu-feed)."
+	echo "said: $(systemd-analyze verify --man=no "$unit" 2>&1 | grep gpupmu-feed)."
 }
 
 expect "the unit verifies" 0 '^said: \.$' verify

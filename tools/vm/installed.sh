@@ -1,0 +1,139 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0-only
+#
+# Usage: installed.sh CASE...
+#
+# The guest's half of system_test.sh, on a system that has just booted with gpu_pmu installed.
+# Each case goes on from where the one before it ended.
+
+# shellcheck source=tools/selftests/lib.sh
+. ./lib.sh
+# shellcheck disable=SC1091
+. ./way.sh
+
+unit=gpupmu-feed.service
+card=/srv/sys/class/drm/card0/device
+energy=$card/hwmon/hwmon0/energy1_input
+
+daemon()
+{
+	systemctl show --value -p MainPID $unit
+}
+
+modules()
+{
+	grep -o '^gpu_pmu[^ ]*' /proc/modules | xargs
+}
+
+boot_loads_only_the_module()
+{
+	expect gpu_pmu "$(modules)"
+	[ ! -d /var/lib/dkms/gpu_pmu ] ||
+		expect 'DKMS module signing key' "$(modinfo -F signer gpu_pmu)"
+}
+
+udev_starts_the_daemon_confined()
+{
+	wait_until systemctl -q is-active $unit
+	expect "$(command -v gpupmu)" "$(readlink "/proc/$(daemon)/exe")"
+	expect_in "/proc/$(daemon)/status" '^Seccomp:.2$'
+	expect_in "/proc/$(daemon)/status" '^CapEff:.0*200000$'
+	expect 0 "$(systemctl show --value -p NRestarts $unit)"
+}
+
+has_fed_gpu()
+{
+	gpupmu list 2>/dev/null | grep -q 0000:03:00.0
+}
+
+# The hardening stays. Only the command line changes, to read a made-up GPU.
+the_daemon_feeds_and_follows_hotplug()
+{
+	mkdir -p "${energy%/*}" /run/systemd/system/$unit.d
+	printf '%s\n' '[Service]' ExecStart= \
+		"ExecStart=$(command -v gpupmu) feed --simulated --sysfs /srv/sys" \
+		>/run/systemd/system/$unit.d/made-up.conf
+	systemctl daemon-reload
+	systemctl restart $unit
+
+	printf '%s\n' DRIVER=other PCI_SLOT_NAME=0000:03:00.0 >$card/uevent
+	echo 0x8086 >$card/vendor
+	echo 1000000 >$energy
+	echo add >/sys/bus/pci/devices/0000:00:00.0/uevent
+	wait_until has_fed_gpu
+	# Opening another event waits for a new reading.
+	expect 7.00 "$(counts gpu/energy/ sh -c "echo 8000000 >$energy.new; mv $energy.new $energy
+		perf stat -o /dev/null -e gpu/unavailable/ true")"
+}
+
+perf_counts_injected_beats()
+{
+	modprobe gpu_pmu_sim
+	wait_until test -d $sim
+	mkdir $sim/a
+	echo vega20 >$sim/a/units
+	echo 1 >$sim/a/live
+	expect 123456789 "$(counts gpu/xgmi_beats_tx/ sh -c \
+		"echo 0 1 xgmi_beats_tx 123456789 >$sim/a/inject")"
+	echo 0 >$sim/a/live
+	rmdir $sim/a
+}
+
+the_sample_provider_counts()
+{
+	insmod provider/gpu_pmu_sample.ko
+	expect '1 1024' "$(counts gpu/copy_jobs/,gpu/copy_bytes/ sh -c \
+		'echo 16 >/sys/module/gpu_pmu_sample/parameters/copy')"
+	rmmod gpu_pmu_sample
+}
+
+an_upgrade_restarts_only_the_daemon()
+{
+	before=$(daemon) module=$(stat -c %i /sys/module/gpu_pmu)
+	install_it
+	wait_until has_fed_gpu
+	[ "$(daemon)" != "$before" ]
+	expect "$(command -v gpupmu)" "$(readlink "/proc/$(daemon)/exe")"
+	expect "$module" "$(stat -c %i /sys/module/gpu_pmu)"
+}
+
+a_removal_stops_and_unloads()
+{
+	before=$(daemon)
+	remove_it
+	expect '' "$(modules)"
+	[ ! -d "/proc/$before" ]
+	expect_failure 1 'not found' modprobe gpu_pmu
+	expect '' "$(systemctl --failed --no-legend | grep gpupmu)"
+}
+
+an_install_needs_no_reboot()
+{
+	install_it
+	expect gpu_pmu "$(modules)"
+	wait_until has_fed_gpu
+}
+
+a_removal_leaves_a_module_in_use()
+{
+	insmod provider/gpu_pmu_sample.ko
+	remove_it >"$tmp/said" 2>&1
+	expect_in "$tmp/said" 'gpu_pmu stays loaded'
+	expect 0 "$(daemon)"
+}
+
+export LC_ALL=C
+tmp=$(mktemp -d)
+for name; do
+	(
+		set -e
+		"$name"
+	) >"$tmp/output" 2>&1
+	# shellcheck disable=SC2181
+	if [ $? = 0 ]; then
+		echo passed
+	else
+		cat "$tmp/output"
+		journalctl --no-pager -n 10 -u $unit
+	fi | sed "s/^/$name: /"
+done
