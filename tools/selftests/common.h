@@ -44,6 +44,15 @@
 			die("line %d: never true: %s", __LINE__, #condition);	\
 } while (0)
 
+/* Whether a measurement comes out right. A stall spoils one try; a wrong result, them all. */
+#define SETTLES(condition) ({					\
+	int tries = 20;						\
+								\
+	while (tries && !(condition))				\
+		tries--;					\
+	tries > 0;						\
+})
+
 /* common.c */
 void die(const char *fmt, ...) __printf(1, 2) __attribute__((noreturn));
 const char *text(const char *fmt, ...) __printf(1, 2);

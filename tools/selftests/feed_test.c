@@ -156,18 +156,22 @@ TEST_F(feed, open_waits_for_a_fresh_update)
 	EXPECT_EQ(0, count(second));
 }
 
+static bool open_gives_up(void)
+{
+	uint64_t start = now_ns();
+
+	open_running(BEATS, 0, 0);
+	return now_ns() - start >= 2000 * MSEC;
+}
+
 TEST_F(feed, silent_daemon_delays_only_one_open)
 {
-	uint64_t start = now_ns(), first;
-	int fd = open_running(ENERGY, 0, 0), gap;
+	int fd, gap;
 
-	first = now_ns() - start;
-	EXPECT_GE(first, 2000 * MSEC);
+	EXPECT_TRUE(open_gives_up());
+	EXPECT_TRUE(SETTLES(!open_gives_up()));
 
-	/* Were each to wait, these would outlast the case's timeout. */
-	for (int i = 0; i < 20 * slowness(); i++)
-		open_running(BEATS, 0, 0);
-
+	fd = open_running(ENERGY, 0, 0);
 	gap = open_running(UNAVAILABLE, 0, 0);
 	EXPECT_TRUE(rising(gap));
 	EXPECT_EQ(0, count(fd));

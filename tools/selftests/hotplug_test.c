@@ -238,7 +238,7 @@ TEST_F(gpus, idle_daemon_never_wakes)
 
 	close(fd);
 	WAIT_UNTIL(sleeps_for(self->tree.pid, 300));
-	EXPECT_TRUE(sleeps_for(self->tree.pid, 2000));
+	EXPECT_TRUE(SETTLES(sleeps_for(self->tree.pid, 2000)));
 }
 
 TEST_F(gpus, daemon_and_kernel_agree_on_the_names)

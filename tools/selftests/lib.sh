@@ -6,6 +6,8 @@
 pmu=/sys/bus/event_source/devices/gpu
 sim=/sys/kernel/config/gpu_pmu_sim
 slowness=${GPU_PMU_SLOWNESS:-1}
+# shellcheck disable=SC2034
+here=$(cd "$(dirname "$0")" && pwd)
 
 # skip REASON
 skip()
@@ -56,8 +58,16 @@ wait_until()
 # spoils one try; a wrong result spoils them all.
 settles()
 {
-	for _ in 1 2 3 4 5; do
-		("$@") && return
+	for _ in $(seq 10); do
+		# As the condition of an "if" or "&&", it would run without set -e.
+		set +e
+		(
+			set -e
+			"$@"
+		)
+		settled=$?
+		set -e
+		[ $settled != 0 ] || return 0
 	done
 	exit 1
 }

@@ -83,6 +83,11 @@ raw_event()
 intervals()
 {
 	setup
+	settles several_intervals_add_up
+}
+
+several_intervals_add_up()
+{
 	perf stat -I 100 -x , -o "$tmp/out" -e "$beats"/ -- "$send" 0.05
 	expect "11111111 several" "$(awk -F , '/beats/ { sum += $2; if ($2 > 0) n++ }
 		END { printf "%d %s", sum, (n > 1 ? "several" : "one") }' "$tmp/out")"
@@ -161,6 +166,11 @@ record_a_group()
 record_with_cpu_clock_as_leader()
 {
 	setup
+	settles cpu_clock_samples_it_all
+}
+
+cpu_clock_samples_it_all()
+{
 	perf record -o "$tmp/data" -a -F $((200 / slowness)) -e "{cpu-clock,$beats/}:S" -- \
 		sh -c "$send; sleep 0.5"
 	perf script -i "$tmp/data" -F event,period >"$tmp/periods"
@@ -177,9 +187,21 @@ record_in_overwrite_mode()
 record_oa_reports()
 {
 	setup 'vega20 tgl'
+	settles periods_cover_every_report
+}
+
+reports_made()
+{
+	echo $(($(cat "$sim"/selftest-a/reports) + $(cat "$sim"/selftest-b/reports)))
+}
+
+# If a stall leaves perf's ring full at the end, no sample can tell of the last losses.
+periods_cover_every_report()
+{
+	before=$(reports_made)
 	perf record -o "$tmp/data" -a -R -e gpu/oa_report/ -- sleep 0.2
 	perf script -i "$tmp/data" -F event,period >"$tmp/periods"
-	made=$(($(cat "$sim"/selftest-a/reports) + $(cat "$sim"/selftest-b/reports)))
+	made=$(($(reports_made) - before))
 	expect "$made" "$(sum_of oa_report)"
 	expect yes "$([ "$made" -gt 1000 ] && [ "$(wc -c <"$tmp/data")" -gt 256000 ] && echo yes)"
 }

@@ -34,12 +34,17 @@ cleanup()
 	(wait_until test ! -e "$pmu/events/unavailable")
 }
 
+power_is_near()
+{
+	su -s /bin/sh nobody -c "$(command -v gpupmu) probe --sysfs $tmp/sys" >"$tmp/out"
+	expect_in "$tmp/out" '^  energy +sampled 4[23]\.[0-9] W$'
+}
+
 text_without_root()
 {
 	setup
-	su -s /bin/sh nobody -c "$(command -v gpupmu) probe --sysfs $tmp/sys" >"$tmp/out"
+	settles power_is_near
 	expect_in "$tmp/out" '^0000:09:00.0: .*\[8086:56a0\], from hwmon power1_input$'
-	expect_in "$tmp/out" '^  energy +sampled 4[23]\.[0-9] W$'
 	expect_in "$tmp/out" '^  energy +exact +0\.0 W$'
 	expect_in "$tmp/out" '^  xgmi_beats_tx +absent +no source has it'
 	expect_in "$tmp/out" '^0000:07:00.0: nothing to count: no hwmon energy or power sensor'

@@ -22,13 +22,20 @@ setup()
 
 	cat >"$tmp/steps" <<-END
 		set -e
-		gpu=$gpu
+		. $here/lib.sh
+		gpu=$gpu raw=$raw
 		add() { echo "\${3:-0} 0 \$1 \$2" >$gpu/inject; }
 		tick() { add oa_timestamp \$((\${1:-1} * $period)) "\${2:-0}"; }
+		at_head() {
+			pointer=\$(sed -n 's/^0 0x0db00 //p' $gpu/writes | tail -n 1)
+			[ \$(((\$1 - pointer / 256) & 4095)) -le "\${2:-0}" ]
+		}
+		taken() { wait_until at_head "\$@"; }
 	END
 }
 
-# record SCRIPT OPTION...: in SCRIPT, "add SIGNAL COUNT [TILE]" and "tick [PERIODS [TILE]]"
+# record SCRIPT OPTION...: in SCRIPT, "add SIGNAL COUNT [TILE]" and "tick [PERIODS [TILE]]".
+# "taken REPORTS [BUT]" waits until the kernel has taken so many from tile 0's buffer.
 record()
 {
 	script=$1
@@ -189,7 +196,8 @@ full_ring()
 {
 	setup tgl
 	one_metric
-	record 'kill -STOP $PPID; for _ in 1 2 3 4 5 6; do tick 3000; sleep 0.2; done'"; $1" \
+	record 'kill -STOP $PPID
+		for i in 1 2 3 4 5 6; do tick 3000; taken $((3000 * i)) 100; done'"; $1" \
 		-x "$xml" -o "$raw"
 	summary=$(sed -n 's/.*: \([0-9]*\) reports, at least \([1-9][0-9]*\) lost$/\1 + \2/p' "$log")
 	expect "$(cat "$gpu/reports")" "$((${summary:?no loss}))"
@@ -197,7 +205,8 @@ full_ring()
 
 ring_loss_midway()
 {
-	full_ring "kill -CONT \$PPID; sleep $slowness; tick 2"
+	full_ring 'has_read() { [ "$(stat -c %s "$raw")" -gt 200000 ]; }
+		kill -CONT $PPID; wait_until has_read; tick 2'
 	expect_in "$log" 'lost [0-9]+ reports in the ring'
 }
 
@@ -210,8 +219,8 @@ no_sample_across_a_reset()
 {
 	setup tgl
 	# At this period, of 2^20 ticks, no report is held back for the reset to destroy.
-	record 'tick 64; add oa_cs_threads 1; tick 64; sleep 0.3; echo resetting >$gpu/state
-		echo running >$gpu/state; sleep 0.3; tick 64; add oa_cs_threads 2; tick 64' \
+	record 'tick 64; add oa_cs_threads 1; tick 64; taken 2; echo resetting >$gpu/state
+		echo running >$gpu/state; tick 64; add oa_cs_threads 2; tick 64' \
 		-p 60ms -o "$csv"
 	expect "start, sample,1 start, sample,2" "$(cells kind,oa_cs_threads | sed 's/loss, //')"
 	expect_in "$log" 'has resumed'
@@ -221,6 +230,12 @@ times_follow_the_cpu_clock()
 {
 	add_gpu a tgl
 	csv=$tmp/out.csv
+	settles times_are_in_order
+}
+
+# A stall between the readings of the two clocks moves the times of a batch.
+times_are_in_order()
+{
 	before=$(sed -n 's/^now at \([0-9]*\) .*/\1/p' /proc/timer_list)
 	gpupmu record -p 0.01s -o "$csv" -- sleep 0.3
 	after=$(sed -n 's/^now at \([0-9]*\) .*/\1/p' /proc/timer_list)
@@ -308,7 +323,7 @@ i915_perf_reader_across_a_timestamp_wrap()
 	need_real_xml
 	setup tgl
 	# Seven periods of 2^30 ticks.
-	record 'for _ in 1 2 3 4 5 6 7; do add oa_clocks 5000; tick 65536; sleep 0.05; done' \
+	record 'for i in 1 2 3 4 5 6 7; do add oa_clocks 5000; tick 65536; taken $i; done' \
 		-x "$xml" -s TestOa -p 60s -o "$csv" -o "$raw"
 	judge 7
 	expect "55924053333,5000,2500" "$(cells GpuTime,Counter1,Counter3 sample | cut -d ' ' -f 6)"
@@ -322,7 +337,7 @@ i915_perf_reader_on_dg2()
 	write_xml "$(set_xml RenderBasic 1 DG2 "$(counter CsThreads uint64 'A 4 READ')" \
 		"$(counter GpuTime uint64 \
 			'GPU_TIME 0 READ 1000000000 UMUL $GpuTimestampFrequency UDIV')")"
-	record 'for i in 1 2 3 4 5 6; do add oa_a4 $i; tick 32768; sleep 0.05; done' \
+	record 'for i in 1 2 3 4 5 6; do add oa_a4 $i; tick 32768; taken $i; done' \
 		-x "$xml" -p 30s -o "$csv" -o "$raw"
 	judge 6 CsThreads,GpuTime
 	expect "2 3 4 5 6" "$(cells CsThreads sample)"

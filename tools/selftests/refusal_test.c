@@ -28,9 +28,25 @@ FIXTURE_TEARDOWN_PARENT(refusal)
 	sim_remove_all();
 }
 
-#define EXPECT_REFUSED(expected, err, reason) do {	\
-	EXPECT_EQ(expected, err);			\
-	EXPECT_EQ(1, log_count(self->log, reason));	\
+/* The kernel logs a reason only ten times in 5 s. If that is used up, waits and returns false. */
+static bool judge_log(struct __test_metadata *_metadata, int log, const char *reason, bool retried)
+{
+	int lines = log_count(log, reason);
+
+	if (!lines && !retried) {
+		sleep(6);
+		return false;
+	}
+	EXPECT_EQ(1, lines) TH_LOG("%s", reason);
+	return true;
+}
+
+#define EXPECT_REFUSED(expected, call, reason) do {			\
+	for (bool retried = false;; retried = true) {			\
+		EXPECT_EQ(expected, call);				\
+		if (judge_log(_metadata, self->log, reason, retried))	\
+			break;						\
+	}								\
 } while (0)
 
 TEST_F(refusal, unknown_event)

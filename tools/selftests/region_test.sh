@@ -6,7 +6,6 @@
 # shellcheck source=tools/selftests/cli.sh
 . "$(dirname "$0")/cli.sh"
 
-here=$(cd "$(dirname "$0")" && pwd)
 export LD_LIBRARY_PATH="$here"
 
 # region EVENT COUNT FILE TEXT: it counts so many, if TEXT is written inside its region

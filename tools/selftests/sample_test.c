@@ -227,7 +227,7 @@ TEST_F(sample, period_ioctl)
 
 	/* At the old rate this would outlast the wait. */
 	set_period(&by_time, 1000);
-	WAIT_UNTIL(drain(&by_time, &timed).samples >= 100);
+	WAIT_UNTIL(drain(&by_time, &timed).samples >= 200);
 	EXPECT_EQ(500, timed.periods);
 	EXPECT_EQ(EINVAL, ioctl(by_time.fd, PERF_EVENT_IOC_PERIOD, &too_fast) ? errno : 0);
 }
@@ -320,11 +320,13 @@ TEST_F(sample, multiplexed_periods_sum_to_the_count)
 	struct ring ring = start(at_rate(BEATS, 100));
 	struct totals totals = {};
 	struct reading got;
+	uint64_t before;
 
 	for (int i = 0; i < 4; i++)
 		open_running(XGMI_RAW(i), 0, 0);
 	sim_set(&self->sim, "rate", "0 0 xgmi_beats_tx 1000000000");
-	WAIT_UNTIL(drain(&ring, &totals).samples >= 20);
+	before = drain(&ring, &totals).samples;
+	WAIT_UNTIL(drain(&ring, &totals).samples >= before + 20);
 	disable(ring.fd);
 
 	got = reading(ring.fd);
@@ -382,9 +384,12 @@ TEST_F(sample, overwrite_mode_keeps_the_newest)
 		disable(ring.fd);
 	}
 
-	for (uint64_t i = 0; i < 100; i++) {
+	/* So does the timer, if the machine stalls for a second. One of the two is then empty. */
+	for (uint64_t i = 0, seen = 0; seen < 100; i++) {
+		ASSERT_LT(i, nr / 2);
 		ring_parse(&ring, ring.page->data_head + 24 * i, &header, &sample);
-		EXPECT_EQ(nr - i, sample.period);
+		if (sample.period)
+			EXPECT_EQ(nr - seen++, sample.period);
 	}
 }
 

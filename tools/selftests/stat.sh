@@ -6,7 +6,6 @@
 # shellcheck source=tools/selftests/cli.sh
 . "$(dirname "$0")/cli.sh"
 
-here=$(cd "$(dirname "$0")" && pwd)
 unset SUDO_UID SUDO_GID
 
 # add_ascend NAME UNITS [TILES]: as add_gpu, with two slots on each tile

@@ -135,9 +135,10 @@ kernel_scale_counts_only_queries()
 		sh -c "echo 0 0 aic_cycles 5000 >$gpu/inject; $query $work"
 	expect '0.1 0.4' "$(values aic_cube_ratio) $(values aic_scalar_id7_stall_ratio)"
 
-	run_stat -M kernelscale -e aic_cycles -- \
-		sh -c "$query '$work; kill -9 \$PPID'; sleep $slowness; $work"
-	expect 1000 "$(values aic_cycles)"
+	free=/sys/class/gpu_pmu/dev$index/tile0/aic/counters_free
+	run_stat -M kernelscale -e aic_cube_busy -- sh -c ". $here/lib.sh
+		$query '$work; kill -9 \$PPID'; wait_until grep -qx 8 $free; $work"
+	expect 100 "$(values aic_cube_busy)"
 
 	run_stat -M KernelScale -e aic_cycles -- "$work"
 	expect '- simulated not_counted' "$(values aic_cycles) $(marks aic_cycles)"

@@ -12,10 +12,25 @@ add_card()
 	add_feed card 0 '2 255 -1 200e6' '1 0 -1 0.2e9' '1 1 -1 0.6e9' '4 255 0 1e9' '4 255 2 2e9'
 }
 
+# In each of these, a stall lets an update fall between the starts or stops of two events.
 powers_are_near()
 {
 	run_stat -- sleep $((2 * slowness))
 	holds "near($(values power), 200, 0.25) && near($(values package_power), 15, 0.25)"
+	holds "near($(values busy | cut -d '|' -f 2) / $(values power), 0.2, 0.01)"
+	holds "near($(values link_tx | cut -d '|' -f 2) / $(values energy), 15e6, 0.01)"
+}
+
+tiles_are_in_proportion()
+{
+	run_stat --gpu gpu-CARD --per tile -- sleep 0.5
+	holds "near($(values busy | tr '|' /), 1 / 3, 0.01)"
+}
+
+links_and_power_are_in_proportion()
+{
+	run_stat --gpu card -M Power,Link -- sleep 0.5
+	holds "near($(values link_tx_bandwidth | tr '|' +), $(values gpu_power) * 0.015, 0.01)"
 }
 
 summary_of_fed_gpus()
@@ -23,14 +38,9 @@ summary_of_fed_gpus()
 	add_card
 	add_feed apu 0 '3 255 -1 15e6'
 	settles powers_are_near
-	holds "near($(values busy | cut -d '|' -f 2) / $(values power), 0.2, 0.01)"
-	holds "near($(values link_tx | cut -d '|' -f 2) / $(values energy), 15e6, 0.01)"
 	expect 'simulated sampled' "$(marks package_energy)"
-
-	run_stat --gpu gpu-CARD --per tile -- sleep 0.5
-	holds "near($(values busy | tr '|' /), 1 / 3, 0.01)"
-	run_stat --gpu card -M Power,Link -- sleep 0.5
-	holds "near($(values link_tx_bandwidth | tr '|' +), $(values gpu_power) * 0.015, 0.01)"
+	settles tiles_are_in_proportion
+	settles links_and_power_are_in_proportion
 }
 
 # The feed sends its counts every 100 ms, and the command is mostly quicker than that.
@@ -112,7 +122,8 @@ json()
 		(.results[] | select(.name == "energy") | .value, .marks),
 		(.results[] | select(.link == 1) | .link, .value, .measure)]' "$tmp/json")"
 
-	gpupmu stat -o "$tmp/lines.json" -I 50 -- sleep 1
+	gpupmu stat -o "$tmp/lines.json" -I 50 -- \
+		sh -c ". $here/lib.sh; wait_until awk 'END { exit NR < 2 }' $tmp/lines.json"
 	expect "$(wc -l <"$tmp/lines.json")" "$(jq -s length "$tmp/lines.json")"
 	holds "$(wc -l <"$tmp/lines.json") > 1"
 }

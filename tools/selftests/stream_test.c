@@ -564,7 +564,7 @@ TEST_F(stream, carries_on_after_each_kind_of_outage)
 {
 	static const char * const outages[][3] = {
 		{ "state", "resetting", "running" }, { "state", "suspended", "running" },
-		{ "reset", "1", "1" },
+		{ "reset", "1", NULL },
 	};
 	int set = set_add(variant->chip, 1);
 	struct stream stream = start(stream_attr(self, TILE(1) | SET(set), 20), 1024);
@@ -575,7 +575,8 @@ TEST_F(stream, carries_on_after_each_kind_of_outage)
 		produce(&self->sim, 1, 5);
 		usleep(50000);
 		sim_set(&self->sim, outages[i][0], outages[i][1]);
-		sim_set(&self->sim, outages[i][0], outages[i][2]);
+		if (outages[i][2])
+			sim_set(&self->sim, outages[i][0], outages[i][2]);
 		WAIT_UNTIL(count(stream.ring.fd) == 25 * i + 5 && !rising(gap));
 
 		produce(&self->sim, 1, 20);

@@ -26,6 +26,9 @@
 
 #define JOULE		1000000ULL
 
+/* At this interval the daemon reads only when asked, and a stall of the machine is no gap. */
+#define NEVER_LATE	GPU_PMU_MAX_INTERVAL_MS
+
 /* @table is for an AMD card: its gpu_metrics, of @size bytes. */
 struct card {
 	char dir[128];

@@ -110,15 +110,6 @@ static bool rise_at(const int *fds, int nr, double per_us)
 	return close_enough;
 }
 
-/* A stall of the machine spoils one measurement; wrong scaling spoils them all. */
-static bool settles_at(const int *fds, int nr, double per_us)
-{
-	for (int tries = 0; tries < 20; tries++)
-		if (rise_at(fds, nr, per_us))
-			return true;
-	return false;
-}
-
 TEST_F(vendor, mi100_beats_and_bytes_share_a_counter)
 {
 	struct card *card = add_amd(&self->tree, MI100);
@@ -177,7 +168,7 @@ static bool all_links_are_scaled(struct tree *tree)
 	start(tree);
 	for (int link = 0; link < ALL_LINKS; link++)
 		fds[link] = open_running(BEATS, 0, BIT(link));
-	return settles_at(fds, ALL_LINKS, 10);
+	return SETTLES(rise_at(fds, ALL_LINKS, 10));
 }
 
 TEST_F_TIMEOUT(vendor, six_links_take_turns, 60)
@@ -286,9 +277,10 @@ TEST_F(vendor, counter_that_fails_to_arm_is_a_gap_and_an_idle_link_is_not)
 TEST_F(vendor, i915_gives_its_busiest_engine_and_no_more_than_the_time)
 {
 	struct card *card = add_card(&self->tree, "i915", 0x8086, 0x56a0);
-	uint64_t began = now_ns(), before;
+	uint64_t began = now_ns();
 	int fd, gap;
 
+	self->tree.interval_ms = NEVER_LATE;
 	start(&self->tree);
 	EXPECT_STREQ("sampled", mark(&self->tree, card, "busy"));
 	gap = open_running(UNAVAILABLE, 0, 0);
@@ -301,11 +293,10 @@ TEST_F(vendor, i915_gives_its_busiest_engine_and_no_more_than_the_time)
 	EXPECT_EQ(120, fresh(fd));
 	write_file(PARAM("busy"), "100,20,3");
 	EXPECT_EQ(123, fresh(fd));
-	EXPECT_FALSE(daemon_reported_a_gap(gap));
+	EXPECT_EQ(0, fresh(gap));
 
-	before = count(gap);
 	write_file(PARAM("busy"), "50,20,3");
-	WAIT_UNTIL(fresh(gap) > before);
+	EXPECT_LT(0, fresh(gap));
 	EXPECT_EQ(123, fresh(fd));
 
 	write_file(PARAM("busy"), "50000000000,20,3");
@@ -326,7 +317,7 @@ TEST_F_TIMEOUT(vendor, xe_gives_its_busiest_engine, 60)
 	EXPECT_EQ(0, read_number(PARAM("open_events")));
 
 	fd = open_running(BUSY, 0, 0);
-	EXPECT_TRUE(settles_at(&fd, 1, 400));
+	EXPECT_TRUE(SETTLES(rise_at(&fd, 1, 400)));
 	EXPECT_EQ(6, read_number(PARAM("open_events")));
 	close(fd);
 	WAIT_UNTIL(!read_number(PARAM("open_events")));

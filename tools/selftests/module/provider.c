@@ -151,7 +151,8 @@ static int create(bool check)
 	const struct gpu_pmu_device_info info = {
 		.name = "Simulated widget maker", .bus_id = "selftest:provider",
 		.source = "selftest module", .flags = GPU_PMU_DEVICE_SIMULATED, .nr_tiles = 2,
-		.interval_ms = INTERVAL_MS, .notify = notify,
+		/* Far longer than it takes, so that a stall of the machine is no gap. */
+		.interval_ms = GPU_PMU_MAX_INTERVAL_MS, .notify = notify,
 	};
 	struct gpu_pmu_device *dev = gpu_pmu_device_alloc(&info);
 	int err;
