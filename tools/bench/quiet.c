@@ -54,11 +54,10 @@ bool bench_idle(void)
 
 bool bench_remote_read(void)
 {
-	struct perf_event_attr clock = gpu_attr(PERF_COUNT_SW_CPU_CLOCK, 0, 0);
+	struct perf_event_attr clock = clock_attr();
 	struct sim sim = sim_add("vega20", 1);
 	uint64_t floor, ours;
 
-	clock.type = PERF_TYPE_SOFTWARE;
 	floor = ipis_for_reads(open_attr(&clock, -1), READS);
 	ours = ipis_for_reads(open_running(BEATS, sim.mask, 0), READS);
 

@@ -157,15 +157,14 @@ static bool show_group(uint64_t fed)
 
 bool bench_reads(void)
 {
-	struct perf_event_attr attr = gpu_attr(PERF_COUNT_SW_CPU_CLOCK, 0, 0);
 	int file = open(PMU_DIR "/type", O_RDONLY);
 	uint64_t fed = add_fed_links();
+	struct perf_event_attr attr;
 	struct ring ring;
 	double floor;
 	bool met;
 
-	attr.type = PERF_TYPE_SOFTWARE;
-	floor = event_cost(attr);
+	floor = event_cost(clock_attr());
 	printf("  one read, in instructions\n");
 	show_ratio("cpu-clock", floor, floor, 0);
 	show_ratio("a sysfs file", net_cost(read_sysfs, &file), floor, 0);

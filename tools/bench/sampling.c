@@ -93,7 +93,6 @@ static double sample_cost(struct perf_event_attr attr)
 
 bool bench_sampling(void)
 {
-	struct perf_event_attr clock = gpu_attr(PERF_COUNT_SW_CPU_CLOCK, 0, 0);
 	struct sim sim = sim_add("vega20", 1);
 	union description desc;
 	struct feed feed;
@@ -104,8 +103,7 @@ bool bench_sampling(void)
 	feed = feed_add(&desc);
 	feed_open_event(&feed, ENERGY, feed.mask, 0);
 
-	clock.type = PERF_TYPE_SOFTWARE;
-	floor = sample_cost(clock);
+	floor = sample_cost(clock_attr());
 	printf("  one timer sample, whole interrupt\n");
 	show_ratio("cpu-clock", floor, floor, 0);
 	met = show_ratio("a fed counter", sample_cost(gpu_attr(ENERGY, feed.mask, 0)), floor, 1.3);

@@ -50,9 +50,6 @@ FIXTURE_SETUP(alloc)
 
 FIXTURE_TEARDOWN_PARENT(alloc)
 {
-	if (!*self->verbose)
-		return;
-
 	write_file(FAILSLAB "verbose", self->verbose);
 	write_file(FAILSLAB "ignore-gfp-wait", self->ignore_wait);
 	oa_remove_all();

@@ -5,7 +5,6 @@
  */
 #include "../gpupmu/sources/amdgpu_table.c"	/* NOLINT(bugprone-suspicious-include) */
 
-#include <fcntl.h>
 #include <kselftest_harness.h>
 
 #include "tree.h"
@@ -30,21 +29,12 @@ typedef uint64_t u64;
 
 static char error[160];
 
-static void put(struct card *card, size_t offset, size_t bytes, uint64_t value)
-{
-	uint32_t word = value;
-	uint16_t half = value;
-
-	memcpy(card->table + offset,
-	       bytes == 2 ? (void *)&half : bytes == 4 ? (void *)&word : &value, bytes);
-}
-
 /* A synthetic table that fills nothing. */
 static void blank(struct card *card, int format, int content, size_t size)
 {
 	memset(card->table, 0xff, sizeof(card->table));
 	card->size = size;
-	put(card, 0, 2, size);
+	table_put(card, 0, 2, size);
 	card->table[2] = format;
 	card->table[3] = content;
 }
@@ -52,7 +42,7 @@ static void blank(struct card *card, int format, int content, size_t size)
 static void blank_1_9(struct card *card)
 {
 	blank(card, 1, 9, 8);
-	put(card, 4, 4, 0);
+	table_put(card, 4, 4, 0);
 }
 
 /* Appends a record of zeros to a 1.9 table, and returns where its values are. */
@@ -61,12 +51,12 @@ static size_t add_record(struct card *card, int id, size_t bytes, int count)
 	size_t at = card->size + 8;
 	uint32_t nr;
 
-	put(card, card->size, 8, count | id << 10 | 2 * __builtin_ctz(bytes) << 20);
+	table_put(card, card->size, 8, count | id << 10 | 2 * __builtin_ctz(bytes) << 20);
 	memset(card->table + at, 0, bytes * count);
 	card->size = at + bytes * count;
-	put(card, 0, 2, card->size);
+	table_put(card, 0, 2, card->size);
 	memcpy(&nr, card->table + 4, sizeof(nr));
-	put(card, 4, 4, nr + 1);
+	table_put(card, 4, 4, nr + 1);
 	return at;
 }
 
@@ -94,22 +84,6 @@ static uint64_t decoded(const struct card *card, enum metrics_field field, size_
 	return metrics_get(&layout, card->table, field, index, &value) ? value : NONE;
 }
 
-static bool have_captures(void)
-{
-	return getenv("GPU_PMU_DATA") && exists(text("%s/amdgpu", getenv("GPU_PMU_DATA")));
-}
-
-static void load(struct card *card, const char *name)
-{
-	int fd = open(text("%s/amdgpu/%s.bin", getenv("GPU_PMU_DATA"), name), O_RDONLY);
-	ssize_t len = fd < 0 ? -1 : read(fd, card->table, sizeof(card->table));
-
-	if (len < 0)
-		die("reading the capture %s: %m", name);
-	close(fd);
-	card->size = len;
-}
-
 TEST(real_captures_decode)
 {
 	static const struct {
@@ -131,11 +105,11 @@ TEST(real_captures_decode)
 	static const uint64_t strix_throttles[] = { 28, 1868, 92382, 257, 1795, 0, 0 };
 	struct card card;
 
-	if (!have_captures())
-		SKIP(return, "needs the captures in $GPU_PMU_DATA/amdgpu");
+	if (missing_captures())
+		SKIP(return, "%s", missing_captures());
 
 	for (size_t i = 0; i < ARRAY_SIZE(captures); i++) {
-		load(&card, captures[i].name);
+		table_load(&card, captures[i].name);
 		EXPECT_EQ(captures[i].clock, decoded(&card, METRIC_CLOCK, 0));
 		EXPECT_EQ(captures[i].energy, decoded(&card, METRIC_ENERGY, 0));
 		EXPECT_EQ(captures[i].power, decoded(&card, METRIC_POWER, 0));
@@ -244,11 +218,12 @@ TEST(synthetic_1_9_records)
 	blank_1_9(&card);
 	add_record(&card, 1000, 1, 3);
 	at = add_record(&card, 29, 8, 8);
-	put(&card, at - 8, 8, 0x09607408);	/* the driver's own tag for it, with its unit */
-	put(&card, at + 8 * 7, 8, 2757052542);
-	put(&card, add_record(&card, 29, 8, 8) + 8 * 7, 8, 1);
-	put(&card, add_record(&card, 9, 8, 1), 8, BIT(40));
-	put(&card, add_record(&card, 20, 4, 1), 4, UINT32_MAX);
+	/* The driver's own tag for it, with its unit. */
+	table_put(&card, at - 8, 8, 0x09607408);
+	table_put(&card, at + 8 * 7, 8, 2757052542);
+	table_put(&card, add_record(&card, 29, 8, 8) + 8 * 7, 8, 1);
+	table_put(&card, add_record(&card, 9, 8, 1), 8, BIT(40));
+	table_put(&card, add_record(&card, 20, 4, 1), 4, UINT32_MAX);
 	add_record(&card, 7, 8, 2);
 	add_record(&card, 43, 8, METRICS_MAX_XCDS + 1);
 
@@ -269,13 +244,13 @@ TEST(synthetic_1_9_damage)
 
 	blank_1_9(&card);
 	add_record(&card, 7, 8, 1);
-	put(&card, 4, 4, UINT32_MAX);
+	table_put(&card, 4, 4, UINT32_MAX);
 	EXPECT_STREQ("gpu_metrics 1.9 has fewer records than it says", complaint(&card));
 
-	put(&card, 4, 4, 1);
-	put(&card, 8, 8, 2 | 7 << 10 | 6 << 20);
+	table_put(&card, 4, 4, 1);
+	table_put(&card, 8, 8, 2 | 7 << 10 | 6 << 20);
 	EXPECT_STREQ("gpu_metrics 1.9 has a record that runs past its end", complaint(&card));
-	put(&card, 8, 8, 1 | 7 << 10 | 8 << 20);
+	table_put(&card, 8, 8, 1 | 7 << 10 | 8 << 20);
 	EXPECT_STREQ("gpu_metrics 1.9 has a record of an unknown type", complaint(&card));
 	card.size--;
 	EXPECT_STREQ("gpu_metrics is truncated: 23 of 24 bytes", complaint(&card));
@@ -349,17 +324,17 @@ static struct card *add_mi300(struct tree *tree, const struct mi300 *at)
 
 static void put_totals(struct card *card, const struct mi300 *at, uint64_t step)
 {
-	put(card, at->energy, 8, step * 7 * 65536);
-	put(card, at->busy, 4, (uint32_t)(step * 300 - 100));
+	table_put(card, at->energy, 8, step * 7 * 65536);
+	table_put(card, at->busy, 4, (uint32_t)(step * 300 - 100));
 	for (int link = 0; link < 8; link++) {
-		put(card, at->read + 8 * link, 8, step * link);
-		put(card, at->write + 8 * link, 8, step * link * 100);
+		table_put(card, at->read + 8 * link, 8, step * link);
+		table_put(card, at->write + 8 * link, 8, step * link * 100);
 	}
 	/* These wrap at 32 bits, even where the table has 64. */
 	for (int i = 0; i < 3; i++)
-		put(card, at->pcie + 8 * i, 8, (uint32_t)(step * (11 + i) - 5));
+		table_put(card, at->pcie + 8 * i, 8, (uint32_t)(step * (11 + i) - 5));
 	for (int i = 0; at->naks && i < 2; i++)
-		put(card, at->naks + 4 * i, 4, (uint32_t)(step * (21 + i) - 5));
+		table_put(card, at->naks + 4 * i, 4, (uint32_t)(step * (21 + i) - 5));
 }
 
 TEST_F(amdgpu, synthetic_totals_of_1_4_to_1_8)
@@ -411,11 +386,11 @@ static void put_xcds(struct card *card, const struct mi300 *at, int nr, uint64_t
 	int each = 8 / nr;
 
 	blank(card, 1, at->content, at->size);
-	put(card, at->busy, 4, step);
-	put(card, at->partitions, 2, nr);
+	table_put(card, at->busy, 4, step);
+	table_put(card, at->partitions, 2, nr);
 	for (int xcd = 0; xcd < 8; xcd++)
-		put(card, at->xcds + xcd / each * at->stride + xcd % each * 8, 8,
-		    BIT(40) + step * (xcd + 1) * 100);
+		table_put(card, at->xcds + xcd / each * at->stride + xcd % each * 8, 8,
+			  BIT(40) + step * (xcd + 1) * 100);
 }
 
 TEST_F(amdgpu, synthetic_xcds_are_tiles_however_partitioned)
@@ -445,9 +420,9 @@ TEST_F(amdgpu, synthetic_xcds_are_tiles_however_partitioned)
 /* Reason n was in force for 1 / 2^n of the ticks. The ticks wrap during the second step. */
 static void put_throttles(struct card *card, const struct mi300 *at, uint32_t step)
 {
-	put(card, at->ticks, 4, step * 1024 - 1500);
+	table_put(card, at->ticks, 4, step * 1024 - 1500);
 	for (int i = 0; i < 5; i++)
-		put(card, at->ticks + 4 + 4 * i, 4, 585613 + step * (1024 >> i));
+		table_put(card, at->ticks + 4 + 4 * i, 4, 585613 + step * (1024 >> i));
 }
 
 TEST_F(amdgpu, synthetic_throttling_is_a_share_of_the_ticks)
@@ -502,17 +477,17 @@ static void put_1_9(struct card *card, int padding, uint64_t step)
 
 	blank_1_9(card);
 	add_record(card, 999, 1, padding);
-	put(card, add_record(card, 7, 8, 1), 8, step * 65536);
-	put(card, add_record(card, 9, 8, 1), 8, BIT(40) + step * 1000);
+	table_put(card, add_record(card, 7, 8, 1), 8, step * 65536);
+	table_put(card, add_record(card, 9, 8, 1), 8, BIT(40) + step * 1000);
 	for (int id = 10; id <= 14; id++)
-		put(card, add_record(card, id, 4, 1), 4, id == 11 ? step * 1000 : 0);
+		table_put(card, add_record(card, id, 4, 1), 4, id == 11 ? step * 1000 : 0);
 	for (int id = 24; id <= 28; id++)
-		put(card, add_record(card, id, 4, 1), 4, step * id);
-	put(card, add_record(card, 29, 8, 8) + 8 * 3, 8, step * 5);
-	put(card, add_record(card, 30, 8, 1), 8, step * 9);
+		table_put(card, add_record(card, id, 4, 1), 4, step * id);
+	table_put(card, add_record(card, 29, 8, 8) + 8 * 3, 8, step * 5);
+	table_put(card, add_record(card, 30, 8, 1), 8, step * 9);
 	xcds = add_record(card, 43, 8, 8);
-	put(card, xcds + 8 * 2, 8, step * 100);
-	put(card, xcds + 8 * 7, 8, NONE);
+	table_put(card, xcds + 8 * 2, 8, step * 100);
+	table_put(card, xcds + 8 * 7, 8, NONE);
 	add_record(card, 998, 1, 9 - padding);
 }
 
@@ -553,7 +528,7 @@ TEST_F(amdgpu, synthetic_1_9_even_when_its_records_move)
 	EXPECT_GT(count(power), 0);
 
 	blank_1_9(card);
-	put(card, add_record(card, 7, 4, 1), 4, 9 * 65536);
+	table_put(card, add_record(card, 7, 4, 1), 4, 9 * 65536);
 	table_save(card);
 	EXPECT_EQ(2 * JOULE, fresh(fds[0]));
 	EXPECT_TRUE(rising(gap));
@@ -567,8 +542,8 @@ TEST_F(amdgpu, synthetic_energy_of_1_0_to_1_2)
 	int fd;
 
 	for (int i = 0; i < 3; i++)
-		put(add_synthetic(tree, MI100, 1, i, sizes[i]), i ? 24 : 36, i ? 8 : 4,
-		    UINT32_MAX - 1);
+		table_put(add_synthetic(tree, MI100, 1, i, sizes[i]), i ? 24 : 36, i ? 8 : 4,
+			  UINT32_MAX - 1);
 	start(tree);
 	fd = open_running(ENERGY, 0, 0);
 	for (int i = 0; i < 3; i++) {
@@ -662,15 +637,15 @@ TEST_F(amdgpu, synthetic_gauges_are_scaled_by_chip_and_firmware)
 		struct card *card = add_synthetic(tree, chips[i].id, chips[i].format,
 						  chips[i].content, chips[i].size);
 
-		put(card, chips[i].activity, 2, 80);
-		put(card, chips[i].power, chips[i].format == 3 ? 4 : 2, 900);
+		table_put(card, chips[i].activity, 2, 80);
+		table_put(card, chips[i].power, chips[i].format == 3 ? 4 : 2, 900);
 		if (chips[i].firmware)
 			card_write(card, "fw_version/smc_fw_version", chips[i].firmware);
 	}
 	/* Old RDNA3 firmware fills energy, in no known unit. */
-	put(&tree->cards[1], V3_ENERGY, 8, 12345);
+	table_put(&tree->cards[1], V3_ENERGY, 8, 12345);
 	/* A discrete GPU that shares the APU's budget adds to socket power. */
-	put(&tree->cards[10], 112, 4, 150000);
+	table_put(&tree->cards[10], 112, 4, 150000);
 	start(tree);
 
 	for (size_t i = 0; i < ARRAY_SIZE(chips); i++)
@@ -691,11 +666,11 @@ TEST_F(amdgpu, real_captures_of_gauges)
 	};
 	struct tree *tree = &self->tree;
 
-	if (!have_captures())
-		SKIP(return, "needs the captures in $GPU_PMU_DATA/amdgpu");
+	if (missing_captures())
+		SKIP(return, "%s", missing_captures());
 
 	for (size_t i = 0; i < ARRAY_SIZE(captures); i++)
-		load(add_amd_card(tree, captures[i].id, 3), captures[i].name);
+		table_load(add_amd_card(tree, captures[i].id, 3), captures[i].name);
 	start(tree);
 	for (size_t i = 0; i < ARRAY_SIZE(captures); i++)
 		expect_rates(_metadata, tree, &tree->cards[i], captures[i].rates);
@@ -716,19 +691,19 @@ TEST_F(amdgpu, synthetic_tables_get_reasons_for_what_is_absent)
 	struct card *second_die = add_synthetic(tree, MI200, 1, 3, 120), *card;
 	const char *said;
 
-	put(second_die, 22, 2, 0);
-	put(second_die, V3_ENERGY, 8, 0);
-	put(second_die, V3_BUSY, 4, 0);
-	put(add_synthetic(tree, MI300A, 1, 5, 360), V5_ENERGY, 8, 1);
+	table_put(second_die, 22, 2, 0);
+	table_put(second_die, V3_ENERGY, 8, 0);
+	table_put(second_die, V3_BUSY, 4, 0);
+	table_put(add_synthetic(tree, MI300A, 1, 5, 360), V5_ENERGY, 8, 1);
 	card = add_synthetic(tree, STRIX, 3, 0, 264);
-	put(card, 112, 4, 1);
-	put(card, 228, 4, 28);
+	table_put(card, 112, 4, 1);
+	table_put(card, 228, 4, 28);
 	card = add_synthetic(tree, VAN_GOGH, 2, 2, 128);
-	put(card, 28, 2, 1);
-	put(card, 40, 2, 1);
+	table_put(card, 28, 2, 1);
+	table_put(card, 40, 2, 1);
 	card = add_synthetic(tree, 0x1234, 2, 2, 128);
-	put(card, 28, 2, 1);
-	put(card, 40, 2, 1);
+	table_put(card, 28, 2, 1);
+	table_put(card, 40, 2, 1);
 	save_all(tree);
 
 	said = tree_probe(tree);

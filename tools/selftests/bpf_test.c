@@ -222,10 +222,9 @@ TEST_F(bpf, reads_on_another_cpu_since_linux_6_7)
 
 TEST_F(bpf, reads_in_a_timer_interrupt)
 {
-	struct perf_event_attr attr = gpu_attr(PERF_COUNT_SW_CPU_CLOCK, 0, 0);
+	struct perf_event_attr attr = clock_attr();
 	int program = load(self, BPF_PROG_TYPE_PERF_EVENT, open_running(BEATS, 0, 0));
 
-	attr.type = PERF_TYPE_SOFTWARE;
 	attr.sample_period = 10 * MSEC;
 	inject_beats(&self->sim, 0, 0, 66);
 	attach(program, open_attr(&attr, -1));

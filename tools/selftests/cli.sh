@@ -1,22 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=sh
 #
-# What the tests of "gpupmu sets" and "gpupmu record" share.
+# What the tests of gpupmu's commands share: made-up metric sets, and a full disk.
 
-# shellcheck source=tools/selftests/lib.sh
-. "$(dirname "$0")/lib.sh"
-
-# add_gpu NAME UNITS [TILES]: sets $gpu, its directory, and $index
-add_gpu()
-{
-	gpu=$sim/selftest-$1
-	mkdir "$gpu"
-	echo "$2" >"$gpu/units"
-	echo "${3:-1}" >"$gpu/tiles"
-	echo 1 >"$gpu/live"
-	# shellcheck disable=SC2034
-	index=$(cat "$gpu/index")
-}
+# shellcheck source=tools/selftests/gpus.sh
+. "$(dirname "$0")/gpus.sh"
 
 # uuid N
 uuid()
@@ -65,20 +53,11 @@ loaded()
 	cat "$pmu"/sets/*/name 2>/dev/null | sort | xargs
 }
 
-# as_nobody ARGUMENTS
-as_nobody()
+# small_disk SIZE: mounts one on $tmp/small
+small_disk()
 {
-	su -s /bin/sh nobody -c "$(command -v gpupmu) $1"
-}
-
-remove_gpus()
-{
-	for set in "$pmu"/sets/*; do
-		[ ! -d "$set" ] || gpupmu sets remove "${set##*/}" || return
-	done
-	for dir in "$sim"/selftest-*; do
-		[ ! -d "$dir" ] || { echo 0 >"$dir/live" && rmdir "$dir"; } || return
-	done
+	mkdir "$tmp/small"
+	mount -t tmpfs -o "size=$1" none "$tmp/small"
 }
 
 cleanup()

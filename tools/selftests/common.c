@@ -9,11 +9,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <time.h>
 
 #include "common.h"
 
-#define NOBODY		65534
 #define TEXT_SIZE	4096
 
 void die(const char *fmt, ...)
@@ -96,6 +96,19 @@ bool exists(const char *path)
 	return !access(path, F_OK);
 }
 
+/* Makes the directories that lead to @path. */
+void make_parents(const char *path)
+{
+	char copy[256];
+
+	snprintf(copy, sizeof(copy), "%s", path);
+	for (char *slash = copy + 1; (slash = strchr(slash, '/')); *slash++ = '/') {
+		*slash = '\0';
+		if (mkdir(copy, 0755) && errno != EEXIST)
+			die("mkdir %s: %m", copy);
+	}
+}
+
 const char *dev_file(int index, const char *name)
 {
 	return read_file(text(CLASS_DIR "/dev%d/%s", index, name));
@@ -111,6 +124,14 @@ const char *missing_setup(void)
 	if (exists(PMU_DIR "/events/unavailable"))
 		return "needs a PMU with no device: stop gpupmu feed, and remove simulated ones";
 	return NULL;
+}
+
+/* The same for a test that takes a CPU offline. */
+const char *missing_hotplug(void)
+{
+	if (!exists(CPU1_ONLINE) || !read_number(CPU1_ONLINE))
+		return "needs CPU 1 online, and CPU hotplug";
+	return missing_setup();
 }
 
 /* Timeouts are multiplied by this, and the rounds of a long test divided by it. */

@@ -17,8 +17,11 @@
 #define PMU_DIR		"/sys/bus/event_source/devices/" GPU_PMU_NAME
 #define CLASS_DIR	"/sys/class/gpu_pmu"
 #define SIM_DIR		"/sys/kernel/config/gpu_pmu_sim"
+#define PARANOID	"/proc/sys/kernel/perf_event_paranoid"
 /* CPU 0 cannot always go offline. */
 #define CPU1_ONLINE	"/sys/devices/system/cpu/cpu1/online"
+
+#define NOBODY		65534
 
 #define BIT(n)		(1ULL << (n))
 #define MSEC		1000000ULL
@@ -61,8 +64,10 @@ void write_file(const char *path, const char *value);
 const char *read_file(const char *path);
 uint64_t read_number(const char *path);
 bool exists(const char *path);
+void make_parents(const char *path);
 const char *dev_file(int index, const char *name);
 const char *missing_setup(void);
+const char *missing_hotplug(void);
 int slowness(void);
 uint64_t now_ns(void);
 void run_on(int cpu);
@@ -79,6 +84,7 @@ struct reading {
 };
 
 struct perf_event_attr gpu_attr(uint64_t config, uint64_t devices, uint64_t instances);
+struct perf_event_attr clock_attr(void);
 int try_open_at(const struct perf_event_attr *attr, pid_t pid, int cpu, int group);
 int try_open(const struct perf_event_attr *attr, int group);
 int open_attr(const struct perf_event_attr *attr, int group);

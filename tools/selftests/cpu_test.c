@@ -13,10 +13,8 @@ FIXTURE(cpu) {
 
 FIXTURE_SETUP(cpu)
 {
-	if (missing_setup())
-		SKIP(return, "%s", missing_setup());
-	if (!exists(CPU1_ONLINE) || !read_number(CPU1_ONLINE))
-		SKIP(return, "needs CPU 1 online, and CPU hotplug");
+	if (missing_hotplug())
+		SKIP(return, "%s", missing_hotplug());
 
 	self->home = pmu_cpu();
 	self->sim = sim_add("vega20", 1);

@@ -3,7 +3,6 @@
  * "gpupmu feed" on a made-up sysfs tree. Every gpu_metrics table that is built
  * here is synthetic; only the last case uses captures from real GPUs.
  */
-#include <fcntl.h>
 #include <kselftest_harness.h>
 #include <sys/inotify.h>
 
@@ -365,15 +364,9 @@ TEST_F(daemon, suspended_gpu_is_not_woken)
 	EXPECT_EQ(2 * JOULE, fresh(fd));
 }
 
-static void load(struct card *card, const char *name)
+static void load(struct card *card, const char *capture)
 {
-	int fd = open(text("%s/amdgpu/%s", getenv("GPU_PMU_DATA"), name), O_RDONLY);
-	ssize_t len = fd < 0 ? -1 : read(fd, card->table, sizeof(card->table));
-
-	if (len < 0)
-		die("reading the capture %s: %m", name);
-	close(fd);
-	card->size = len;
+	table_load(card, capture);
 	table_save(card);
 }
 
@@ -384,17 +377,17 @@ TEST_F(daemon, real_captures)
 	struct card *rx7800 = add_amd_card(&self->tree, 0x747e, 3);
 	int fd;
 
-	if (!getenv("GPU_PMU_DATA") || !exists(text("%s/amdgpu", getenv("GPU_PMU_DATA"))))
-		SKIP(return, "needs the captures in $GPU_PMU_DATA/amdgpu");
+	if (missing_captures())
+		SKIP(return, "%s", missing_captures());
 
-	load(mi100, "v1_3-mi100-t0.bin");
-	load(rx6900, "v1_3-rx6900xt.bin");
-	load(rx7800, "v1_3-rx7800xt.bin");
+	load(mi100, "v1_3-mi100-t0");
+	load(rx6900, "v1_3-rx6900xt");
+	load(rx7800, "v1_3-rx7800xt");
 	daemon_start(&self->tree);
 	EXPECT_STREQ("sampled", dev_file(card_number(&self->tree, rx7800), "events/energy"));
 
 	fd = open_running(ENERGY, card_mask(&self->tree, mi100), 0);
-	load(mi100, "v1_3-mi100-t1.bin");
+	load(mi100, "v1_3-mi100-t1");
 	EXPECT_EQ(370 * JOULE, fresh(fd));
 
 	/* The capture holds 17691682, which only the difference can show. */

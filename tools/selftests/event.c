@@ -21,6 +21,14 @@ struct perf_event_attr gpu_attr(uint64_t config, uint64_t devices, uint64_t inst
 	};
 }
 
+struct perf_event_attr clock_attr(void)
+{
+	struct perf_event_attr attr = gpu_attr(PERF_COUNT_SW_CPU_CLOCK, 0, 0);
+
+	attr.type = PERF_TYPE_SOFTWARE;
+	return attr;
+}
+
 int pmu_cpu(void)
 {
 	return (int)read_number(PMU_DIR "/cpumask");
@@ -83,10 +91,7 @@ int open_leader(uint64_t config, uint64_t devices, uint64_t instances)
 
 int open_clock_leader(void)
 {
-	struct perf_event_attr attr = gpu_attr(PERF_COUNT_SW_CPU_CLOCK, 0, 0);
-
-	attr.type = PERF_TYPE_SOFTWARE;
-	return open_group(attr);
+	return open_group(clock_attr());
 }
 
 /* Returns the errno with which an event is refused, or 0. */

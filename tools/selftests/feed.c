@@ -34,6 +34,17 @@ void describe_default(union description *desc)
 	memcpy(desc->msg.channels, channels, sizeof(channels));
 }
 
+/* Changes the channels to as many counters as a feed may have: 64 links on each tile. */
+void describe_widest(struct gpu_pmu_feed_describe *msg)
+{
+	msg->nr_tiles = GPU_PMU_MAX_TILES;
+	msg->nr_channels = GPU_PMU_MAX_TILES;
+	for (int tile = 0; tile < GPU_PMU_MAX_TILES; tile++)
+		msg->channels[tile] = (struct gpu_pmu_feed_channel) {
+			UINT64_MAX, GPU_PMU_XGMI_BEATS_TX, GPU_PMU_UNIT_XGMI, tile, 0
+		};
+}
+
 /* Lists every counter, with no rise. */
 void update_default(union update *update, const struct feed *feed)
 {

@@ -34,6 +34,7 @@ struct feed {
 };
 
 void describe_default(union description *desc);
+void describe_widest(struct gpu_pmu_feed_describe *msg);
 void update_default(union update *update, const struct feed *feed);
 int feed_connect(void);
 int send_description(int fd, union description *desc);

@@ -72,9 +72,21 @@ settles()
 	exit 1
 }
 
+# need PROGRAM
+need()
+{
+	command -v "$1" >/dev/null || skip "needs $1"
+}
+
 need_perf()
 {
-	command -v perf >/dev/null || skip "needs perf"
+	need perf
+}
+
+# as_nobody ARGUMENTS: of gpupmu
+as_nobody()
+{
+	su -s /bin/sh nobody -c "$(command -v gpupmu) $1"
 }
 
 # counts EVENTS COMMAND...: the counts from perf stat, on one line

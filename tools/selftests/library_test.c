@@ -9,9 +9,8 @@
 #include <sched.h>
 #include <sys/mount.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 
-#define PARANOID	"/proc/sys/kernel/perf_event_paranoid"
+#include "insmod.h"
 
 /* That of A19. */
 #define MARKER_WORD	23
@@ -110,10 +109,12 @@ TEST_F(library, describes_a_providers_own_event)
 	const struct gpupmu_gpu *gpu;
 	int err;
 
-	if (system("modprobe gpu_pmu_test 2>/dev/null"))
-		SKIP(return, "needs modprobe to find gpu_pmu_test");
+	if (missing_modules())
+		SKIP(return, "%s", missing_modules());
+
+	insmod("gpu_pmu_test", "");
 	err = gpupmu_gpu_find(self->ctx, "selftest:provider", &gpu);
-	EXPECT_EQ(0, system("rmmod gpu_pmu_test"));
+	rmmod("gpu_pmu_test");
 	MUST(err);
 
 	event = gpupmu_event_at(gpu, 2);
@@ -234,12 +235,7 @@ TEST_F(library, explains_a_bad_event)
 
 static void make_file(const char *path, const char *value)
 {
-	char dir[256];
-
-	for (const char *end = path + 1; (end = strchr(end, '/')); end++) {
-		snprintf(dir, sizeof(dir), "%.*s", (int)(end - path), path);
-		mkdir(dir, 0755);
-	}
+	make_parents(path);
 	write_file(path, value);
 }
 

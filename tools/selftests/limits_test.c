@@ -12,7 +12,6 @@
 #define GROUP		64
 
 FIXTURE(limits) {
-	struct sim sim;
 };
 
 FIXTURE_SETUP(limits)
@@ -72,40 +71,28 @@ TEST_F(limits, open_events)
 	EXPECT_EQ(5, count(last));
 }
 
-/* A device that has as many counters as a feed may. */
-static struct feed add_widest_feed(void)
-{
-	union description desc;
-
-	describe_default(&desc);
-	desc.msg.nr_tiles = GPU_PMU_MAX_TILES;
-	desc.msg.nr_channels = GPU_PMU_MAX_TILES;
-	for (int tile = 0; tile < GPU_PMU_MAX_TILES; tile++)
-		desc.msg.channels[tile] = (struct gpu_pmu_feed_channel) {
-			UINT64_MAX, GPU_PMU_XGMI_BEATS_TX, GPU_PMU_UNIT_XGMI, tile, 0
-		};
-	return feed_add(&desc);
-}
-
 TEST_F(limits, selected_counters_and_the_share_of_the_unprivileged)
 {
-	const char *paranoid = "/proc/sys/kernel/perf_event_paranoid";
 	const int devices = 4, most = GPU_PMU_MAX_SELECTED / GPU_PMU_FEED_MAX_COUNTERS / devices;
 	struct perf_event_attr attr = gpu_attr(BEATS, 0, 0);
-	int last = -1, err, level = (int)read_number(paranoid);
+	int last = -1, err, level = (int)read_number(PARANOID);
+	union description desc;
 
 	if (thousands_are_slow())
 		SKIP(return, "takes minutes on this kernel");
 
-	for (int i = 0; i < devices; i++)
-		add_widest_feed();
+	for (int i = 0; i < devices; i++) {
+		describe_default(&desc);
+		describe_widest(&desc.msg);
+		feed_add(&desc);
+	}
 
-	write_file(paranoid, "0");
-	ASSERT_EQ(0, seteuid(65534));
+	write_file(PARANOID, "0");
+	become_nobody();
 	EXPECT_EQ(most / 2, fill(&attr, &last, &err));
 	EXPECT_EQ(ENFILE, err);
 	ASSERT_EQ(0, seteuid(0));
-	write_file(paranoid, text("%d", level));
+	write_file(PARANOID, text("%d", level));
 
 	EXPECT_EQ(most / 2, fill(&attr, &last, &err));
 	EXPECT_EQ(ENFILE, err);

@@ -3,8 +3,8 @@
 #
 # "gpupmu list".
 
-# shellcheck source=tools/selftests/top.sh
-. "$(dirname "$0")/top.sh"
+# shellcheck source=tools/selftests/cli.sh
+. "$(dirname "$0")/cli.sh"
 
 list()
 {
@@ -25,7 +25,7 @@ expect_lines()
 # expect_json EXPECTED FILTER
 expect_json()
 {
-	command -v jq >/dev/null || skip "needs jq"
+	need jq
 	expect "$1" "$(jq -c "$2" "$tmp/list")"
 }
 

@@ -105,16 +105,12 @@ TEST_F(message, bad_channel)
 	expect_usable(_metadata, self);
 }
 
-/* 64 links on each of 16 tiles, and then the energy if @one_more. */
-static void describe_largest(struct gpu_pmu_feed_describe *msg, bool one_more)
+static void describe_one_too_many(struct gpu_pmu_feed_describe *msg)
 {
-	msg->channels[GPU_PMU_MAX_TILES] = msg->channels[CH_ENERGY];
-	msg->nr_tiles = GPU_PMU_MAX_TILES;
-	msg->nr_channels = GPU_PMU_MAX_TILES + one_more;
-	for (int tile = 0; tile < GPU_PMU_MAX_TILES; tile++)
-		msg->channels[tile] = (struct gpu_pmu_feed_channel) {
-			UINT64_MAX, GPU_PMU_XGMI_BEATS_TX, GPU_PMU_UNIT_XGMI, tile, 0
-		};
+	struct gpu_pmu_feed_channel energy = msg->channels[CH_ENERGY];
+
+	describe_widest(msg);
+	msg->channels[msg->nr_channels++] = energy;
 }
 
 TEST_F(message, most_counters)
@@ -123,9 +119,9 @@ TEST_F(message, most_counters)
 	union update update;
 	struct feed feed;
 
-	BAD_DESCRIPTION(ERANGE, describe_largest(msg, true));
+	BAD_DESCRIPTION(ERANGE, describe_one_too_many(msg));
 	describe_default(&self->desc);
-	describe_largest(&self->desc.msg, false);
+	describe_widest(&self->desc.msg);
 	feed = feed_add(&self->desc);
 
 	fd = open_sibling(leader, BEATS, 0, 0);

@@ -3,15 +3,8 @@
 #
 # Stock perf on an NVIDIA GPU that is made up by nvml/fake.c.
 
-# shellcheck source=tools/selftests/lib.sh
-. "$(dirname "$0")/lib.sh"
-
-cleanup()
-{
-	[ -e "$tmp/pid" ] || return 0
-	kill "$(cat "$tmp/pid")"
-	(wait_until test ! -e $pmu/events/unavailable)
-}
+# shellcheck source=tools/selftests/gpus.sh
+. "$(dirname "$0")/gpus.sh"
 
 energy_and_links_from_a_fake_library()
 {
@@ -29,15 +22,13 @@ energy_and_links_from_a_fake_library()
 	echo 1001 >"$tmp/after/field.138.0"
 	echo 1004 >"$tmp/after/field.138.1"
 
-	FAKE_NVML=$tmp LD_LIBRARY_PATH=$(dirname "$0")/nvml \
-		gpupmu feed --simulated --sysfs "$tmp" --interval 1000 2>"$tmp/daemon" &
-	echo $! >"$tmp/pid"
-	wait_until grep -q '3b:00.0: dev' "$tmp/daemon"
+	export FAKE_NVML="$tmp" LD_LIBRARY_PATH="$here/nvml"
+	start_daemon '3b:00.0: dev' --simulated --sysfs "$tmp" --interval 1000
 
 	# A third of the 67 ms in which this link can wrap its byte counter.
 	expect 22 "$(cat /sys/class/gpu_pmu/dev*/poll_interval_ms)"
 	expect "42.50 5120 4096" "$(counts gpu/energy/,gpu/link_bytes_tx/,gpu/link_bytes_tx,link1/ \
-		sh -c "mv $tmp/after/* $gpu && perf stat -o /dev/null -e gpu/unavailable/ true")"
+		sh -c "mv $tmp/after/* $gpu && $flush")"
 }
 
 run_cases energy_and_links_from_a_fake_library

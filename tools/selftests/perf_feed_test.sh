@@ -3,8 +3,8 @@
 #
 # Stock perf through "gpupmu feed", and the daemon's command line.
 
-# shellcheck source=tools/selftests/lib.sh
-. "$(dirname "$0")/lib.sh"
+# shellcheck source=tools/selftests/gpus.sh
+. "$(dirname "$0")/gpus.sh"
 
 # add_card PCI_ID: a card as in sysfs, with its device behind a link; sets $table
 add_card()
@@ -37,27 +37,18 @@ synthetic_mi300()
 }
 
 # Also makes $swap, which puts a new table in place and has it read.
-start_daemon()
+feed_card()
 {
 	need_perf
-	gpupmu feed --sysfs "$tmp/sys" "$@" 2>"$tmp/daemon" &
-	echo $! >"$tmp/pid"
-	wait_until grep -q 'c1:00.0: dev' "$tmp/daemon"
+	start_daemon 'c1:00.0: dev' --sysfs "$tmp/sys" "$@"
 
 	swap=$tmp/swap
 	cat >"$swap" <<-END
 		#!/bin/sh
 		cp "\$1" $table.new && mv $table.new $table
-		perf stat -o /dev/null -e gpu/unavailable/ true
+		$flush
 	END
 	chmod +x "$swap"
-}
-
-cleanup()
-{
-	[ -e "$tmp/pid" ] || return 0
-	kill "$(cat "$tmp/pid")"
-	(wait_until test ! -e $pmu/events/unavailable)
 }
 
 beats_from_a_synthetic_mi300_table()
@@ -67,7 +58,7 @@ beats_from_a_synthetic_mi300_table()
 	put "$tmp/after" $((240 + 8 * 1)) 8 1048576
 	put "$tmp/after" $((240 + 8 * 7)) 8 1000
 	put "$tmp/after" $((176 + 8 * 1)) 8 5
-	start_daemon --simulated
+	feed_card --simulated
 
 	expect "33586432 32000 160" "$(counts \
 		gpu/xgmi_beats_tx/,gpu/xgmi_beats_tx,link7/,gpu/xgmi_beats_rx/ "$swap" "$tmp/after")"
@@ -79,7 +70,7 @@ energy_from_real_mi100_captures()
 	[ -e "$captures-t0.bin" ] || skip "needs the MI100 captures in \$GPU_PMU_DATA/amdgpu"
 	add_card 0x738c
 	cp "$captures-t0.bin" "$table"
-	start_daemon
+	feed_card
 
 	perf stat -e gpu/energy/ -- "$swap" "$captures-t1.bin" 2>"$tmp/out"
 	expect_in "$tmp/out" '^ +370\.00 Joules +gpu/energy/'
@@ -88,7 +79,7 @@ energy_from_real_mi100_captures()
 interval_is_in_sysfs()
 {
 	synthetic_mi300
-	start_daemon --simulated --interval 250
+	feed_card --simulated --interval 250
 	expect "250 100" "$(cat /sys/class/gpu_pmu/dev*/poll_interval_ms \
 		/sys/class/gpu_pmu/dev*/refresh_ms | xargs)"
 }
@@ -96,21 +87,19 @@ interval_is_in_sysfs()
 second_daemon()
 {
 	synthetic_mi300
-	start_daemon --simulated
+	feed_card --simulated
 	expect_failure 1 'is another daemon running' gpupmu feed --sysfs "$tmp/sys"
 }
 
 no_gpu()
 {
 	expect_failure 1 "$tmp/none: No such file" gpupmu feed --sysfs "$tmp/none"
-	gpupmu feed --sysfs "$tmp" 2>"$tmp/daemon" &
-	echo $! >"$tmp/pid"
-	wait_until grep -q 'waiting for one' "$tmp/daemon"
+	start_daemon 'waiting for one' --sysfs "$tmp"
 }
 
 not_root()
 {
-	expect_failure 1 'only root' su -s /bin/sh nobody -c "$(command -v gpupmu) feed"
+	expect_failure 1 'only root' as_nobody feed
 }
 
 bad_command_lines()

@@ -3,26 +3,20 @@
 #
 # perf's own tests of PMUs and their sysfs files, with our events present.
 
-# shellcheck source=tools/selftests/lib.sh
-. "$(dirname "$0")/lib.sh"
+# shellcheck source=tools/selftests/gpus.sh
+. "$(dirname "$0")/gpus.sh"
 
 # Between them these have every event of every unit.
 add_devices()
 {
-	for units in 'vega20 tgl 910b' 'arcturus dg2 950'; do
-		dir=$sim/selftest-${units%% *}
-		mkdir "$dir"
-		echo "$units" >"$dir/units"
-		echo 1 >"$dir/live"
-	done
+	add_gpu a 'vega20 tgl 910b'
+	add_gpu b 'arcturus dg2 950'
 }
 
 cleanup()
 {
 	[ ! -e "$tmp/bad" ] || umount "$pmu"/events/xgmi_beats_tx
-	for dir in "$sim"/selftest-*; do
-		[ ! -d "$dir" ] || { echo 0 >"$dir/live" && rmdir "$dir"; } || return
-	done
+	remove_gpus
 }
 
 # verdicts FILE: one line for each case. A newer perf has more of them.

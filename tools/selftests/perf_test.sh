@@ -3,8 +3,8 @@
 #
 # Stock perf on simulated registers.
 
-# shellcheck source=tools/selftests/lib.sh
-. "$(dirname "$0")/lib.sh"
+# shellcheck source=tools/selftests/cli.sh
+. "$(dirname "$0")/cli.sh"
 
 beats=gpu/xgmi_beats_tx
 TEST_OA=6607f034-d053-40d1-8215-67c07f3041bb
@@ -14,13 +14,10 @@ RENDER_BASIC=0fc397c0-4833-492c-9ccd-4929d574d5b8
 setup()
 {
 	need_perf
-	for gpu in a b; do
-		mkdir "$sim"/selftest-"$gpu"
-		echo "${1:-vega20}" >"$sim"/selftest-"$gpu"/units
-		echo 2 >"$sim"/selftest-"$gpu"/tiles
-		echo 1 >"$sim"/selftest-"$gpu"/live
-	done
-	a=dev$(cat "$sim"/selftest-a/index) b=dev$(cat "$sim"/selftest-b/index)
+	add_gpu a "${1:-vega20}" 2
+	a=dev$index
+	add_gpu b "${1:-vega20}" 2
+	b=dev$index
 
 	send=$tmp/send
 	cat >"$send" <<-END
@@ -35,14 +32,6 @@ setup()
 		done
 	END
 	chmod +x "$send"
-}
-
-cleanup()
-{
-	for dir in "$sim"/selftest-*; do
-		[ ! -d "$dir" ] || { echo 0 >"$dir/live" && rmdir "$dir"; } || return
-	done
-	[ ! -d "$pmu/sets/$TEST_OA" ] || gpupmu sets remove $TEST_OA $RENDER_BASIC
 }
 
 headline()
@@ -209,8 +198,7 @@ periods_cover_every_report()
 # Intel's TestOa set makes the B counters follow the clocks at known ratios.
 test_oa_ratios()
 {
-	xml=${GPU_PMU_DATA:-}/intel/oa-tglgt2-renderbasic-testoa.xml
-	[ -e "$xml" ] || skip "needs Intel's metric sets in \$GPU_PMU_DATA/intel"
+	need_real_xml
 	setup tgl
 	gpupmu sets load "$xml"
 	clock="echo 1 0 oa_clocks 6000 >$sim/selftest-a/inject"

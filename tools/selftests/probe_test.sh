@@ -3,8 +3,8 @@
 #
 # gpupmu probe, and the hwmon source through perf, on a made-up tree.
 
-# shellcheck source=tools/selftests/lib.sh
-. "$(dirname "$0")/lib.sh"
+# shellcheck source=tools/selftests/gpus.sh
+. "$(dirname "$0")/gpus.sh"
 
 # add_card N DRIVER [SENSOR VALUE]: sets $device
 add_card()
@@ -27,16 +27,9 @@ setup()
 	chmod -R a+rX "$tmp"
 }
 
-cleanup()
-{
-	[ -e "$tmp/pid" ] || return 0
-	kill "$(cat "$tmp/pid")"
-	(wait_until test ! -e "$pmu/events/unavailable")
-}
-
 power_is_near()
 {
-	su -s /bin/sh nobody -c "$(command -v gpupmu) probe --sysfs $tmp/sys" >"$tmp/out"
+	as_nobody "probe --sysfs $tmp/sys" >"$tmp/out"
 	expect_in "$tmp/out" '^  energy +sampled 4[23]\.[0-9] W$'
 }
 
@@ -53,7 +46,7 @@ text_without_root()
 
 json()
 {
-	command -v jq >/dev/null || skip "needs jq"
+	need jq
 	setup
 	gpupmu probe --json --sysfs "$tmp/sys" >"$tmp/out"
 	expect '["0000:06:00.0",[]]["0000:07:00.0",[]]["0000:08:00.0",["energy",false]]' \
@@ -75,13 +68,11 @@ hwmon_through_perf()
 {
 	need_perf
 	add_card 0 other energy1_input 1000000
-	gpupmu feed --simulated --sysfs "$tmp/sys" 2>"$tmp/daemon" &
-	echo $! >"$tmp/pid"
-	wait_until grep -q ': dev' "$tmp/daemon"
+	start_daemon ': dev' --simulated --sysfs "$tmp/sys"
 
 	expect 12.50 "$(counts gpu/energy/ sh -c "echo 13500000 >$tmp/new
 		mv $tmp/new $device/hwmon/hwmon1/energy1_input
-		perf stat -o /dev/null -e gpu/unavailable/ true")"
+		$flush")"
 }
 
 run_cases text_without_root json no_gpu hwmon_through_perf

@@ -63,11 +63,6 @@ total()
 	cells "$@" | awk '{ for (i = 1; i <= NF; i++) sum += $i } END { printf "%.0f", sum }'
 }
 
-need()
-{
-	command -v "$1" >/dev/null || skip "needs $1"
-}
-
 one_metric()
 {
 	write_xml "$(set_xml One 1 TGL "$(counter Threads uint64 'A 4 READ')")"
@@ -205,7 +200,7 @@ full_ring()
 
 ring_loss_midway()
 {
-	full_ring 'has_read() { [ "$(stat -c %s "$raw")" -gt 200000 ]; }
+	full_ring 'has_read() { [ "$(stat -c %s "$raw")" -gt 100000 ]; }
 		kill -CONT $PPID; wait_until has_read; tick 2'
 	expect_in "$log" 'lost [0-9]+ reports in the ring'
 }
@@ -383,8 +378,7 @@ fill()
 full_disk()
 {
 	setup tgl
-	mkdir "$tmp/small"
-	mount -t tmpfs -o size=60k none "$tmp/small"
+	small_disk 60k
 	csv=$tmp/small/out.csv
 	fill "$csv"
 	expect "30 1" "$(awk -F , '{ print NF }' "$csv" | uniq) $(tail -c 1 "$csv" | wc -l)"

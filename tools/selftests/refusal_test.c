@@ -6,8 +6,6 @@
 
 #include "feed.h"
 
-#define PARANOID "/proc/sys/kernel/perf_event_paranoid"
-
 FIXTURE(refusal) {
 	struct sim vega;
 	struct sim arcturus;

@@ -3,8 +3,8 @@
 #
 # The library's sample program.
 
-# shellcheck source=tools/selftests/cli.sh
-. "$(dirname "$0")/cli.sh"
+# shellcheck source=tools/selftests/gpus.sh
+. "$(dirname "$0")/gpus.sh"
 
 export LD_LIBRARY_PATH="$here"
 

@@ -11,22 +11,7 @@ unset SUDO_UID SUDO_GID
 # add_ascend NAME UNITS [TILES]: as add_gpu, with two slots on each tile
 add_ascend()
 {
-	add_gpu "$@"
-	echo 0 >"$gpu/live"
-	echo 0x3 >"$gpu/cores"
-	echo 1 >"$gpu/live"
-}
-
-# add_feed NAME REFRESH_MS LINE...: a fed GPU, as steady_feed takes it; sets $feed, its pid
-add_feed()
-{
-	feed_name=$1 refresh=$2
-	shift 2
-	printf '%s\n' "$@" >"$tmp/$feed_name"
-	"$here/steady_feed" "$tmp/$feed_name" "$refresh" &
-	feed=$!
-	echo $feed >>"$tmp/pids"
-	wait_until sh -c "grep -qs '$feed_name' /sys/class/gpu_pmu/dev*/bus_id"
+	add_gpu "$1" "$2" "${3:-1}" 0x3
 }
 
 # workload LINE...: makes $work, which injects each into $gpu. It may use $pass, from 1.
@@ -75,29 +60,4 @@ holds()
 	     BEGIN { exit !($1) }" && return
 	echo "not true: $1"
 	exit 1
-}
-
-# background COMMAND...: sets $job
-background()
-{
-	"$@" &
-	job=$!
-	echo $job >>"$tmp/pids"
-}
-
-cleanup()
-{
-	if [ -e "$tmp/pids" ]; then
-		while read -r pid; do
-			kill "$pid" 2>/dev/null || continue
-			(wait_until has_ended "$pid") || return
-		done <"$tmp/pids"
-	fi
-	[ ! -d "$tmp/small" ] || umount "$tmp/small" || return
-	remove_gpus && (wait_until test ! -e $pmu/events/unavailable)
-}
-
-has_ended()
-{
-	! grep -qs '^State:.[^Z]' "/proc/$1/status"
 }

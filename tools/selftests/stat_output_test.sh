@@ -9,7 +9,7 @@
 # 200 W, two tiles that are busy for 20% and 60% of the time, and 3 GB/s on two links.
 add_card()
 {
-	add_feed card 0 '2 255 -1 200e6' '1 0 -1 0.2e9' '1 1 -1 0.6e9' '4 255 0 1e9' '4 255 2 2e9'
+	add_fed card 0 '2 255 -1 200e6' '1 0 -1 0.2e9' '1 1 -1 0.6e9' '4 255 0 1e9' '4 255 2 2e9'
 }
 
 # In each of these, a stall lets an update fall between the starts or stops of two events.
@@ -36,7 +36,7 @@ links_and_power_are_in_proportion()
 summary_of_fed_gpus()
 {
 	add_card
-	add_feed apu 0 '3 255 -1 15e6'
+	add_fed apu 0 '3 255 -1 15e6'
 	settles powers_are_near
 	expect 'simulated sampled' "$(marks package_energy)"
 	settles tiles_are_in_proportion
@@ -46,7 +46,7 @@ summary_of_fed_gpus()
 # The feed sends its counts every 100 ms, and the command is mostly quicker than that.
 the_end_is_flushed()
 {
-	add_feed card 0 '8 255 -1 0'
+	add_fed card 0 '8 255 -1 0'
 	echo '8 255 -1 1e9' >"$tmp/busy"
 	run_stat -e pcie_replays -- mv "$tmp/busy" "$tmp/card"
 	holds "$(values pcie_replays) > 0"
@@ -54,7 +54,7 @@ the_end_is_flushed()
 
 a_run_shorter_than_the_refresh()
 {
-	add_feed slow 60000 '2 255 -1 1e6'
+	add_fed slow 60000 '2 255 -1 1e6'
 	run_stat -e energy -- true
 	expect_in "$tmp/csv" ',energy,.* short'
 }
@@ -77,12 +77,13 @@ an_exporter_outlives_its_daemon()
 	prom=$tmp/textfile/gpu.prom
 	umask 077
 	background gpupmu stat -I 200 -o "$prom"
+	exporter=$job
 	wait_until at_least '^gpupmu_energy_joules_total' 100
 	expect 644 "$(stat -c %a "$prom")"
 
 	# A reader that has the file open keeps a whole one.
 	exec 3<"$prom"
-	kill "$feed"
+	kill "$feeder"
 	wait_until at_least '^gpupmu_unavailable_seconds_total' 1
 	wait_until lacks '^gpupmu_power_watts'
 	expect_in "$prom" '^gpupmu_mark.*name="energy",mark="gap". 1$'
@@ -93,8 +94,8 @@ an_exporter_outlives_its_daemon()
 	add_card
 	wait_until at_least '^gpupmu_energy_joules_total' "$so_far"
 	wait_until lacks 'mark="gap"'
-	kill "$job"
-	wait "$job"
+	kill "$exporter"
+	wait "$exporter"
 	expect gpu.prom "$(ls "$tmp/textfile")"
 }
 
@@ -113,7 +114,7 @@ intervals_add_up_across_a_removal()
 
 json()
 {
-	command -v jq >/dev/null || skip "needs jq"
+	need jq
 	add_gpu 'q"\,' vega20
 	echo "echo 0 1 xgmi_beats_tx 77 >'$gpu/inject'; echo noise" >"$tmp/work"
 	gpupmu stat --json --per link -- sh "$tmp/work" >"$tmp/json"
@@ -154,8 +155,7 @@ write_errors()
 	expect_failure 1 'No such file' gpupmu stat -o "$tmp/no/gpu.prom" -- touch "$tmp/ran"
 	[ ! -e "$tmp/ran" ]
 
-	mkdir "$tmp/small"
-	mount -t tmpfs -o size=4k none "$tmp/small"
+	small_disk 4k
 	echo old >"$tmp/small/gpu.prom"
 	expect_failure 1 'No space' gpupmu stat -o "$tmp/small/gpu.prom" -- true
 	expect 'gpu.prom old' "$(ls "$tmp/small") $(cat "$tmp/small/gpu.prom")"

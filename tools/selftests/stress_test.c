@@ -5,12 +5,10 @@
  */
 #include <kselftest_harness.h>
 #include <limits.h>
-#include <sys/utsname.h>
 
+#include "insmod.h"
 #include "oa.h"
 #include "stress/stress.h"
-
-#define PARANOID "/proc/sys/kernel/perf_event_paranoid"
 
 static uint64_t setting(const char *name, uint64_t otherwise)
 {
@@ -27,24 +25,6 @@ static uint64_t setting(const char *name, uint64_t otherwise)
 	return number;
 }
 
-static bool modprobe_finds_simulator(void)
-{
-	struct utsname host;
-	char line[4096];
-	bool found = false;
-	FILE *file;
-
-	uname(&host);
-	file = fopen(text("/lib/modules/%s/modules.dep", host.release), "r");
-	if (!file)
-		return false;
-
-	while (!found && fgets(line, sizeof(line), file))
-		found = strstr(line, "gpu_pmu_sim");
-	fclose(file);
-	return found;
-}
-
 FIXTURE(stress) {
 	int paranoid;
 	int home;
@@ -52,12 +32,10 @@ FIXTURE(stress) {
 
 FIXTURE_SETUP(stress)
 {
-	if (missing_setup())
-		SKIP(return, "%s", missing_setup());
-	if (!exists(CPU1_ONLINE) || !read_number(CPU1_ONLINE))
-		SKIP(return, "needs CPU 1 online, and CPU hotplug");
-	if (!modprobe_finds_simulator())
-		SKIP(return, "needs modprobe to find the modules");
+	if (missing_hotplug())
+		SKIP(return, "%s", missing_hotplug());
+	if (missing_modules())
+		SKIP(return, "%s", missing_modules());
 
 	self->home = pmu_cpu();
 	self->paranoid = (int)read_number(PARANOID);
@@ -68,7 +46,7 @@ FIXTURE_TEARDOWN_PARENT(stress)
 {
 	write_file(PARANOID, text("%d", self->paranoid));
 	write_file(CPU1_ONLINE, "1");
-	module_load();
+	modules_restore();
 	WAIT_UNTIL(!try_write(PMU_DIR "/cpumask", text("%d", self->home)));
 	oa_remove_all();
 }
@@ -96,8 +74,8 @@ TEST_F_TIMEOUT(stress, witnesses_stay_exact, INT_MAX)
 	witness_stop();
 	devices_check_free();
 	oa_remove_all();
-	module_unload("gpu_pmu_sim");
-	module_unload("gpu_pmu");
+	rmmod("gpu_pmu_sim");
+	rmmod("gpu_pmu");
 }
 
 TEST_HARNESS_MAIN

@@ -61,8 +61,8 @@ FIXTURE_SETUP(outage)
 		SKIP(return, "%s", missing_setup());
 	if (variant->system && (!exists(PM_TEST) || !strstr(read_file(MEM_SLEEP), "deep")))
 		SKIP(return, "needs pm_test, and suspend to RAM");
-	if (variant->cpu && (!exists(CPU1_ONLINE) || !read_number(CPU1_ONLINE)))
-		SKIP(return, "needs CPU 1 online, and CPU hotplug");
+	if (variant->cpu && missing_hotplug())
+		SKIP(return, "%s", missing_hotplug());
 
 	self->home = pmu_cpu();
 	write_file(PMU_DIR "/cpumask", text("%d", variant->cpu));

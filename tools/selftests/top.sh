@@ -1,46 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=sh disable=SC2154
 #
-# GPUs for "gpupmu list" and "gpupmu top", and a terminal for the latter.
+# A terminal for "gpupmu top".
 
-# shellcheck source=tools/selftests/cli.sh
-. "$(dirname "$0")/cli.sh"
-
-# set_rates NAME LINE...: see steady/feed.c
-set_rates()
-{
-	file=$tmp/$1
-	shift
-	printf '%s\n' "$@" >"$file.new"
-	mv "$file.new" "$file"
-}
-
-# find_index BUS_ID
-find_index()
-{
-	index=$(grep -lsx "$1" /sys/class/gpu_pmu/dev*/bus_id) || return
-	index=${index%/*}
-	index=${index##*dev}
-}
-
-# add_fed NAME REFRESH_MS LINE...: sets $index, and $feeder to its process
-add_fed()
-{
-	bus=$1 refresh=$2
-	shift 2
-	set_rates "$bus" "$@"
-	"$(dirname "$0")/steady_feed" "$tmp/$bus" "$refresh" &
-	feeder=$!
-	echo $feeder >>"$tmp/feeders"
-	wait_until find_index "$bus"
-}
-
-stop_feeders()
-{
-	[ -e "$tmp/feeders" ] || return 0
-	xargs kill -KILL <"$tmp/feeders" 2>/dev/null
-	(wait_until eval '! grep -qs steady_feed /sys/class/gpu_pmu/dev*/source')
-}
+# shellcheck source=tools/selftests/gpus.sh
+. "$(dirname "$0")/gpus.sh"
 
 terminal()
 {
@@ -50,7 +14,7 @@ terminal()
 # start_top COLUMNS LINES 'VARIABLES' 'OPTIONS'
 start_top()
 {
-	command -v tmux >/dev/null || skip "needs tmux"
+	need tmux
 	grep -qw devpts /proc/mounts || { mkdir -p /dev/pts && mount -t devpts devpts /dev/pts; }
 	printf '%s\n' 'set -g status off' 'set -g default-terminal tmux-256color' \
 		'set -g default-shell /bin/sh' >"$tmp/tmux.conf"
@@ -74,7 +38,7 @@ stop_top()
 
 cleanup()
 {
-	stop_top && stop_feeders && remove_gpus
+	stop_top && remove_gpus
 }
 
 # screen_has PATTERN...: all on one screen; a leading "not " denies one

@@ -9,8 +9,7 @@
 any_size_will_do_and_64_gpus_scroll()
 {
 	for n in $(seq 64); do
-		gpu=$sim/selftest-$n
-		mkdir "$gpu" && echo vega20 >"$gpu/units" && echo 1 >"$gpu/live"
+		add_gpu "$n" vega20
 	done
 	start_top 80 24 'ulimit -Sn 64; LC_ALL=C.UTF-8' '-I 1000'
 	shows '64 GPUs, 64 simulated  ' '^dev0 .* - +0 ' 'not ^dev19 ' 'lines 1-20 of 131'

@@ -5,22 +5,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "tree.h"
-
-/* Makes the directories that lead to @path. */
-static void make_parents(const char *path)
-{
-	char copy[256];
-
-	snprintf(copy, sizeof(copy), "%s", path);
-	for (char *slash = copy + 1; (slash = strchr(slash, '/')); *slash++ = '/') {
-		*slash = '\0';
-		if (mkdir(copy, 0755) && errno != EEXIST)
-			die("mkdir %s: %m", copy);
-	}
-}
 
 void tree_init(struct tree *tree)
 {
@@ -50,7 +36,7 @@ void tree_remove(struct tree *tree)
 }
 
 /* Replaces a file in one step, as the daemon may be reading. */
-void card_put(const struct card *card, const char *name, const void *data, size_t size)
+static void card_put(const struct card *card, const char *name, const void *data, size_t size)
 {
 	const char *tmp = text("%s/new", card->dir), *path = text("%s/%s", card->dir, name);
 	int fd;
@@ -93,14 +79,42 @@ void table_save(const struct card *card)
 	card_put(card, "gpu_metrics", card->table, card->size);
 }
 
-void table_set(struct card *card, size_t offset, size_t bytes, uint64_t value)
+/* The daemon sees the change only after table_save(). */
+void table_put(struct card *card, size_t offset, size_t bytes, uint64_t value)
 {
 	uint32_t word = value;
 	uint16_t half = value;
 
 	memcpy(card->table + offset,
 	       bytes == 2 ? (void *)&half : bytes == 4 ? (void *)&word : &value, bytes);
+}
+
+void table_set(struct card *card, size_t offset, size_t bytes, uint64_t value)
+{
+	table_put(card, offset, bytes, value);
 	table_save(card);
+}
+
+/* Returns a reason to skip, or NULL. */
+const char *missing_captures(void)
+{
+	const char *data = getenv("GPU_PMU_DATA");
+
+	if (!data || !exists(text("%s/amdgpu", data)))
+		return "needs the captures in $GPU_PMU_DATA/amdgpu";
+	return NULL;
+}
+
+/* As table_put(), with the whole table of a real GPU. */
+void table_load(struct card *card, const char *capture)
+{
+	int fd = open(text("%s/amdgpu/%s.bin", getenv("GPU_PMU_DATA"), capture), O_RDONLY);
+	ssize_t len = fd < 0 ? -1 : read(fd, card->table, sizeof(card->table));
+
+	if (len < 0)
+		die("reading the capture %s: %m", capture);
+	close(fd);
+	card->size = len;
 }
 
 /* With a synthetic table of revision 1.3 or 1.5, all ones but for the header. */

@@ -50,14 +50,16 @@ void tree_init(struct tree *tree);
 void tree_remove(struct tree *tree);
 void remove_all(const char *path);
 struct card *add_card(struct tree *tree, const char *driver, unsigned int vendor, unsigned int id);
-void card_put(const struct card *card, const char *name, const void *data, size_t size);
 void card_write(const struct card *card, const char *name, const char *value);
 void set_power(const struct card *card, const char *status);
 
 struct card *add_amd_card(struct tree *tree, unsigned int id, int revision);
 struct card *add_mi100(struct tree *tree, uint64_t joules);
+void table_put(struct card *card, size_t offset, size_t bytes, uint64_t value);
 void table_save(const struct card *card);
 void table_set(struct card *card, size_t offset, size_t bytes, uint64_t value);
+const char *missing_captures(void);
+void table_load(struct card *card, const char *capture);
 
 void daemon_spawn(struct tree *tree);
 void daemon_start(struct tree *tree);

@@ -6,8 +6,8 @@
 #include <kselftest_harness.h>
 #include <sched.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 
+#include "insmod.h"
 #include "tree.h"
 
 #define MODULE		"gpu_pmu_lookalike"
@@ -21,25 +21,12 @@ FIXTURE(vendor) {
 	struct tree tree;
 };
 
-static bool load(void)
-{
-	pid_t pid = fork();
-	int status;
-
-	if (!pid) {
-		execlp("modprobe", "modprobe", "-q", MODULE, NULL);
-		_exit(1);
-	}
-	return waitpid(pid, &status, 0) == pid && !status;
-}
-
 FIXTURE_SETUP(vendor)
 {
-	if (missing_setup())
-		SKIP(return, "%s", missing_setup());
-	if (!load())
-		SKIP(return, "cannot load " MODULE);
+	if (missing_modules())
+		SKIP(return, "%s", missing_modules());
 
+	insmod(MODULE, "");
 	tree_init(&self->tree);
 	if (symlink("/sys/bus", text("%s/bus", self->tree.root)))
 		die("linking the PMUs: %m");
@@ -47,10 +34,8 @@ FIXTURE_SETUP(vendor)
 
 FIXTURE_TEARDOWN_PARENT(vendor)
 {
-	if (!*self->tree.root)
-		return;
 	tree_remove(&self->tree);
-	WAIT_UNTIL(!syscall(SYS_delete_module, MODULE, 0));
+	rmmod(MODULE);
 }
 
 /* The module has an MI50 as card1 and an MI100 as card10. */

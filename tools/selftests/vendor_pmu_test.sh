@@ -3,13 +3,13 @@
 #
 # Stock perf through "gpupmu feed", on look-alikes of other drivers' PMUs.
 
-# shellcheck source=tools/selftests/lib.sh
-. "$(dirname "$0")/lib.sh"
+# shellcheck source=tools/selftests/gpus.sh
+. "$(dirname "$0")/gpus.sh"
 
 params=/sys/module/gpu_pmu_lookalike/parameters
 
-# start_daemon CARD DRIVER BUS_ID
-start_daemon()
+# feed_card CARD DRIVER BUS_ID
+feed_card()
 {
 	need_perf
 	modprobe gpu_pmu_lookalike || skip "cannot load gpu_pmu_lookalike"
@@ -18,28 +18,24 @@ start_daemon()
 	ln -s /sys/bus "$tmp/sys/bus"
 	ln -s "$params"/df_cntr_avail "$device"
 	printf 'DRIVER=%s\nPCI_SLOT_NAME=%s\n' "$2" "$3" >"$device/uevent"
-
-	gpupmu feed --simulated --sysfs "$tmp/sys" 2>"$tmp/daemon" &
-	echo $! >"$tmp/pid"
-	wait_until grep -q "$3: dev" "$tmp/daemon"
+	start_daemon "$3: dev" --simulated --sysfs "$tmp/sys"
 }
 
 # counts_of EVENTS PARAMETER VALUE: the counts while that is set and read
 counts_of()
 {
-	counts "$1" sh -c "echo $3 >$params/$2; perf stat -o /dev/null -e gpu/unavailable/ true"
+	counts "$1" sh -c "echo $3 >$params/$2; $flush"
 }
 
 cleanup()
 {
-	[ -e "$tmp/pid" ] || return 0
-	kill "$(cat "$tmp/pid")"
-	(wait_until test ! -e $pmu/events/unavailable && wait_until rmmod gpu_pmu_lookalike)
+	remove_gpus || return
+	[ ! -d "$params" ] || (wait_until rmmod gpu_pmu_lookalike)
 }
 
 beats_from_an_mi100_lookalike()
 {
-	start_daemon card10 amdgpu 0000:c1:00.0
+	feed_card card10 amdgpu 0000:c1:00.0
 	expect "500 16000" "$(counts_of gpu/xgmi_beats_tx,link5/,gpu/link_bytes_tx,link5/ \
 		traffic 0,0,0,0,0,500)"
 
@@ -56,7 +52,7 @@ all_links_count_with_no_gap()
 
 busy_from_an_integrated_i915_lookalike()
 {
-	start_daemon card0 i915 0000:00:02.0
+	feed_card card0 i915 0000:00:02.0
 	expect 700 "$(counts_of gpu/busy/ busy 0,0,700)"
 }
 

@@ -2,16 +2,13 @@
 /*
  * Simulated devices that come, go and break, and the module that they come from.
  */
-#include <fcntl.h>
 #include <glob.h>
 #include <libgen.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
-#include <sys/wait.h>
 
+#include "../insmod.h"
 #include "stress.h"
 
 /* What each has, and what it sometimes has when it returns. */
@@ -137,32 +134,14 @@ static enum outcome break_device(void)
 	return DONE;
 }
 
-/* The simulator, and the core with it. */
-void module_load(void)
-{
-	static char *const argv[] = { "modprobe", "gpu_pmu_sim", NULL };
-	int status;
-	pid_t pid;
-
-	if (posix_spawnp(&pid, argv[0], NULL, NULL, argv, environ) ||
-	    waitpid(pid, &status, 0) < 0 || status)
-		die("cannot load gpu_pmu_sim");
-}
-
-/* References are dropped a moment after the files that held them. */
-void module_unload(const char *name)
-{
-	WAIT_UNTIL(!syscall(SYS_delete_module, name, O_NONBLOCK));
-}
-
 static enum outcome reload_simulator(void)
 {
 	witness_pause();
 	for (enum target target = 0; target < NR_SIMS; target++)
 		if (live[target])
 			unplug(target);
-	module_unload("gpu_pmu_sim");
-	module_load();
+	rmmod("gpu_pmu_sim");
+	insmod("gpu_pmu_sim", "");
 	witness_resume();
 	devices_add();
 	return DONE;

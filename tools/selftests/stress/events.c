@@ -13,9 +13,8 @@
 #include "stress.h"
 
 #define NR_SLOTS	20
-#define NOBODY		65534
 
-/* A child that has yet to exec keeps closed members alive. */
+/* With room for members that have been closed, and are yet to go. */
 #define MAX_MEMBERS	(2 * NR_SLOTS)
 
 /* Far more than any device here counts, and far less than a difference that went negative. */

@@ -40,7 +40,6 @@ enum target {
 extern atomic_uint_least64_t *masks;
 
 /* run.c */
-void *shared_memory(size_t size);
 uint64_t below(uint64_t limit);
 bool one_in(unsigned int nr);
 enum outcome outcome(int err, const int *allowed, const char *what);
@@ -78,8 +77,6 @@ extern const struct actor device_actor;
 struct sim sim_plug(enum target target);
 void devices_add(void);
 void devices_check_free(void);
-void module_load(void);
-void module_unload(const char *name);
 
 /* events.c */
 extern const struct actor user_actor, patient_actor, nobody_actor;
