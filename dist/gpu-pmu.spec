@@ -79,8 +79,12 @@ make %{flags} DESTDIR=%{buildroot} PREFIX=%{_prefix} LIBDIR=%{_libdir} MANIFEST=
 
 # On an upgrade, only this comes after the old package's removal, which may have the same version.
 %posttrans dkms
-dkms install gpu_pmu/%{version} ||
-	echo "gpu_pmu: with the kernel's headers there, run: dkms install gpu_pmu/%{version}" >&2
+dkms add gpu_pmu/%{version}
+for release in $(ls /lib/modules); do
+	[ ! -e "/lib/modules/$release/build/Makefile" ] ||
+		dkms install gpu_pmu/%{version} -k "$release" ||
+		echo "gpu_pmu: Linux $release will have no gpu_pmu" >&2
+done
 %{_datadir}/gpu_pmu/activate start
 
 %preun dkms
