@@ -38,8 +38,8 @@ use_packages()
 	if [ -n "$suite" ]; then
 		suite_sources "$suite" >"$dir/sources.new"
 		cmp -s "$dir/sources."{new,list} || mv "$dir/sources."{new,list}
-		apt_options+=(-o Dir::Etc::SourceList="$dir/sources.list" -o Dir::Etc::SourceParts=-
-			      -o Dir::Etc::Preferences=- -o Dir::Etc::PreferencesParts=-
+		apt_options+=(-oDir::Etc::{SourceParts,Preferences,PreferencesParts}=/dev/null
+			      -o Dir::Etc::SourceList="$dir/sources.list"
 			      -o APT::Default-Release="$suite")
 	fi
 	private_apt apt-get -qq --error-on=any update && return

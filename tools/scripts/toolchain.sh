@@ -84,14 +84,14 @@ make_userland()
 		make -C "$top" "$@"
 		return
 	fi
-	link_sources "$tree" Makefile VERSION dist include samples tools
+	link_sources "$tree" . -path ./build -prune -o -path './.*' -prune -o
 	# The selftests take their compiler from CROSS_COMPILE, and the rest from CC.
 	CROSS_COMPILE=$cross CC=${cross}gcc AR=${cross}ar OBJCOPY=${cross}objcopy \
 		CPPFLAGS=--sysroot=$sysroot LDFLAGS=--sysroot=$sysroot \
 		make --no-print-directory -C "$tree" "$@"
 }
 
-# link_sources DIR PATH...: a tree of links, for a build that writes beside its sources.
+# link_sources DIR FIND_ARGUMENT...: a tree of links, for a build that writes beside its sources.
 # What a build in the checkout left there is not a source.
 link_sources()
 {
@@ -100,7 +100,7 @@ link_sources()
 	mkdir -p "$1"
 	find "$1" -xtype l -delete
 	(cd "$top" && find "${@:2}" -type f ! -name '.*' ! -name '*.o' ! -name '*.ko' \
-		! -name '*.mod' ! -name '*.mod.c' ! -name modules.order) |
+		! -name '*.mod' ! -name '*.mod.c' ! -name modules.order -print) |
 	while read -r file; do
 		[ ! -L "$1/$file" ] || continue
 		mkdir -p "$(dirname "$1/$file")"
