@@ -193,7 +193,7 @@ static void gpu_pmu_start(struct perf_event *event, int mode)
 {
 	unsigned long flags;
 
-	if (!(event->hw.state & PERF_HES_STOPPED))
+	if (!(mode & PERF_EF_RELOAD))
 		return;
 
 	flags = gpu_pmu_lock();
