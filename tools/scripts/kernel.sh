@@ -48,9 +48,13 @@ unpack_kernel()
 
 	if [ -n "$suite" ]; then
 		unpack_toolchain "$suite" "$arch" "$kbuild" "$final"
-	else
-		[ "$arch" = "$host_arch" ] || use_packages '' ''
+	elif [ "$arch" = "$host_arch" ]; then
 		unpack "$kbuild"
+	else
+		use_packages '' ''
+		unpack "$kbuild"
+		echo "override CROSS_COMPILE = $(machine_of "$arch")-linux-gnu-" \
+			>>build/.kernelvariables
 	fi
 }
 
