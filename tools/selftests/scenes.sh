@@ -78,6 +78,10 @@ scene_energy()
 scene_every_kind()
 {
 	scene_two_gpus 'vega20 tgl 910b' 2
+	# Few cores, as each takes events of its own, and PREEMPT_RT is slow to close them.
+	echo 0 >"$sim/selftest-a/live"
+	echo 0x5 >"$sim/selftest-a/cores"
+	echo 1 >"$sim/selftest-a/live"
 	add_fed_gpu
 	for name in app job operator; do
 		program $name 'sleep 0.01'
