@@ -74,7 +74,7 @@ breaks "an op of another type" 'provider member gpu_pmu_unit_ops .*valid_raw' \
 breaks "a missing export" 'provider export gpu_pmu_push$' driver/core/push.c '/GPL.gpu_pmu_push\)/d'
 breaks "a renamed file" 'file .*/cpumask' Documentation/ABI/testing/sysfs-bus-event_source-devices-gpu \
 	's/cpumask/cpus/'
-breaks "a renamed option" 'option stat --no-replay' build/bin/gpupmu 's/--no-replay/--no-repeat/g'
+breaks "a renamed option" 'option stat --no-replay' build/bin/gpupmu 's/no-replay/no-repeat/g'
 
 addition='s/^#define GPU_PMU_NAME\s.*/&\n#define GPU_PMU_NEW 7/'
 expect "a renamed parameter is no break" 0 'kept' edited tools/lib/gpupmu.h 's/\<ctx\>/context/'
