@@ -104,7 +104,7 @@ static bool print_json(const struct plan *plan, struct error *error)
 	struct json_object *top = json_start(), *units;
 	bool ok;
 
-	json_add_number(top, "passes", plan->passes);
+	json_add_number(top, "runs", plan->passes);
 	units = json_add_object(top, "units");
 	for (unsigned int kind = 0; kind < plan->chip->nr_kinds; kind++)
 		add_passes(json_add_array(units, core_kind_names[kind]), &plan->pools[kind]);

@@ -75,9 +75,9 @@ every_combination()
 				($list == "" or ($list | contains("Roofline")))) | .ids[]] | unique;
 		def right:
 			.[0] as $list | .[1] |
-			keys == ["passes", "units"] and
+			keys == ["runs", "units"] and
 			(.units | keys) == ($table | map(.unit) | unique) and
-			.passes == ([1, (.units[] | length)] | max) and
+			.runs == ([1, (.units[] | length)] | max) and
 			all(.units[][]; length <= $counters and .[0] != 0) and
 			all(.units | to_entries[]; wanted($list; .key) as $ids | .value |
 			    (flatten | sort) == $ids and length == ($ids | length / $counters | ceil));
@@ -135,9 +135,9 @@ expect "case, order, spaces and repeats change nothing" 0 same \
 	same Memory,L2Cache -M ' l2cache ,,MEMORY' -M memory
 expect "no list is Default" 0 same same Default
 expect "KernelScale alone is Default" 0 same same Default -M KernelScale
-expect "BasicInfo takes one pass and no event" 0 '^\{"passes":1,"units":\{"aic":\[\],"aiv":\[\]\}\}$' \
+expect "BasicInfo takes one pass and no event" 0 '^\{"runs":1,"units":\{"aic":\[\],"aiv":\[\]\}\}$' \
 	plan --chip 910b -M BasicInfo --json
-expect "a single metric takes its own events" 0 '^\{"passes":1,"units":\{"aic":\[\],"aiv":\[\[52,53\]\]' \
+expect "a single metric takes its own events" 0 '^\{"runs":1,"units":\{"aic":\[\],"aiv":\[\[52,53\]\]' \
 	plan --chip 950 -M aiv_icache_miss_rate --json
 expect "a formula of nine events is said to be split" 0 '^split: aic_l2_hit_rate aiv_l2_hit_rate$' \
 	split_metrics --chip 910b -M L2Cache,Memory

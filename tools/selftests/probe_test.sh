@@ -49,16 +49,16 @@ json()
 	need jq
 	setup
 	gpupmu probe --json --sysfs "$tmp/sys" >"$tmp/out"
-	expect '["0000:06:00.0",[]]["0000:07:00.0",[]]["0000:08:00.0",["energy",false]]' \
-		"$(jq -cj '.gpus[:3][] | [.bus_id, [.events[] | .name, .sampled]]' "$tmp/out")"
-	expect 'a "quoted\driver GPU [8086:56a0], hwmon power1_input, true, 27' "$(jq -r \
-		'.gpus[3] | "\(.name), \(.source), \(.events[0].sampled), \(.absent | length)"' \
+	expect '["0000:06:00.0",[]]["0000:07:00.0",[]]["0000:08:00.0",["energy",true]]' \
+		"$(jq -cj '.devices[:3][] | [.bus_id, [.events[] | .name, .exact]]' "$tmp/out")"
+	expect 'a "quoted\driver GPU [8086:56a0], hwmon power1_input, false, 27' "$(jq -r \
+		'.devices[3] | "\(.name), \(.source), \(.events[0].exact), \(.absent | length)"' \
 		"$tmp/out")"
 }
 
 no_gpu()
 {
-	expect '{"gpus":[]}' "$(gpupmu probe --json --sysfs "$tmp" | tr -d ' \n')"
+	expect '{"devices":[]}' "$(gpupmu probe --json --sysfs "$tmp" | tr -d ' \n')"
 	expect "No GPU was found in $tmp." "$(gpupmu probe --sysfs "$tmp")"
 	expect_failure 1 "$tmp/none: No such file" gpupmu probe --sysfs "$tmp/none"
 	expect_failure 2 'unknown option' gpupmu probe --jsno

@@ -141,7 +141,7 @@ static void describe_event(struct json_object *object, const struct survey *surv
 		return;
 	}
 
-	json_add_bool(object, "sampled", finding->sampled);
+	json_add_bool(object, "exact", !finding->sampled);
 	json_add_real(object, "rate", finding->gap ? NAN : rate(survey, event));
 	json_add_text(object, "rate_measure", fed_events[event].rate_unit);
 	json_add_text(object, "error", finding->gap);
@@ -208,7 +208,7 @@ static bool print_json(struct gpu **gpus, int nr, struct error *error)
 	struct json_object *top = json_start();
 	bool ok;
 
-	survey_all(gpus, nr, true, json_add_array(top, "gpus"));
+	survey_all(gpus, nr, true, json_add_array(top, "devices"));
 	ok = json_print(stdout, top, false);
 	json_object_put(top);
 	return ok || fail(error, "out of memory");
