@@ -13,7 +13,7 @@ copy_tree()
 {
 	rm -rf "$tree"
 	mkdir "$tree"
-	(cd "$top" && cp -RL --parents include driver tools/{abi,lib} Documentation/ABI \
+	(cd "$top" && cp -RL --parents include driver tools/{abi,gpupmu,lib} Documentation/ABI \
 		build/bin/gpupmu build/lib/libgpupmu.so "$tree")
 }
 
@@ -75,6 +75,7 @@ breaks "a missing export" 'provider export gpu_pmu_push$' driver/core/push.c '/G
 breaks "a renamed file" 'file .*/cpumask' Documentation/ABI/testing/sysfs-bus-event_source-devices-gpu \
 	's/cpumask/cpus/'
 breaks "a renamed option" 'option stat --no-replay' build/bin/gpupmu 's/no-replay/no-repeat/g'
+breaks "a renamed JSON key" 'key plan runs$' tools/gpupmu/plan.c 's/"runs"/"passes"/'
 
 addition='s/^#define GPU_PMU_NAME\s.*/&\n#define GPU_PMU_NEW 7/'
 expect "a renamed parameter is no break" 0 'kept' edited tools/lib/gpupmu.h 's/\<ctx\>/context/'
