@@ -6,7 +6,7 @@
 gpu_pmu_kit := $(dir $(lastword $(MAKEFILE_LIST)))
 
 GPU_PMU_SYMVERS ?= $(firstword $(wildcard \
-	/var/lib/dkms/gpu_pmu/kernel-$(KERNELRELEASE)-*/module/Module.symvers \
+	/var/lib/dkms/gpu_pmu/kernel-$(KERNELRELEASE)-$(shell uname -m)/module/Module.symvers \
 	/lib/modules/$(KERNELRELEASE)/updates/gpu_pmu/Module.symvers))
 
 ccflags-y += -I$(gpu_pmu_kit)include

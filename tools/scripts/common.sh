@@ -24,3 +24,15 @@ die()
 	say "$@"
 	exit 1
 }
+
+# After sudo, or the user's next "make" would need root too.
+return_build()
+{
+	[[ $EUID != 0 || -O $top || ! -d $top/build ]] || chown -Rh --reference="$top" "$top/build"
+}
+
+# need_plain_path PROGRAM
+need_plain_path()
+{
+	[[ $top != *[[:space:]]* ]] || die "$1 cannot build in \"$top\": move it to a path with no space"
+}

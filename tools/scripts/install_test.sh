@@ -100,6 +100,19 @@ install_over_a_file()
 	! run install 2>"$tmp/said" && grep 'gpupmu.h is in the way' "$tmp/said" && tree -type f
 }
 
+# A directory in the place of a file stops the first try.
+removal_after_a_failed_one()
+{
+	fresh install && rm "$dest/usr/local/bin/gpupmu" && mkdir "$dest/usr/local/bin/gpupmu" &&
+		! run uninstall && rmdir "$dest/usr/local/bin/gpupmu" && removal
+}
+
+removal_after_a_full_disk()
+{
+	fresh install && ln -s /dev/full "$dest/usr/local/share/gpu_pmu/manifest.new" &&
+		! run install && removal
+}
+
 upgrade()
 {
 	fresh install || return
@@ -107,6 +120,11 @@ upgrade()
 	run install --old-file=build/obj/command
 	echo "$version" >"$source/VERSION"
 	echo "sources: $(ls "$dest/usr/src")"
+}
+
+modules_with_a_space()
+{
+	git clone -q "$source" "$tmp/a clone" && make -s -C "$tmp/a clone" modules
 }
 
 rpm_files()
@@ -132,6 +150,10 @@ expect "removal spares what is another's" 0 \
 	removal_spares_others
 expect "a file in the way stops it before it copies" 0 '^tree: usr/local/include/gpupmu.h\.$' \
 	install_over_a_file
+expect "a removal that failed can be run again" 0 '^tree: \.$' removal_after_a_failed_one
+expect "a full disk does not spoil the manifest" 0 '^tree: \.$' removal_after_a_full_disk
+expect "modules for one kernel do not displace DKMS" 2 'DKMS has the modules' \
+	after install run install-modules
 expect "an upgrade removes the old sources" 0 '^sources: gpu_pmu-99.0$' upgrade
 
 expect "under any prefix, systemd finds the daemon" 0 '^ExecStart=/opt/g/bin/gpupmu feed$' \
@@ -149,6 +171,7 @@ expect "a relative prefix is refused" 2 'PREFIX is "here"' fresh install PREFIX=
 expect "so is one that would need quoting" 2 'PREFIX is "/a b"' fresh install 'PREFIX=/a b'
 expect "missing headers are named" 2 'install the headers of Linux 0.1' \
 	fresh install DKMS=no KERNEL=0.1
+expect "a path that Kbuild cannot take is named" 2 'a path with no space' modules_with_a_space
 
 if ("$scripts/install-deps" rpm); then
 	expect "the RPMs build from a clone, without root" 0 '^no litter$' make_in_clone rpm

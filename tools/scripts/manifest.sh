@@ -10,6 +10,16 @@ listed()
 	[[ -z $MANIFEST || ! -f $DESTDIR$MANIFEST ]] || cat "$DESTDIR$MANIFEST"
 }
 
+# save PATHS: whole or not at all, as without the list nothing could be removed or replaced.
+save()
+{
+	local file=$DESTDIR$MANIFEST
+
+	echo "$1" >"$file.new" && mv "$file.new" "$file" && return
+	rm -f "$file.new"
+	die "cannot write $file"
+}
+
 # list PATH...: before they are made, so that a failed install can be removed too.
 list()
 {
@@ -18,7 +28,7 @@ list()
 	[ -n "$MANIFEST" ] || return 0
 	paths=$({ listed; printf '%s\n' "$@"; } | sort -u)
 	mkdir -p "$DESTDIR${MANIFEST%/*}"
-	echo "$paths" >"$DESTDIR$MANIFEST"
+	save "$paths"
 }
 
 # staged STAGE: its paths, as the manifest would have them
@@ -72,21 +82,33 @@ remove_paths()
 	sort -r | while read -r path; do
 		if [[ $path != */ ]]; then
 			rm -f "$DESTDIR$path"
-		elif [ -d "$DESTDIR$path" ]; then
+		elif [[ -d $DESTDIR$path && ! -L $DESTDIR${path%/} ]]; then
 			rmdir --ignore-fail-on-non-empty "$DESTDIR$path"
 		fi
 	done
 }
 
-# remove_stale STAGE: what only an earlier version had
+# The list goes last, so that a removal that fails can be run again.
+remove_listed()
+{
+	local paths
+
+	paths=$(listed)
+	{ grep -vxF "$MANIFEST" <<<"$paths" || true; } | remove_paths
+	remove_paths <<<"$paths"
+}
+
+# remove_stale STAGE [DIRECTORY]: what only an earlier version had, but for what is in there
 remove_stale()
 {
 	local path paths
 
 	[ -n "$MANIFEST" ] || return 0
-	listed | comm -23 - <(staged "$1") | { grep -vxF "$MANIFEST" || true; } | remove_paths
+	listed | comm -23 - <(staged "$1") | while read -r path; do
+		[[ $path == "$MANIFEST" || (${2:-} && $path == "$2"/*) ]] || echo "$path"
+	done | remove_paths
 	paths=$(listed | while read -r path; do
 		! exists "$path" || echo "$path"
 	done)
-	echo "$paths" >"$DESTDIR$MANIFEST"
+	save "$paths"
 }

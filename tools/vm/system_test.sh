@@ -159,6 +159,10 @@ try_plain()
 	environment='GPU_PMU_KIT=/opt/g/share/gpu_pmu PKG_CONFIG_PATH=/opt/g/lib/pkgconfig'
 	environment+=' LD_LIBRARY_PATH=/opt/g/lib'
 	from_clone /opt/g PREFIX=/opt/g DKMS=no
+	expect "plain: another kernel keeps its modules" 0 '^kept$' inside \
+		'other=/lib/modules/0.1/updates/gpu_pmu/gpu_pmu.ko list=/opt/g/share/gpu_pmu/manifest
+		install -D /dev/null $other; echo $other | sort -o $list $list -
+		install_it; rm $other; rm -r /lib/modules/0.1; echo kept'
 }
 
 [ $EUID = 0 ] || skip_all "needs root, for debootstrap and chroot"
