@@ -68,24 +68,25 @@ one_metric()
 	write_xml "$(set_xml One 1 TGL "$(counter Threads uint64 'A 4 READ')")"
 }
 
-# fixed_counters CHIP
+# fixed_counters CHIP SLM_BYTES
 fixed_counters()
 {
 	setup "$1" 2
 	record 'tick; tick 1 1; add oa_cs_threads 5; add oa_pixels_killed 7; add oa_clocks 900
-		add oa_slm_bytes_read 2 1; tick 2; tick 1 1' -o "$csv"
+		add oa_a30 2 1; tick 2; tick 1 1' -o "$csv"
 
-	columns=kind,duration_ns,oa_clocks,oa_cs_threads,oa_pixels_killed,oa_slm_bytes_read
-	expect "start,,,,, sample,853333,900,5,28,0 sample,853333,0,0,0,0" "$(cells "$columns" '' 0)"
-	expect "start,,,,, sample,853333,0,0,0,128" "$(cells "$columns" '' 1)"
+	columns=kind,duration_ns,oa_clocks,oa_cs_threads,oa_pixels_killed
+	expect "start,,,, sample,853333,900,5,28 sample,853333,0,0,0" "$(cells "$columns" '' 0)"
+	expect "start,,,, sample,853333,0,0,0" "$(cells "$columns" '' 1)"
+	expect "$2" "$(cells oa_slm_bytes_read sample 1)"
 	expect "$index,1 $index,1" "$(cells gpu,simulated start)"
 	expect_in "$log" "dev$index is simulated"
 	expect_in "$log" 'tile1: the period is 853333 ns, rounded from 1000000'
 	expect_in "$log" 'tile0: 3 reports, 0 lost'
 }
 
-fixed_counters_tgl() { fixed_counters tgl; }
-fixed_counters_dg2() { fixed_counters dg2; }
+fixed_counters_tgl() { fixed_counters tgl 128; }
+fixed_counters_dg2() { fixed_counters dg2 none; }
 
 # every_counter CHIP LAST_A: each gets a count of its own, across its wrap
 every_counter()
@@ -148,6 +149,16 @@ loaded_set_without_xml()
 
 	record 'tick 2' -x "$xml" -s "$(cat "$pmu"/sets/*/id)" -o "$csv"
 	expect "0 One" "$(cells Threads sample) $(loaded)"
+}
+
+# The size of an access is not known there, so it is given as a plain count.
+slm_on_dg2()
+{
+	setup dg2
+	write_xml "$(set_xml One 1 DG2)"
+	gpupmu sets load "$xml"
+	record 'tick; add oa_a31 3; tick' -s One -o "$csv"
+	expect 3,none "$(cells oa_a31,oa_slm_bytes_written sample)"
 }
 
 # markers CHIP
@@ -446,7 +457,7 @@ bad_command_lines()
 }
 
 run_cases fixed_counters_tgl fixed_counters_dg2 every_counter_tgl every_counter_dg2 equations \
-	loaded_set_without_xml markers_tgl markers_dg2 marker_hides_a19 dropped_reports \
+	loaded_set_without_xml slm_on_dg2 markers_tgl markers_dg2 marker_hides_a19 dropped_reports \
 	ring_loss_midway ring_loss_at_the_end no_sample_across_a_reset \
 	times_follow_the_cpu_clock trace names_stay_text_in_csv i915_perf_reader_agrees \
 	i915_perf_reader_across_a_timestamp_wrap i915_perf_reader_on_dg2 ctrl_c \

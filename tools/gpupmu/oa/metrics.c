@@ -33,8 +33,8 @@ static const struct {
 	{ "oa_pixels_blended", "A 27 READ 4 UMUL" },
 	{ "oa_sampler_texels", "A 28 READ 4 UMUL" },
 	{ "oa_sampler_texel_misses", "A 29 READ 4 UMUL" },
-	{ "oa_slm_bytes_read", "A 30 READ 64 UMUL" },
-	{ "oa_slm_bytes_written", "A 31 READ 64 UMUL" },
+	{ "oa_slm_bytes_read", "A 30 READ $" OA_SLM_BYTES " UMUL" },
+	{ "oa_slm_bytes_written", "A 31 READ $" OA_SLM_BYTES " UMUL" },
 	{ "oa_shader_memory_accesses", "A 32 READ" },
 	{ "oa_shader_atomics", "A 34 READ" },
 	{ "oa_shader_barriers", "A 35 READ" },
@@ -180,6 +180,16 @@ static bool add_counters(struct metric_set *set, char bank, unsigned int first, 
 	return true;
 }
 
+static bool add_fixed(struct metric_set *set, const char *name, const char *equation)
+{
+	struct oa_metric *metric = set_add_metric(set, name, equation);
+
+	if (!metric || !strstr(equation, OA_SLM_BYTES))
+		return metric;
+	metric->availability.text = strdup("$" OA_SLM_BYTES);
+	return metric->availability.text;
+}
+
 bool set_of_counters(struct metric_set *set, const struct oa_chip *chip, struct error *error)
 {
 	unsigned long line;
@@ -188,9 +198,11 @@ bool set_of_counters(struct metric_set *set, const struct oa_chip *chip, struct 
 	/* Every chip has the fixed counters in the same places. */
 	*set = (struct metric_set) { .chip = chip ?: &tgl };
 	for (size_t i = 0; ok && i < ARRAY_SIZE(fixed); i++)
-		ok = set_add_metric(set, fixed[i].name, fixed[i].equation);
+		ok = add_fixed(set, fixed[i].name, fixed[i].equation);
 	if (ok && chip)
-		ok = add_counters(set, 'A', 7, 21) && add_counters(set, 'A', 33, 34) &&
+		ok = add_counters(set, 'A', 7, 21) &&
+		     (chip == &tgl || add_counters(set, 'A', 30, 32)) &&
+		     add_counters(set, 'A', 33, 34) &&
 		     add_counters(set, 'A', 36, oa_nr_a_counters(chip->format)) &&
 		     add_counters(set, 'B', 0, 8) && add_counters(set, 'C', 0, 8);
 

@@ -23,6 +23,7 @@ enum {
 	MAX_HZ,
 	REVISION,
 	QUERY_MODE,
+	SLM_BYTES,
 	HAS_SLICE,
 	HAS_SUBSLICE = HAS_SLICE + MAX_SLICES,
 	END = HAS_SUBSLICE + MAX_SLICES * MAX_SUBSLICES,
@@ -55,6 +56,7 @@ static const struct {
 	{ "GpuMaxFrequency", MAX_HZ },
 	{ "SkuRevisionId", REVISION },
 	{ "QueryMode", QUERY_MODE },
+	{ OA_SLM_BYTES, SLM_BYTES },
 	/* Not what their names suggest, but what IGT makes of them. */
 	{ "VectorEnginePerXeCoreCount", SUBSLICES },
 	{ "XeCoreMask", SLICE_MASK },
@@ -125,4 +127,5 @@ void oa_fill_variables(const struct oa_unit *unit, struct value *slots)
 	slots[MAX_HZ] = uint_value(unit->max_freq_mhz * 1000000);
 	slots[REVISION] = uint_value(unit->pci_revision);
 	slots[QUERY_MODE] = uint_value(0);
+	slots[SLM_BYTES] = uint_value(strcmp(unit->chip, "tgl") ? 0 : 64);
 }

@@ -9,6 +9,9 @@
 #define OA_NR_VARIABLES		320
 #define OA_SLOT_METRICS		(OA_NR_COUNTERS + OA_NR_VARIABLES)
 
+/* A variable of our own: the bytes of each access that A30 and A31 count, or 0 if unknown. */
+#define OA_SLM_BYTES		"gpupmu_slm_bytes"
+
 /* Returns the slot of a variable such as EuCoresTotalCount, or -1. */
 int oa_variable_slot(const char *name);
 
