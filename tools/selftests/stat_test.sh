@@ -164,11 +164,8 @@ bad_names()
 		-M|Power|no GPU here has Power
 		-M|TimelineDetail|gpupmu record
 		--gpu|63|there is no GPU "63"
-		--chart|x.svg|-M Roofline
 	END
 	expect precious "$(cat "$tmp/kept")"
-	expect_failure 1 'counted for a command' gpupmu stat -e cycles
-	expect_failure 1 "KernelScale counts a command" gpupmu stat -M KernelScale
 }
 
 bad_command_lines()
@@ -179,6 +176,12 @@ bad_command_lines()
 	expect_failure 2 'number of GB/s' gpupmu stat --link-peak nan
 	expect_failure 2 'with no command' gpupmu stat --duration 1 -- true
 	expect_failure 2 'unknown option "--nope"' gpupmu stat --nope
+
+	add_gpu a vega20
+	expect_failure 2 'counted for a command' gpupmu stat -e cycles
+	expect_failure 2 'KernelScale counts a command' gpupmu stat -M KernelScale
+	expect_failure 2 'leave out -I' gpupmu stat -M Roofline -I 100
+	expect_failure 2 'file of -M Roofline' gpupmu stat --chart x.svg -- true
 }
 
 run_cases one_row_for_each_gpu selectors_and_places six_links_are_split \

@@ -50,7 +50,8 @@ static bool add_event(struct job *job, const char *name, struct error *error)
 
 	if (cpu >= 0) {
 		job->cpu_events |= 1 << cpu;
-		return job->options.command ||
+		job->misused = !job->options.command;
+		return !job->misused ||
 		       fail(error, "%s is counted for a command: give one after --", name);
 	}
 

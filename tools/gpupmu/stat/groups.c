@@ -53,15 +53,11 @@ static bool any_has_cores(const struct job *job)
 	return false;
 }
 
-static bool check_selection(const struct job *job, struct error *error)
+static bool check_options(const struct job *job, struct error *error)
 {
 	const struct stat_options *options = &job->options;
 	unsigned int groups = job->selection.groups;
 
-	if (job->selection.wants_cores && !any_has_cores(job))
-		return fail(error, "no GPU %s has the Ascend AI Cores that -M \"%s\" needs; %s",
-			    options->gpus ? "of --gpu" : "here", options->metrics,
-			    "\"gpupmu list\" shows the metrics of each");
 	if (groups & GROUP_BIT(GROUP_KERNEL_SCALE) && !options->command)
 		return fail(error, "KernelScale counts a command's queries: give one after --");
 	if (groups & GROUP_BIT(GROUP_ROOFLINE) && options->interval_ns)
@@ -92,7 +88,13 @@ bool groups_choose(struct job *job, struct error *error)
 
 	job->summary = !job->nr_events && !job->nr_sets && !(selection->groups & ~scale) &&
 		       !selection->nr_singles;
-	return check_selection(job, error);
+	job->misused = !check_options(job, error);
+	if (job->misused)
+		return false;
+	return !selection->wants_cores || any_has_cores(job) ||
+	       fail(error, "no GPU %s has the Ascend AI Cores that -M \"%s\" needs; %s",
+		    options->gpus ? "of --gpu" : "here", options->metrics,
+		    "\"gpupmu list\" shows the metrics of each");
 }
 
 bool groups_prepare(struct job *job, struct error *error)

@@ -46,19 +46,21 @@ static bool prepare(struct job *job, struct error *error)
 
 static int run(struct job *job)
 {
-	int status = EXIT_FAILURE;
 	struct error error;
 	struct child child;
+	int status;
 
 	if (!choose_gpus(job, &error))
 		return exit_status(false, &error);
 	if (!child_prepare(&child))
 		return EXIT_FAILURE;
 
-	if (prepare(job, &error))
+	if (prepare(job, &error)) {
 		status = stat_run(job, &child);
-	else
+	} else {
 		say("%s", error.text);
+		status = job->misused ? EXIT_USAGE : EXIT_FAILURE;
+	}
 
 	sets_release(job);
 	return child_finish(&child) ?: status;

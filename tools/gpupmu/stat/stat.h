@@ -74,6 +74,7 @@ struct gpu_metrics {
 /**
  * struct job - one gpupmu stat
  * @options: as given
+ * @misused: they contradict each other
  * @ctx: scanned once, so that its handles last
  * @gpus: those of --gpu, or all; @report has their number
  * @metrics: for each of them
@@ -94,6 +95,7 @@ struct gpu_metrics {
  */
 struct job {
 	struct stat_options options;
+	bool misused;
 	struct gpupmu *ctx;
 	const struct gpupmu_gpu *gpus[GPU_PMU_MAX_DEVICES];
 	struct gpu_metrics metrics[GPU_PMU_MAX_DEVICES];
