@@ -24,7 +24,8 @@ static const struct syntax syntax = {
 		 "       gpupmu sets list\n"
 		 "       gpupmu sets remove SET...\n"
 		 "Manage the kernel's OA metric sets. FILE is an oa-*.xml of Mesa or IGT, and with\n"
-		 "no SET all of its sets are loaded. SET is a symbol name, a UUID or a loaded id.",
+		 "no SET all of its sets are loaded. SET is a symbol name or a UUID; for remove,\n"
+		 "also a loaded id.",
 	.operands = OPERANDS_WORDS,
 };
 
