@@ -14,6 +14,8 @@
 #define LINK_TX_FIELD	138
 #define PCIE_TX_FIELD	197
 
+#define NODE		"/dev/nvidia-selftest"
+
 FIXTURE(nvml) {
 	struct tree tree;
 	struct card *gpu;
@@ -93,6 +95,7 @@ FIXTURE_SETUP(nvml)
 FIXTURE_TEARDOWN_PARENT(nvml)
 {
 	tree_remove(&self->tree);
+	unlink(NODE);
 }
 
 TEST_F(nvml, each_field_feeds_its_event)
@@ -454,6 +457,23 @@ TEST_F(nvml, lists_gpus_that_sysfs_lacks_but_for_one_that_is_denied)
 	set_field(self->gpu, ENERGY_FIELD, 0, 2000);
 	EXPECT_EQ(JOULE, fresh(fd));
 	EXPECT_EQ(NULL, strstr(daemon_said(&self->tree), denied->bus_id));
+}
+
+/* At boot the daemon can start before the nodes are there. */
+TEST_F(nvml, gpu_is_added_when_its_node_is_made)
+{
+	int fd;
+
+	card_write(self->gpu, "error", "4");
+	daemon_spawn(&self->tree);
+	WAIT_UNTIL(strstr(daemon_said(&self->tree), "skipped"));
+
+	unlink(in_gpu(self->gpu, "error"));
+	ASSERT_EQ(0, mknod(NODE, S_IFREG | 0600, 0));
+	WAIT_UNTIL(card_number(&self->tree, self->gpu) >= 0);
+	fd = open_running(ENERGY, 0, 0);
+	set_field(self->gpu, ENERGY_FIELD, 0, 2000);
+	EXPECT_EQ(JOULE, fresh(fd));
 }
 
 TEST_F(nvml, no_driver)

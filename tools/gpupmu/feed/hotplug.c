@@ -19,6 +19,9 @@
 /* A driver adds its files over some time, with events along the way. */
 #define SETTLE_MS	200
 
+/* NVIDIA's nodes are made by a program, at any time after its driver loads, with no uevent. */
+#define LATE_NODES	"nvidia"
+
 bool hotplug_open(struct hotplug *hotplug, const char *sysfs, struct error *error)
 {
 	struct sockaddr_nl address = { .nl_family = AF_NETLINK, .nl_groups = KERNEL_UEVENTS };
@@ -27,6 +30,7 @@ bool hotplug_open(struct hotplug *hotplug, const char *sysfs, struct error *erro
 	snprintf(drm, sizeof(drm), "%s/class/drm", sysfs);
 	hotplug->inotify = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
 	inotify_add_watch(hotplug->inotify, drm, IN_CREATE | IN_DELETE | IN_MOVE);
+	hotplug->nodes = inotify_add_watch(hotplug->inotify, "/dev", IN_CREATE);
 
 	hotplug->uevents = socket(AF_NETLINK, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC,
 				  NETLINK_KOBJECT_UEVENT);
@@ -52,14 +56,28 @@ static bool is_about_gpus(const char *message, size_t len)
 	return false;
 }
 
-static bool drain(const struct hotplug *hotplug)
+static bool drain_files(const struct hotplug *hotplug)
 {
-	char message[8192] = {};
+	_Alignas(struct inotify_event) char buffer[4096];
+	const struct inotify_event *event;
 	bool changed = false;
 	ssize_t len;
 
-	while (read(hotplug->inotify, message, sizeof(message)) > 0)
-		changed = true;
+	while ((len = read(hotplug->inotify, buffer, sizeof(buffer))) > 0) {
+		for (char *at = buffer; at < buffer + len; at += sizeof(*event) + event->len) {
+			event = (void *)at;
+			changed |= event->wd != hotplug->nodes || !event->len ||
+				   !strncmp(event->name, LATE_NODES, strlen(LATE_NODES));
+		}
+	}
+	return changed;
+}
+
+static bool drain(const struct hotplug *hotplug)
+{
+	bool changed = drain_files(hotplug);
+	char message[8192] = {};
+	ssize_t len;
 
 	/* ENOBUFS: some were dropped, and could have been anything. */
 	while ((len = read(hotplug->uevents, message, sizeof(message))) > 0 || errno == ENOBUFS)

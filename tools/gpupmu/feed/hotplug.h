@@ -4,10 +4,16 @@
 
 #include "util.h"
 
-/* @uevents hears of the real sysfs, and @inotify of a copy. Either may be -1. */
+/**
+ * struct hotplug - where the news comes from; any of these may be -1
+ * @uevents: hears of the real sysfs
+ * @inotify: hears of a copy of it, and of /dev
+ * @nodes: the watch on /dev
+ */
 struct hotplug {
 	int uevents;
 	int inotify;
+	int nodes;
 };
 
 /* Even after a failure, @hotplug can be waited on. */
