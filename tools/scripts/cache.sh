@@ -38,7 +38,7 @@ use_packages()
 	if [ -n "$suite" ]; then
 		suite_sources "$suite" >"$dir/sources.new"
 		cmp -s "$dir/sources."{new,list} || mv "$dir/sources."{new,list}
-		apt_options+=(-oDir::Etc::{SourceParts,Preferences,PreferencesParts}=/dev/null
+		apt_options+=(-oDir::Etc::{SourceParts,Preferences,PreferencesParts}"=/dev/null"
 			      -o Dir::Etc::SourceList="$dir/sources.list"
 			      -o APT::Default-Release="$suite")
 	fi

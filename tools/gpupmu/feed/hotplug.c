@@ -58,7 +58,7 @@ static bool is_about_gpus(const char *message, size_t len)
 
 static bool drain_files(const struct hotplug *hotplug)
 {
-	_Alignas(struct inotify_event) char buffer[4096];
+	char buffer[4096] __attribute__((aligned(__alignof__(struct inotify_event))));
 	const struct inotify_event *event;
 	bool changed = false;
 	ssize_t len;
