@@ -80,11 +80,18 @@ forget_choices()
 }
 
 debug_configs=("$top/tools/selftests/config" "$top/tools/vm/debug.config")
+# KASAN and UBSAN slow the build and every test, so they are left to the code that is handed
+# our memory. spinlock_debug.o reads a lock before lockdep does.
+sanitized='drivers/base/% drivers/char/% fs/configfs/% fs/eventpoll.o fs/kernfs/% fs/select.o'
+sanitized+=' fs/sysfs/% kernel/% lib/% mm/util.o'
+unsanitized='kernel/locking/lockdep.o kernel/sched/fair.o kernel/trace/% lib/maple_tree.o'
+unsanitized+=' lib/debugobjects.o lib/stackdepot.o'
 
 # Lays the debug kernel out as unpack_kernel does, and keeps none of its source.
 build_debug_kernel()
 {
 	local package release make=(make -s -C source -j"$(nproc)")
+	local sanitize="\$(if \$(filter-out $unsanitized,\$(filter $sanitized,\$@)),,n)"
 
 	package=$(source_package)
 	[ -n "$package" ] || return 0
@@ -93,13 +100,14 @@ build_debug_kernel()
 	mkdir source boot
 	tar -xf "usr/src/$package".tar.* --strip-components=1 -C source
 
-	say "building the debug kernel, once; this takes about 20 CPU minutes"
+	say "building the debug kernel, once; this takes up to 16 CPU minutes"
 	"${make[@]}" tinyconfig >/dev/null
 	cat "${debug_configs[@]}" >>source/.config
 	"${make[@]}" olddefconfig 2>/dev/null
 	! grep '^CONFIG_' "${debug_configs[-1]}" | grep -vxFf source/.config ||
 		die "the debug kernel cannot have the options above"
-	"${make[@]}" all
+	# From the environment, so that a Makefile that turns them off still has its way.
+	KASAN_SANITIZE=$sanitize UBSAN_SANITIZE=$sanitize "${make[@]}" all
 
 	release=$(kernel_release source)
 	cp "source/$("${make[@]}" image_name)" "boot/vmlinuz-$release"
@@ -131,7 +139,8 @@ find_series()
 	debug)
 		[ "$1" = debug ] || return 0
 		# Named after its options, so that a change to them builds it anew.
-		root=$(grep -h CONFIG_ "${debug_configs[@]}" | sort | cksum | cut -d ' ' -f 1)
+		root=$(grep -h CONFIG_ "${debug_configs[@]}" | sort)
+		root=$(cksum <<<"$root $sanitized $unsanitized" | cut -d ' ' -f 1)
 		root=$(cached "linux-debug-$root-$machine" build_debug_kernel)
 		;;
 	[0-9]*)
