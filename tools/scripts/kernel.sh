@@ -100,7 +100,7 @@ build_debug_kernel()
 	mkdir source boot
 	tar -xf "usr/src/$package".tar.* --strip-components=1 -C source
 
-	say "building the debug kernel, once; this takes up to 16 CPU minutes"
+	say "building the debug kernel, once; this takes 10 to 16 CPU minutes"
 	"${make[@]}" tinyconfig >/dev/null
 	cat "${debug_configs[@]}" >>source/.config
 	"${make[@]}" olddefconfig 2>/dev/null
