@@ -6,9 +6,14 @@ include $(src)/driver/compat/Kbuild.include
 ccflags-y += -I$(src)/include -DCONFIG_GPU_PMU_MODULE=1
 
 obj-m += gpu_pmu.o
-gpu_pmu-y := $(addprefix driver/core/, catalog.o control.o counter.o cpu.o device.o event.o \
-	       format.o gap.o main.o news.o node.o orphan.o pmu.o pool.o push.o sample.o select.o \
-	       set.o setup.o sleep.o stream.o sysfs.o unit.o want.o)
+gpu_pmu-y := driver/core/main.o
+gpu_pmu-y += $(addprefix driver/core/perf/, batch.o command.o event.o format.o hotplug.o pmu.o \
+	       read.o sample.o select.o)
+gpu_pmu-y += $(addprefix driver/core/device/, alias.o catalog.o device.o ioctl.o metric_set.o \
+	       pm.o sysfs.o unit.o)
+gpu_pmu-y += $(addprefix driver/core/count/, claim.o counter.o deferred.o poll.o pool.o presence.o \
+	       push.o request.o selection.o stream.o table.o unavailable.o unit_enable.o)
+gpu_pmu-y += driver/compat/perf_pin.o driver/compat/perf_sample.o
 gpu_pmu-y += driver/feed/feed.o
 # Kernels for clouds have no regmap, and so no driver that could use the units.
 gpu_pmu-$(CONFIG_REGMAP) += $(addprefix driver/units/, aicore.o oa.o oa_set.o oa_stream.o regs.o \

@@ -1,10 +1,22 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * Every reach into perf's internals, here and in perf_pin.c and perf_sample.c. Each comment ends
+ * with the change to Linux that would retire the function.
+ */
 #ifndef _GPU_PMU_COMPAT_PERF_EVENT_H
 #define _GPU_PMU_COMPAT_PERF_EVENT_H
 
 #include <linux/perf_event.h>
 
-/* Whether a word after config2 is set. */
+/* perf_pin.c */
+unsigned int perf_pmu_context_users(struct pmu *pmu, int cpu);
+void perf_pmu_pin_for_leftovers(struct perf_event *last);
+void perf_pmu_quiesce(struct pmu *pmu);
+
+/* perf_sample.c */
+bool perf_event_write_sample(struct perf_event *event, u64 period, struct perf_raw_record *raw);
+
+/* Whether a word after config2 is set. Those words differ between kernels. */
 static inline bool perf_attr_later_configs(const struct perf_event_attr *attr)
 {
 #if defined(HAVE_PERF_CONFIG4)
@@ -16,19 +28,7 @@ static inline bool perf_attr_later_configs(const struct perf_event_attr *attr)
 #endif
 }
 
-static inline void perf_sample_set_raw(struct perf_sample_data *data, struct perf_event *event,
-				       struct perf_raw_record *raw)
-{
-#if defined(HAVE_PERF_SAVE_RAW_EVENT)
-	perf_sample_save_raw_data(data, event, raw);
-#elif defined(HAVE_PERF_SAVE_RAW)
-	perf_sample_save_raw_data(data, raw);
-#else
-	data->raw = raw;
-	data->sample_flags |= PERF_SAMPLE_RAW;
-#endif
-}
-
+/* Retired by a call to pmu->event_unmapped that says whether the mapping was the last. */
 static inline bool perf_event_is_mapped(const struct perf_event *event)
 {
 #ifdef HAVE_PERF_MMAP_REFCOUNT
@@ -38,16 +38,65 @@ static inline bool perf_event_is_mapped(const struct perf_event *event)
 #endif
 }
 
-/*
- * Where perf counts the events that share this one's PMU and CPU, which lasts as
- * long as the PMU. NULL if the event was never installed.
- */
-static inline const int *perf_event_context_count(const struct perf_event *event)
+/* The time that a sample would carry now. Retired by an export of perf_event_clock(). */
+static inline u64 perf_event_sample_clock(struct perf_event *event)
 {
-#ifdef HAVE_PERF_PMU_CONTEXT
-	return event->pmu_ctx ? (const int *)&event->pmu_ctx->nr_events : NULL;
-#else
-	return event->ctx ? &event->ctx->nr_events : NULL;
+	return event->clock();
+}
+
+/* Adds to PERF_FORMAT_LOST. Retired by an export of perf_log_lost_samples(). */
+static inline void perf_event_lose_samples(struct perf_event *event, u64 nr)
+{
+	atomic64_add(nr, &event->lost_samples);
+}
+
+/*
+ * Under a software leader, perf may read a group with no transaction on the member's PMU: in a
+ * sample, and before Linux 6.2 in read() too. The sign is that it has given the members one
+ * timestamp, which the read of a single event does not. Retired by a PERF_PMU_TXN_READ around
+ * perf_output_read_group().
+ */
+static inline bool perf_event_in_foreign_group_read(const struct perf_event *event)
+{
+	const struct perf_event *leader = event->group_leader;
+
+	return leader->pmu != event->pmu && leader->attr.read_format & PERF_FORMAT_GROUP &&
+	       leader->tstamp == event->tstamp && READ_ONCE(event->oncpu) == smp_processor_id();
+}
+
+/*
+ * Keeps perf from adjusting a period at each tick, for an event whose rate a timer keeps.
+ * cpu-clock does the same. Retired by a PMU capability for sampling from a timer.
+ */
+static inline void perf_event_keep_own_rate(struct perf_event *event)
+{
+	event->attr.freq = 0;
+}
+
+/*
+ * Exempts a leader from rotation, and if @wake_for_each has each sample wake the reader unless the
+ * user chose otherwise. Retired by an AUX ring that stock perf can record for any PMU.
+ */
+static inline void perf_event_make_stream(struct perf_event *event, bool wake_for_each)
+{
+	struct perf_event_attr *attr = &event->attr;
+
+	if (event->group_leader == event)
+		attr->pinned = 1;
+	if (wake_for_each && !attr->watermark && !attr->wakeup_events)
+		attr->wakeup_events = 1;
+}
+
+/*
+ * From Linux 6.10, only perf_event_overflow() runs an event's BPF program, so a program would
+ * never see our samples. perf refuses to attach one to an event whose overflow handler has a
+ * context, which its own handler ignores. Retired by an export of perf_event_overflow().
+ */
+static inline void perf_event_refuse_idle_bpf(struct perf_event *event)
+{
+#ifndef HAVE_PERF_BPF_IN_HANDLER
+	if (!event->overflow_handler_context)
+		event->overflow_handler_context = event;
 #endif
 }
 

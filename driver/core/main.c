@@ -1,65 +1,67 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/*
- * One perf PMU for all GPUs.
+/**
+ * DOC: gpu_pmu
  *
- * The PMU lives as long as the module and devices come and go beneath it,
- * because most kernels cannot unregister a PMU that has open events.
+ * One perf PMU, "gpu", for all of a machine's GPUs::
+ *
+ *	perf stat -e gpu/energy/,gpu/unavailable/ -- ./train
+ *
+ * A provider registers each GPU, and either lets the core read its registers or pushes counts
+ * to the core. The PMU lives as long as the module and devices come and go beneath it, because
+ * most kernels cannot unregister a PMU that has open events.
+ *
+ * The core has three layers, and calls only go down: ``perf/`` has perf's callbacks,
+ * ``device/`` has registration and sysfs, and ``count/`` has the counters.
  */
+#include <linux/miscdevice.h>
 #include <linux/module.h>
-#include <linux/perf_event.h>
+#include <linux/suspend.h>
 
-#include "core.h"
 #include "feed/feed.h"
+#include "perf/perf.h"
 
 static int __init gpu_pmu_init(void)
 {
 	int err;
 
-	gpu_pmu_format_init();
-	gpu_pmu_passes_init();
-	gpu_pmu_sampling_init();
+	gpu_pmu_count_init();
 
 	err = class_register(&gpu_pmu_class);
 	if (err)
 		return err;
 
-	/* No event may be opened before its CPU is chosen and watched. */
-	err = gpu_pmu_cpu_init();
+	/* No event can be opened yet, since there is no device. */
+	err = gpu_pmu_perf_init();
 	if (err)
 		goto unregister_class;
 
-	err = perf_pmu_register(&gpu_pmu, GPU_PMU_NAME, -1);
+	gpu_pmu_aliases_init(&gpu_pmu.dev->kobj);
+	err = gpu_pmu_sets_init(&gpu_pmu.dev->kobj);
 	if (err)
-		goto exit_cpu;
+		goto exit_perf;
 
-	err = gpu_pmu_sets_init();
-	if (err)
-		goto unregister_pmu;
-
-	err = gpu_pmu_sleep_init();
+	err = register_pm_notifier(&gpu_pmu_pm_notifier);
 	if (err)
 		goto exit_sets;
 
-	err = gpu_pmu_control_init();
+	err = misc_register(&gpu_pmu_control_device);
 	if (err)
-		goto exit_sleep;
+		goto unregister_pm;
 
-	err = gpu_pmu_feed_init();
+	err = misc_register(&gpu_pmu_feed_device);
 	if (err)
-		goto exit_control;
+		goto deregister_control;
 
 	return 0;
 
-exit_control:
-	gpu_pmu_control_exit();
-exit_sleep:
-	gpu_pmu_sleep_exit();
+deregister_control:
+	misc_deregister(&gpu_pmu_control_device);
+unregister_pm:
+	unregister_pm_notifier(&gpu_pmu_pm_notifier);
 exit_sets:
 	gpu_pmu_sets_exit();
-unregister_pmu:
-	perf_pmu_unregister(&gpu_pmu);
-exit_cpu:
-	gpu_pmu_cpu_exit();
+exit_perf:
+	gpu_pmu_perf_exit();
 unregister_class:
 	class_unregister(&gpu_pmu_class);
 	return err;
@@ -69,16 +71,12 @@ module_init(gpu_pmu_init);
 /* Events, feeds and providers all pin the module, so none is left. */
 static void __exit gpu_pmu_exit(void)
 {
-	gpu_pmu_feed_exit();
-	gpu_pmu_control_exit();
-	gpu_pmu_sleep_exit();
+	misc_deregister(&gpu_pmu_feed_device);
+	misc_deregister(&gpu_pmu_control_device);
+	unregister_pm_notifier(&gpu_pmu_pm_notifier);
 	gpu_pmu_sets_exit();
-	gpu_pmu_orphans_exit();
-	gpu_pmu_sampling_exit();
-	perf_pmu_unregister(&gpu_pmu);
-	gpu_pmu_cpu_exit();
-	gpu_pmu_news_exit();
-	gpu_pmu_nodes_exit();
+	gpu_pmu_perf_exit();
+	gpu_pmu_count_exit();
 	class_unregister(&gpu_pmu_class);
 	gpu_pmu_catalog_exit();
 }

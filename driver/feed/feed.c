@@ -15,14 +15,19 @@
 #include <linux/pci.h>
 #include <linux/poll.h>
 #include <linux/slab.h>
+#include <linux/time_namespace.h>
 #include <linux/uaccess.h>
 
 #include "core/log.h"
 #include "feed.h"
 
+#define KNOWN_FEATURES	(GPU_PMU_FEED_REFRESH | GPU_PMU_FEED_TIME | GPU_PMU_FEED_PERIODS)
+
 /**
  * struct feed - one open file
- * @lock: serialises read() and write(), and guards the next three fields
+ * @lock: serialises read() and write(), and guards the fields down to @delivered
+ * @features: those that were agreed
+ * @must_reply: the answer to a features message has not been read yet
  * @dev: the device; NULL until it is described
  * @request: room for a request
  * @delivered: serial of the last request that was read
@@ -32,6 +37,8 @@
  */
 struct feed {
 	struct mutex lock; /* see above */
+	u64 features;
+	bool must_reply;
 	struct gpu_pmu_device *dev;
 	struct gpu_pmu_feed_request *request;
 	u64 delivered;
@@ -45,8 +52,29 @@ static void feed_notify(void *priv)
 	wake_up_interruptible(&feed->wait);
 }
 
-static int add_channels(struct gpu_pmu_device *dev, const struct gpu_pmu_feed_describe *msg)
+/* The size of the part that @feature adds to a message: @size if it was agreed, else zero. */
+static size_t extra(const struct feed *feed, u64 feature, size_t size)
 {
+	return feed->features & feature ? size : 0;
+}
+
+static int feed_features(struct feed *feed, const struct gpu_pmu_feed_features *msg, size_t size)
+{
+	if (size != sizeof(*msg))
+		return gpu_pmu_refuse(-EINVAL, "%zu bytes is the wrong size for features", size);
+	if (feed->dev)
+		return gpu_pmu_refuse(-EBUSY, "features must come before the description");
+
+	feed->features = msg->features & KNOWN_FEATURES;
+	WRITE_ONCE(feed->must_reply, true);
+	feed_notify(feed);
+	return 0;
+}
+
+static int add_channels(const struct feed *feed, struct gpu_pmu_device *dev,
+			const struct gpu_pmu_feed_describe *msg)
+{
+	const u32 *refresh_ms = (const u32 *)&msg->channels[msg->nr_channels];
 	unsigned int i, nr_counters = 0;
 	int err = 0;
 
@@ -55,6 +83,7 @@ static int add_channels(struct gpu_pmu_device *dev, const struct gpu_pmu_feed_de
 		const struct gpu_pmu_event_info event = {
 			.id = channel->event,
 			.flags = channel->flags,
+			.refresh_ms = feed->features & GPU_PMU_FEED_REFRESH ? refresh_ms[i] : 0,
 		};
 		const struct gpu_pmu_unit_info unit = {
 			.id = channel->unit,
@@ -85,6 +114,7 @@ static struct gpu_pmu_device *alloc_device(struct feed *feed,
 		.nr_tiles = msg->nr_tiles,
 		.interval_ms = msg->interval_ms,
 		.refresh_ms = msg->refresh_ms,
+		.wants_periods = feed->features & GPU_PMU_FEED_PERIODS,
 		.notify = feed_notify,
 		.priv = feed,
 	};
@@ -106,7 +136,9 @@ static int feed_describe(struct feed *feed, const struct gpu_pmu_feed_describe *
 	struct gpu_pmu_device *dev;
 	int err;
 
-	if (size < sizeof(*msg) || size != struct_size(msg, channels, msg->nr_channels))
+	if (size < sizeof(*msg) ||
+	    size != size_add(struct_size(msg, channels, msg->nr_channels),
+			     extra(feed, GPU_PMU_FEED_REFRESH, msg->nr_channels * sizeof(u32))))
 		return gpu_pmu_refuse(-EINVAL, "%zu bytes is the wrong size for this description",
 				      size);
 	if (memchr_inv(msg->reserved, 0, sizeof(msg->reserved)))
@@ -118,9 +150,10 @@ static int feed_describe(struct feed *feed, const struct gpu_pmu_feed_describe *
 	if (IS_ERR(dev))
 		return PTR_ERR(dev);
 
-	size = struct_size(request, wanted, msg->nr_channels);
+	size = struct_size(request, wanted, msg->nr_channels) +
+	       extra(feed, GPU_PMU_FEED_PERIODS, msg->nr_channels * sizeof(u32));
 	request = kzalloc(size, GFP_KERNEL);
-	err = request ? add_channels(dev, msg) : -ENOMEM;
+	err = request ? add_channels(feed, dev, msg) : -ENOMEM;
 	err = err ?: gpu_pmu_device_register(dev);
 	if (err) {
 		kfree(request);
@@ -133,15 +166,28 @@ static int feed_describe(struct feed *feed, const struct gpu_pmu_feed_describe *
 	request->index = gpu_pmu_device_index(dev);
 	request->nr_channels = msg->nr_channels;
 	feed->request = request;
-	/* Pairs with the acquire in has_request(). */
+	/* Pairs with the acquire in has_message(). */
 	smp_store_release(&feed->dev, dev);
 	feed_notify(feed);
 	return 0;
 }
 
+/* A daemon in a container may have a CLOCK_MONOTONIC of its own. Zero stays zero. */
+static u64 to_host_time(u64 time_ns)
+{
+	struct timespec64 offset = {};
+
+	timens_add_monotonic(&offset);
+	return time_ns ? time_ns - timespec64_to_ns(&offset) : 0;
+}
+
 static int feed_update(struct feed *feed, const struct gpu_pmu_feed_update *msg, size_t size)
 {
-	if (size < sizeof(*msg) || size != struct_size(msg, increments, msg->nr_increments))
+	u64 time_ns = 0;
+
+	if (size < sizeof(*msg) ||
+	    size != size_add(struct_size(msg, increments, msg->nr_increments),
+			     extra(feed, GPU_PMU_FEED_TIME, sizeof(time_ns))))
 		return gpu_pmu_refuse(-EINVAL, "%zu bytes is the wrong size for this update", size);
 	if (msg->nr_increments > GPU_PMU_FEED_MAX_COUNTERS)
 		return gpu_pmu_refuse(-ERANGE, "an update has over %d increments",
@@ -149,8 +195,10 @@ static int feed_update(struct feed *feed, const struct gpu_pmu_feed_update *msg,
 	if (!feed->dev)
 		return gpu_pmu_refuse(-ENODEV, "an update came before the description");
 
-	return gpu_pmu_push(feed->dev, msg->serial, msg->flags, msg->increments,
-			    msg->nr_increments);
+	if (feed->features & GPU_PMU_FEED_TIME)
+		time_ns = to_host_time(*(const u64 *)&msg->increments[msg->nr_increments]);
+	return gpu_pmu_push_at(feed->dev, msg->serial, msg->flags, time_ns, msg->increments,
+			       msg->nr_increments);
 }
 
 static int dispatch(struct feed *feed, const void *msg, size_t size)
@@ -162,6 +210,8 @@ static int dispatch(struct feed *feed, const void *msg, size_t size)
 				      header->size, size);
 
 	switch (header->type) {
+	case GPU_PMU_FEED_FEATURES:
+		return feed_features(feed, msg, size);
 	case GPU_PMU_FEED_DESCRIBE:
 		return feed_describe(feed, msg, size);
 	case GPU_PMU_FEED_UPDATE:
@@ -196,13 +246,31 @@ static ssize_t feed_write(struct file *file, const char __user *buf, size_t size
 	return err ?: size;
 }
 
-static bool has_request(struct feed *feed)
+static bool has_message(struct feed *feed)
 {
 	/* Pairs with the release in feed_describe(). */
 	struct gpu_pmu_device *dev = smp_load_acquire(&feed->dev);
 	u32 flags;
 
-	return dev && gpu_pmu_get_request(dev, &flags, NULL) != READ_ONCE(feed->delivered);
+	return READ_ONCE(feed->must_reply) ||
+	       (dev && gpu_pmu_get_request(dev, &flags, NULL) != READ_ONCE(feed->delivered));
+}
+
+static ssize_t copy_features(struct feed *feed, char __user *buf, size_t size)
+{
+	const struct gpu_pmu_feed_features reply = {
+		.header = { GPU_PMU_FEED_FEATURES, sizeof(reply) },
+		.features = feed->features,
+	};
+
+	if (size < sizeof(reply))
+		return gpu_pmu_refuse(-EMSGSIZE, "features need a buffer of %zu bytes",
+				      sizeof(reply));
+	if (copy_to_user(buf, &reply, sizeof(reply)))
+		return -EFAULT;
+
+	WRITE_ONCE(feed->must_reply, false);
+	return sizeof(reply);
 }
 
 static ssize_t copy_request(struct feed *feed, char __user *buf, size_t size)
@@ -218,6 +286,8 @@ static ssize_t copy_request(struct feed *feed, char __user *buf, size_t size)
 	request->serial = gpu_pmu_get_request(feed->dev, &request->flags, request->wanted);
 	if (request->serial == feed->delivered)
 		return -EAGAIN;
+	if (feed->features & GPU_PMU_FEED_PERIODS)
+		gpu_pmu_get_periods(feed->dev, (u32 *)&request->wanted[request->nr_channels]);
 	if (copy_to_user(buf, request, request->header.size))
 		return -EFAULT;
 
@@ -232,12 +302,15 @@ static ssize_t feed_read(struct file *file, char __user *buf, size_t size, loff_
 
 	do {
 		mutex_lock(&feed->lock);
-		ret = copy_request(feed, buf, size);
+		if (feed->must_reply)
+			ret = copy_features(feed, buf, size);
+		else
+			ret = copy_request(feed, buf, size);
 		mutex_unlock(&feed->lock);
 		if (ret != -EAGAIN || file->f_flags & O_NONBLOCK)
 			break;
 
-		ret = wait_event_interruptible(feed->wait, has_request(feed));
+		ret = wait_event_interruptible(feed->wait, has_message(feed));
 	} while (!ret);
 
 	return ret;
@@ -248,7 +321,7 @@ static __poll_t feed_poll(struct file *file, poll_table *wait)
 	struct feed *feed = file->private_data;
 
 	poll_wait(file, &feed->wait, wait);
-	return EPOLLOUT | EPOLLWRNORM | (has_request(feed) ? EPOLLIN | EPOLLRDNORM : 0);
+	return EPOLLOUT | EPOLLWRNORM | (has_message(feed) ? EPOLLIN | EPOLLRDNORM : 0);
 }
 
 static int feed_open(struct inode *inode, struct file *file)
@@ -289,19 +362,9 @@ static const struct file_operations feed_fops = {
 	.poll		= feed_poll,
 };
 
-static struct miscdevice feed_device = {
+struct miscdevice gpu_pmu_feed_device = {
 	.minor	= MISC_DYNAMIC_MINOR,
 	.name	= "gpu_pmu_feed",
 	.mode	= 0600,
 	.fops	= &feed_fops,
 };
-
-int gpu_pmu_feed_init(void)
-{
-	return misc_register(&feed_device);
-}
-
-void gpu_pmu_feed_exit(void)
-{
-	misc_deregister(&feed_device);
-}

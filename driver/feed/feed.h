@@ -2,7 +2,6 @@
 #ifndef _GPU_PMU_FEED_H
 #define _GPU_PMU_FEED_H
 
-int gpu_pmu_feed_init(void);
-void gpu_pmu_feed_exit(void);
+extern struct miscdevice gpu_pmu_feed_device;
 
 #endif

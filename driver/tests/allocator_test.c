@@ -134,6 +134,7 @@ static void acquire(struct rig *rig, unsigned int n, bool refuse_start)
 	m->starts = 0;
 	m->stops = 0;
 	m->refuse_start = refuse_start;
+	gpu_pmu_latch_begin(GPU_PMU_SMALL_BUDGET);
 	err = gpu_pmu_counter_acquire(rig->counters[n]);
 
 	RIG_CHECK(rig, err == expected);
@@ -159,7 +160,8 @@ static void sweep(struct rig *rig)
 	struct model *m = rig->model;
 	unsigned int i;
 
-	gpu_pmu_counters_sweep();
+	gpu_pmu_latch_begin(GPU_PMU_SMALL_BUDGET);
+	gpu_pmu_counters_sweep(true);
 	for (i = 0; i < NR_COUNTERS; i++)
 		RIG_CHECK(rig, m->counters[i].on == !!m->counters[i].users);
 }
@@ -175,7 +177,7 @@ static void count(struct rig *rig, unsigned int n)
 
 	counter->unread = rig_bits(rig, 48);
 	counter->total += counter->unread;
-	gpu_pmu_latch_begin();
+	gpu_pmu_latch_begin(GPU_PMU_SMALL_BUDGET);
 	gpu_pmu_counter_latch(rig->counters[n]);
 	counter->unread = 1;
 	gpu_pmu_counter_latch(rig->counters[n]);
@@ -195,7 +197,7 @@ static void compare(struct rig *rig)
 	for (i = 0; i < NR_COUNTERS; i += NR_CODES)
 		fullest = max(fullest, in_pool(m, i, false));
 	RIG_CHECK(rig, gpu_pmu_pools_room(unit) == m->nr_slots - fullest);
-	RIG_CHECK(rig, list_empty(&rig->dev->node->active) == !fullest);
+	RIG_CHECK(rig, list_empty(&rig->dev->gpu->active) == !fullest);
 }
 
 static void step(struct rig *rig)
@@ -268,7 +270,7 @@ static void same_choice_is_one_counter(struct kunit *test)
 			KUNIT_EXPECT_EQ(test, again == rig->counters[i], i == n);
 	}
 	rig_put_counters(rig);
-	KUNIT_EXPECT_TRUE(test, RB_EMPTY_ROOT(&rig->dev->node->counters));
+	KUNIT_EXPECT_TRUE(test, RB_EMPTY_ROOT(&rig->dev->gpu->counters));
 }
 
 static struct kunit_case allocator_cases[] = {

@@ -3,8 +3,6 @@
  * Batches: what a stream's reader is told, between a unit that loses reports
  * and a ring that is sometimes full. Each report is its own serial number.
  */
-#include <linux/perf_event.h>
-
 #include "rig.h"
 
 #define CAPACITY	512
@@ -23,6 +21,7 @@ struct tile {
 	u32 head, tail;
 	u64 made, told;
 	bool running, alarm;
+	u32 overtaken_percent;
 
 	/* The reader: what it should find in the next batch, and what has reached it. */
 	u32 flags;
@@ -33,11 +32,14 @@ struct tile {
 struct model {
 	struct rig *rig;
 	struct perf_event perf;
-	struct gpu_pmu_event *ev;
+	struct gpu_pmu_event ev;
+	struct gpu_pmu_counter *counters[RIG_TILES];
 	struct gpu_pmu_stream streams[RIG_TILES];
 	struct tile tiles[RIG_TILES];
 	u32 wakeup;
 	unsigned int full_percent;
+	u8 ring[sizeof(struct gpu_pmu_batch) + GPU_PMU_BATCH_MAX_REPORTS * sizeof(u64)]
+		__aligned(8);
 };
 
 static int unit_start(void *priv, u64 *period)
@@ -93,6 +95,22 @@ static void unit_consume(void *priv, unsigned int nr)
 	tile->told += nr;
 }
 
+static bool unit_overtaken(void *priv)
+{
+	struct tile *tile = priv;
+
+	if (rig_below(tile->rig, 100) >= tile->overtaken_percent)
+		return false;
+
+	tile->flags |= GPU_PMU_BATCH_LOST_HW;
+	return true;
+}
+
+static int unit_mark(void *priv, u32 value)
+{
+	return -EIO;
+}
+
 static u64 unit_clock(void *priv)
 {
 	return GPU_TIME;
@@ -127,27 +145,57 @@ static void check_header(struct model *m, const struct gpu_pmu_batch *batch)
 	RIG_CHECK(rig, batch->nr_reports <= GPU_PMU_BATCH_MAX_REPORTS);
 }
 
+/* Copies a sample's raw data as perf does: a part that crosses a page goes in two pieces. */
+static u32 copy_raw(struct model *m, const struct perf_raw_frag *frag)
+{
+	u32 first, size = 0;
+
+	for (; frag; frag = perf_raw_frag_last(frag) ? NULL : frag->next) {
+		first = rig_below(m->rig, 2) ? frag->size : 4 + 4 * rig_below(m->rig, 18);
+		first = min(first, frag->size);
+		if (!frag->copy)
+			memcpy(m->ring + size, frag->data, frag->size);
+		else
+			frag->copy(m->ring + size, frag->data, 0, first);
+		if (frag->copy && first < frag->size)
+			frag->copy(m->ring + size + first, frag->data, first, frag->size - first);
+		size += frag->size;
+	}
+	return size;
+}
+
+/* Looks at the header, which perf would not copy into a full ring. */
+static struct tile *writing_tile(struct model *m, const struct perf_raw_frag *header)
+{
+	header->copy(m->ring, header->data, 0, header->size);
+	return &m->tiles[((struct gpu_pmu_batch *)m->ring)->tile];
+}
+
 /* Stands for perf's ring and its reader. */
 static void receive(struct perf_event *event, struct perf_sample_data *data, struct pt_regs *regs)
 {
 	struct model *m = container_of(event, struct model, perf);
-	const struct perf_raw_frag *header = &data->raw->frag;
-	const struct perf_raw_frag *reports = perf_raw_frag_last(header) ? NULL : header->next;
-	const struct gpu_pmu_batch *batch = header->data;
-	struct tile *tile = &m->tiles[batch->tile];
+	struct tile *tile = writing_tile(m, &data->raw->frag);
+	const struct gpu_pmu_batch *batch = (void *)m->ring;
+	bool full = rig_below(m->rig, 100) < m->full_percent;
 	bool last = !tile->running && !batch->nr_reports;
+	u32 i, size, nr_offered = batch->nr_reports;
+	const u64 *reports = (void *)(batch + 1);
 	struct rig *rig = m->rig;
-	u32 i;
+
+	if (!full) {
+		size = copy_raw(m, &data->raw->frag);
+		RIG_CHECK(rig, size == sizeof(*batch) + nr_offered * sizeof(u64));
+	}
 
 	check_header(m, batch);
 	RIG_CHECK(rig, batch->sequence == tile->sequence);
 	RIG_CHECK(rig, batch->flags == (tile->flags | (last ? GPU_PMU_BATCH_STOP : 0)));
 	RIG_CHECK(rig, data->period == batch->nr_reports + batch->lost);
-	RIG_CHECK(rig, (reports ? reports->size : 0) == batch->nr_reports * sizeof(u64));
 	tile->sequence++;
 	tile->nr_stops += last;
 
-	if (rig_below(rig, 100) < m->full_percent) {
+	if (full) {
 		atomic64_inc(&event->lost_samples);
 		if (batch->nr_reports)
 			tile->flags |= GPU_PMU_BATCH_LOST_RING;
@@ -156,8 +204,8 @@ static void receive(struct perf_event *event, struct perf_sample_data *data, str
 
 	tile->flags = 0;
 	tile->next += batch->lost;
-	for (i = 0; reports && i < batch->nr_reports; i++)
-		RIG_CHECK(rig, ((u64 *)reports->data)[i] == tile->next + i);
+	for (i = 0; i < batch->nr_reports; i++)
+		RIG_CHECK(rig, reports[i] == tile->next + i);
 	tile->next += batch->nr_reports;
 	tile->received += batch->nr_reports;
 }
@@ -170,7 +218,8 @@ static void add_tile(struct rig *rig, struct tile *tile, u8 number)
 	static const struct gpu_pmu_unit_ops ops = { .start = no_start, .read = no_read };
 	static const struct gpu_pmu_stream_ops stream_ops = {
 		.start = unit_start, .stop = unit_stop, .poll = unit_poll, .peek = unit_peek,
-		.consume = unit_consume, .clock = unit_clock,
+		.consume = unit_consume, .mark = unit_mark, .clock = unit_clock,
+		.overtaken = unit_overtaken,
 	};
 	struct gpu_pmu_unit_info info = {
 		.id = GPU_PMU_UNIT_OA,
@@ -189,8 +238,8 @@ static void add_tile(struct rig *rig, struct tile *tile, u8 number)
 /* The event is never given to perf, so no timer drains it behind the case's back. */
 static struct model *build(struct rig *rig, u32 sample_period, unsigned int full_percent)
 {
-	struct gpu_pmu_event *ev = rig_alloc(rig, struct_size(ev, counters, RIG_TILES));
 	struct model *m = rig_alloc(rig, sizeof(*m));
+	struct gpu_pmu_event *ev = &m->ev;
 	unsigned int i;
 
 	rig_reset(rig);
@@ -199,7 +248,6 @@ static struct model *build(struct rig *rig, u32 sample_period, unsigned int full
 	KUNIT_ASSERT_EQ(rig->test, gpu_pmu_device_register(rig->dev), 0);
 
 	m->rig = rig;
-	m->ev = ev;
 	m->wakeup = min_t(u32, sample_period, CAPACITY / 2);
 	m->full_percent = full_percent;
 	m->perf.attr.sample_period = sample_period;
@@ -211,13 +259,15 @@ static struct model *build(struct rig *rig, u32 sample_period, unsigned int full
 	m->perf.rb = ZERO_SIZE_PTR;
 
 	ev->perf = &m->perf;
-	ev->streams = m->streams;
-	ev->nr_counters = RIG_TILES;
+	gpu_pmu_reader_init(ev, RIG_TILES);
+	ev->sel.counters = m->counters;
+	ev->sel.streams = m->streams;
+	ev->sel.nr_counters = RIG_TILES;
 	for (i = 0; i < RIG_TILES; i++) {
 		m->tiles[i].lost = rig_counter(rig, CONFIG(REPORTS_LOST), i, 0, NULL);
-		m->streams[i].ev = ev;
-		ev->counters[i] = rig_counter(rig, CONFIG(REPORT), i, 0, NULL);
-		ev->counters[i]->stream = &m->streams[i];
+		m->streams[i].reader = &ev->reader;
+		m->counters[i] = rig_counter(rig, CONFIG(REPORT), i, 0, NULL);
+		m->counters[i]->stream = &m->streams[i];
 	}
 	return m;
 }
@@ -240,7 +290,7 @@ static void check_totals(struct model *m)
 
 	for (i = 0; i < RIG_TILES; i++) {
 		tile = &m->tiles[i];
-		RIG_CHECK(m->rig, m->ev->counters[i]->total == tile->told);
+		RIG_CHECK(m->rig, m->counters[i]->total == tile->told);
 		RIG_CHECK(m->rig, tile->lost->total == tile->told - tile->received);
 	}
 }
@@ -251,7 +301,7 @@ static void start(struct model *m)
 	unsigned int i;
 
 	for (i = 0; i < RIG_TILES; i++)
-		RIG_CHECK(m->rig, !gpu_pmu_counter_acquire(m->ev->counters[i]));
+		RIG_CHECK(m->rig, !gpu_pmu_counter_acquire(m->counters[i]));
 	gpu_pmu_unlock(flags);
 	rig_verify(m->rig);
 }
@@ -269,7 +319,7 @@ static void drain(struct model *m)
 		due[i] = tile->alarm || tile->tail - tile->head >= m->wakeup;
 		sequence[i] = tile->sequence;
 	}
-	RIG_CHECK(m->rig, gpu_pmu_streams_drain(m->ev, U64_MAX));
+	RIG_CHECK(m->rig, gpu_pmu_streams_drain(&m->ev.sel, U64_MAX));
 	for (i = 0; i < RIG_TILES; i++) {
 		tile = &m->tiles[i];
 		RIG_CHECK(m->rig, (tile->sequence != sequence[i]) == due[i]);
@@ -292,11 +342,12 @@ static void stop(struct model *m, bool flush)
 		tile->nr_stops = 0;
 		if (!flush && tile->head != tile->tail)
 			tile->flags |= GPU_PMU_BATCH_LOST_HW;
-		gpu_pmu_counter_release(m->ev->counters[i]);
+		gpu_pmu_counter_release(m->counters[i]);
 	}
+	gpu_pmu_latch_begin(GPU_PMU_LARGE_BUDGET);
 	if (flush)
-		gpu_pmu_streams_flush(m->ev);
-	gpu_pmu_counters_sweep();
+		gpu_pmu_streams_flush(&m->ev.sel);
+	gpu_pmu_counters_sweep(true);
 
 	for (tile = m->tiles; tile < m->tiles + RIG_TILES; tile++) {
 		RIG_CHECK(m->rig, !tile->running && tile->told == tile->made);
@@ -350,6 +401,24 @@ static void both_losses_add_up(struct kunit *test)
 	follow_model(test->priv, true, 100);
 }
 
+static void overtaken_copy_is_lost_in_its_own_batch(struct kunit *test)
+{
+	struct model *m = build(test->priv, 1, 0);
+	struct tile *tile = &m->tiles[0];
+	unsigned int i;
+
+	tile->overtaken_percent = 30;
+	start(m);
+	for (i = 0; i < 200; i++) {
+		make_reports(tile, 1 + rig_below(m->rig, CAPACITY), false);
+		drain(m);
+		KUNIT_ASSERT_EQ(test, tile->next, tile->made);
+	}
+	stop(m, true);
+	KUNIT_EXPECT_GT(test, tile->received, 0);
+	KUNIT_EXPECT_LT(test, tile->received, tile->made);
+}
+
 /* A late drain writes one batch. The rest follows, though it is less than a wakeup. */
 static void late_drains_take_the_tiles_in_turn(struct kunit *test)
 {
@@ -364,7 +433,7 @@ static void late_drains_take_the_tiles_in_turn(struct kunit *test)
 
 	for (i = 1; i <= 3 * RIG_TILES; i++) {
 		flags = gpu_pmu_lock();
-		done = gpu_pmu_streams_drain(m->ev, 0);
+		done = gpu_pmu_streams_drain(&m->ev.sel, 0);
 		gpu_pmu_unlock(flags);
 		KUNIT_ASSERT_FALSE(test, done);
 		KUNIT_ASSERT_EQ(test, m->tiles[0].sequence + m->tiles[1].sequence, i);
@@ -382,6 +451,7 @@ static struct kunit_case batch_cases[] = {
 	KUNIT_CASE(losses_in_the_unit_are_told),
 	KUNIT_CASE(losses_in_the_ring_are_told),
 	KUNIT_CASE(both_losses_add_up),
+	KUNIT_CASE(overtaken_copy_is_lost_in_its_own_batch),
 	KUNIT_CASE(late_drains_take_the_tiles_in_turn),
 	{}
 };

@@ -148,10 +148,27 @@ static void each_counter_has_its_register_and_width(struct kunit *test)
 	check_counters(test->priv, GPU_PMU_OA_DG2);
 }
 
+static void overflow_or_a_dead_bus_overtakes_a_copy(struct kunit *test)
+{
+	struct gpu_pmu_oa_info info = {};
+	struct rig *rig = test->priv;
+	struct gpu_pmu_unit *unit = turn_on(rig, &info);
+	const u32 status = 0xdafc, report_lost = BIT(0), overflow = BIT(1);
+
+	*rig_reg(rig, status) = report_lost;
+	KUNIT_EXPECT_FALSE(test, unit->stream.ops->overtaken(unit->priv));
+	rig->fail_at = rig->nr_accesses + 1;
+	KUNIT_EXPECT_TRUE(test, unit->stream.ops->overtaken(unit->priv));
+	*rig_reg(rig, status) = overflow;
+	KUNIT_EXPECT_TRUE(test, unit->stream.ops->overtaken(unit->priv));
+	unit->ops->disable(unit->priv);
+}
+
 static struct kunit_case oa_cases[] = {
 	KUNIT_CASE(buffer_is_described_at_every_size),
 	KUNIT_CASE(period_becomes_an_exponent),
 	KUNIT_CASE(each_counter_has_its_register_and_width),
+	KUNIT_CASE(overflow_or_a_dead_bus_overtakes_a_copy),
 	{}
 };
 

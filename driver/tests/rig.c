@@ -138,7 +138,7 @@ struct gpu_pmu_counter *rig_counter(struct rig *rig, u32 config, u8 tile, u8 ins
 	KUNIT_ASSERT_LT(rig->test, rig->nr_counters, RIG_COUNTERS);
 
 	mutex_lock(&gpu_pmu_mutex);
-	counter = gpu_pmu_counter_get(rig->dev->node, signal, gpu_pmu_key(config, tile, instance),
+	counter = gpu_pmu_counter_get(rig->dev->gpu, signal, gpu_pmu_key(config, tile, instance),
 				      set);
 	mutex_unlock(&gpu_pmu_mutex);
 
@@ -153,10 +153,11 @@ void rig_put_counters(struct rig *rig)
 	unsigned long flags = gpu_pmu_lock();
 	unsigned int i;
 
+	gpu_pmu_latch_begin(GPU_PMU_LARGE_BUDGET);
 	for (i = 0; i < rig->nr_counters; i++)
 		while (rig->counters[i]->users)
 			gpu_pmu_counter_release(rig->counters[i]);
-	gpu_pmu_counters_sweep();
+	gpu_pmu_counters_sweep(true);
 	gpu_pmu_unlock(flags);
 
 	mutex_lock(&gpu_pmu_mutex);

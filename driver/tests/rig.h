@@ -9,7 +9,7 @@
 #include <kunit/test.h>
 #include <linux/prandom.h>
 
-#include "core/core.h"
+#include "core/perf/perf.h"
 
 #define RIG_TILES	2
 #define RIG_REGS	512

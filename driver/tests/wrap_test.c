@@ -6,7 +6,7 @@
 #include "units/regs.h"
 
 #define LOW		0x100
-#define MAX_READS	16
+#define MAX_READS	40
 
 /* A running counter, and every value that it has had during one reading. */
 struct running {
@@ -72,7 +72,7 @@ static int read_near_carry(struct rig *rig, unsigned long dead_reads)
 	}
 
 	/* A dead read that repeats the word before it looks like a counter at rest. */
-	held = dead_reads && (count == last || counter.nr_ones > 1);
+	held = dead_reads && count == last;
 	for (i = 0; i < counter.nr; i++)
 		held |= count == counter.values[i];
 	KUNIT_ASSERT_TRUE_MSG(rig->test, held, "%u bits: read %#llx near %#llx, after %#llx", bits,
@@ -104,6 +104,24 @@ static void dead_read_is_not_a_count(struct kunit *test)
 	}
 }
 
+static void dead_low_words_are_not_a_count(struct kunit *test)
+{
+	struct running counter = { .mask = BIT_ULL(48) - 1 };
+	struct rig *rig = test->priv;
+	unsigned int nr;
+	u64 count;
+
+	rig->model = &counter;
+	rig->read = read_running;
+	for (nr = 1; nr < 8; nr++) {
+		counter.dead_reads |= BIT(2 * (nr - 1));
+		counter.values[0] = 120;
+		counter.nr = 0;
+		KUNIT_ASSERT_EQ(test, gpu_pmu_read_wide(rig->map, LOW, 48, 100, &count), 0);
+		KUNIT_EXPECT_LT(test, count, 200);
+	}
+}
+
 static void reading_without_a_carry_takes_two_accesses(struct kunit *test)
 {
 	struct rig *rig = test->priv;
@@ -119,6 +137,7 @@ static struct kunit_case wrap_cases[] = {
 	KUNIT_CASE(rise_is_exact_at_every_width),
 	KUNIT_CASE(wide_reading_is_never_torn),
 	KUNIT_CASE(dead_read_is_not_a_count),
+	KUNIT_CASE(dead_low_words_are_not_a_count),
 	KUNIT_CASE(reading_without_a_carry_takes_two_accesses),
 	{}
 };

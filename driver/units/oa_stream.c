@@ -77,6 +77,12 @@ static void oa_consume(void *priv, unsigned int nr)
 	struct report *report, *end;
 	u32 run, offset;
 
+	/* No report needs to be cleared twice. */
+	if (nr > capacity(oa)) {
+		oa->ring.head += nr - capacity(oa);
+		nr = capacity(oa);
+	}
+
 	for (; nr; nr -= run) {
 		run = min(nr, to_end(oa));
 		report = report_at(oa, oa->ring.head);
@@ -297,21 +303,35 @@ static u32 until_gap(struct oa_ring *ring, const struct report *report, u32 nr)
 	return i;
 }
 
+/* Whether the GPU has run over the unread reports, or cannot be asked. */
+static bool oa_overtaken(void *priv)
+{
+	struct oa *oa = priv;
+	u32 status;
+
+	/* The status is read after the reports that it vouches for. */
+	rmb();
+	if (!regmap_read(oa->info.map, OA_STATUS, &status) && !(status & OA_STATUS_OVERFLOW))
+		return false;
+
+	oa->ring.doubtful = true;
+	return true;
+}
+
 /* A span ends at the end of the buffer, or before a gap. */
 static void oa_peek(void *priv, struct gpu_pmu_span *span)
 {
 	struct oa *oa = priv;
 	struct oa_ring *ring = &oa->ring;
-	u32 status, nr = min3(span->nr, ring->whole - ring->head, to_end(oa));
+	u32 nr = min3(span->nr, ring->whole - ring->head, to_end(oa));
+	struct report *first = report_at(oa, ring->head);
 
-	/* After an overflow since the poll, these are not the reports that it saw. */
-	if (nr && (regmap_read(oa->info.map, OA_STATUS, &status) || status & OA_STATUS_OVERFLOW)) {
-		ring->doubtful = true;
+	/* A report from after the poll is the sign of an overflow since, and cannot be dated. */
+	if (nr && (s32)(le32_to_cpu(first->timestamp) - (u32)ring->now) > 0 && oa_overtaken(oa))
 		nr = 0;
-	}
 
-	span->reports = report_at(oa, ring->head);
-	span->nr = until_gap(ring, span->reports, nr);
+	span->reports = first;
+	span->nr = until_gap(ring, first, nr);
 
 	/* No later report will show what was lost at the very end. */
 	if (!nr && ring->stopped_at && ring->doubtful)
@@ -359,4 +379,5 @@ const struct gpu_pmu_stream_ops gpu_pmu_oa_stream_ops = {
 	.consume	= oa_consume,
 	.mark		= oa_mark,
 	.clock		= oa_clock,
+	.overtaken	= oa_overtaken,
 };

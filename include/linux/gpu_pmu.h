@@ -47,6 +47,7 @@ struct regmap;
  * @notify: with pushed units, says that gpu_pmu_get_request() has news. It must
  *	not block, and may run before registration returns.
  * @priv: passed to @notify
+ * @wants_periods: make a request too when gpu_pmu_get_periods() has changed
  */
 struct gpu_pmu_device_info {
 	const char *name;
@@ -60,6 +61,7 @@ struct gpu_pmu_device_info {
 	u32 refresh_ms;
 	void (*notify)(void *priv);
 	void *priv;
+	bool wants_periods;
 };
 
 /**
@@ -70,6 +72,7 @@ struct gpu_pmu_device_info {
  * @name: in a unit of the provider's own, the event's name in ``[a-z0-9_]``
  * @unit: in such a unit, what it counts, such as "Bytes"; may be NULL
  * @scale: in such a unit, a decimal that turns a count into @unit; may be NULL
+ * @refresh_ms: how old its data may be, if that is less than the device's; else zero
  */
 struct gpu_pmu_event_info {
 	u16 id;
@@ -78,6 +81,7 @@ struct gpu_pmu_event_info {
 	const char *name;
 	const char *unit;
 	const char *scale;
+	u32 refresh_ms;
 };
 
 /**
@@ -153,6 +157,8 @@ struct gpu_pmu_span {
  * @consume: frees those
  * @mark: forces a report that carries @value
  * @clock: reads the clock that stamps the reports
+ * @overtaken: after the reports of a @peek have been copied, says whether the hardware may
+ *	have written over any of them. They are then counted as lost. Optional.
  *
  * All run as &gpu_pmu_unit_ops.read does.
  */
@@ -164,15 +170,16 @@ struct gpu_pmu_stream_ops {
 	void (*consume)(void *priv, unsigned int nr);
 	int (*mark)(void *priv, u32 value);
 	u64 (*clock)(void *priv);
+	bool (*overtaken)(void *priv);
 };
 
 /**
  * struct gpu_pmu_stream_info - describes a unit's stream
- * @ops: all of them; NULL for a unit with no stream
+ * @ops: NULL for a unit with no stream
  * @format: an &enum gpu_pmu_format
  * @report_size: in bytes, up to %GPU_PMU_MAX_REPORT_SIZE
  * @capacity: reports that the unit's buffer holds
- * @clock_hz: rate of its clock
+ * @clock_hz: rate of its clock; not zero
  */
 struct gpu_pmu_stream_info {
 	const struct gpu_pmu_stream_ops *ops;
@@ -363,8 +370,11 @@ unsigned int gpu_pmu_device_index(const struct gpu_pmu_device *dev);
 void gpu_pmu_device_set_state(struct gpu_pmu_device *dev, enum gpu_pmu_state state);
 
 u64 gpu_pmu_get_request(struct gpu_pmu_device *dev, u32 *flags, u64 *wanted);
+void gpu_pmu_get_periods(struct gpu_pmu_device *dev, u32 *periods_us);
 int gpu_pmu_push(struct gpu_pmu_device *dev, u64 serial, u32 flags,
 		 const struct gpu_pmu_increment *increments, unsigned int nr);
+int gpu_pmu_push_at(struct gpu_pmu_device *dev, u64 serial, u32 flags, u64 time_ns,
+		    const struct gpu_pmu_increment *increments, unsigned int nr);
 
 int gpu_pmu_xgmi_add(struct gpu_pmu_device *dev, unsigned int tile, struct regmap *map,
 		     enum gpu_pmu_xgmi_chip chip);
@@ -414,6 +424,16 @@ static inline int gpu_pmu_push(struct gpu_pmu_device *dev, u64 serial, u32 flags
 			       const struct gpu_pmu_increment *increments, unsigned int nr)
 {
 	return -EOPNOTSUPP;
+}
+
+static inline int gpu_pmu_push_at(struct gpu_pmu_device *dev, u64 serial, u32 flags, u64 time_ns,
+				  const struct gpu_pmu_increment *increments, unsigned int nr)
+{
+	return -EOPNOTSUPP;
+}
+
+static inline void gpu_pmu_get_periods(struct gpu_pmu_device *dev, u32 *periods_us)
+{
 }
 
 static inline int gpu_pmu_xgmi_add(struct gpu_pmu_device *dev, unsigned int tile,

@@ -115,7 +115,7 @@ int gpupmu_parse(struct gpupmu *ctx, const char *text, struct gpupmu_selector *s
 
 /* Counting */
 
-/* It counts at the same times as the counter added before it, and is read at one latch. */
+/* Put it in the perf group of the counter added before it: they run and are read together. */
 #define GPUPMU_ADD_GROUPED	0x1
 /* Its group is never multiplexed. If that cannot be had, reading fails with -EBUSY. */
 #define GPUPMU_ADD_PINNED	0x2

@@ -10,9 +10,6 @@
 
 #include "group.h"
 
-/* How long a move of the PMU to another CPU may take. */
-#define MOVE_NS		(5 * NS_PER_SECOND)
-
 /* perf refuses a group whose read would be larger. */
 #define MAX_READ	16384
 
@@ -140,7 +137,7 @@ static int read_once(struct group_list *list, const struct group *group)
 
 void groups_disable(struct group_list *list)
 {
-	/* Once it is disabled, an eviction cannot be told from a move. */
+	/* Once it is disabled, an eviction no longer shows. */
 	for (struct group *group = list->groups; group < list->groups + list->nr_groups; group++) {
 		if (group->pinned && !read_once(list, group))
 			group->evicted = true;
@@ -148,20 +145,9 @@ void groups_disable(struct group_list *list)
 	}
 }
 
-static int read_group(struct gpupmu *ctx, struct group_list *list, struct group *group,
-		      bool running)
+static int read_group(struct gpupmu *ctx, struct group_list *list, struct group *group)
 {
 	int result = read_once(list, group);
-
-	/* A disabled event reads empty while the PMU moves. */
-	if (!result && !running && !group->evicted) {
-		uint64_t deadline = monotonic_ns() + MOVE_NS;
-
-		do {
-			usleep(1000);
-			result = read_once(list, group);
-		} while (!result && monotonic_ns() < deadline);
-	}
 
 	group->evicted |= !result && group->pinned;
 	if (group->evicted)
@@ -172,12 +158,12 @@ static int read_group(struct gpupmu *ctx, struct group_list *list, struct group 
 	return 0;
 }
 
-int groups_read(struct gpupmu *ctx, struct group_list *list, bool running)
+int groups_read(struct gpupmu *ctx, struct group_list *list)
 {
 	int err = 0;
 
 	for (size_t i = 0; i < list->nr_groups; i++)
-		err = read_group(ctx, list, &list->groups[i], running) ?: err;
+		err = read_group(ctx, list, &list->groups[i]) ?: err;
 	return err;
 }
 
@@ -189,7 +175,7 @@ static int revive(struct gpupmu *ctx, struct group_list *list, struct group *gro
 	ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
 	group->evicted = !read_once(list, group);
 	ioctl(fd, PERF_EVENT_IOC_DISABLE, 0);
-	return read_group(ctx, list, group, false);
+	return read_group(ctx, list, group);
 }
 
 int groups_zero(struct gpupmu *ctx, struct group_list *list)
@@ -197,7 +183,7 @@ int groups_zero(struct gpupmu *ctx, struct group_list *list)
 	for (size_t i = 0; i < list->nr_groups; i++) {
 		struct group *group = &list->groups[i];
 		/* The last read may have failed, or a start that failed may have counted since. */
-		int err = group->evicted ? -EBUSY : read_group(ctx, list, group, false);
+		int err = group->evicted ? -EBUSY : read_group(ctx, list, group);
 
 		if (group->evicted)
 			err = revive(ctx, list, group);

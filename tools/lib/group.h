@@ -44,7 +44,7 @@ void groups_free(struct group_list *list);
 int groups_enable(struct gpupmu *ctx, struct group_list *list);
 void groups_disable(struct group_list *list);
 /* Reads all groups that can be read, even if it fails. */
-int groups_read(struct gpupmu *ctx, struct group_list *list, bool running);
+int groups_read(struct gpupmu *ctx, struct group_list *list);
 /* For a list that is disabled. */
 int groups_zero(struct gpupmu *ctx, struct group_list *list);
 

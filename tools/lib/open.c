@@ -22,7 +22,7 @@ static int open_event(const struct gpupmu *ctx, const struct gpupmu_selector *se
 	attr->config2 = selector->instances;
 	attr->disabled = leader < 0;
 
-	/* Any CPU will do: the module moves the event to its own. */
+	/* Any CPU will do: the module puts the event on its own. */
 	fd = syscall(SYS_perf_event_open, attr, -1, 0, leader, PERF_FLAG_FD_CLOEXEC);
 	return fd < 0 ? -errno : fd;
 }

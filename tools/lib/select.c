@@ -118,7 +118,7 @@ int lib_select(struct gpupmu *ctx, const struct gpupmu_selector *selector, uint6
 	if (err)
 		return err;
 
-	/* There a stream has its period. */
+	/* For a stream, config2 is the time between reports and not a mask. */
 	if ((uint32_t)config == GPU_PMU_CONFIG(GPU_PMU_UNIT_OA, GPU_PMU_OA_REPORT))
 		wanted.instances = 0;
 

@@ -160,9 +160,9 @@ int gpupmu_session_stop(struct gpupmu_session *session)
 
 int gpupmu_session_read(struct gpupmu_session *session)
 {
-	int err = groups_read(session->ctx, &session->list, session->running);
+	int err = groups_read(session->ctx, &session->list);
 
-	return groups_read(session->ctx, &session->gaps, session->running) ?: err;
+	return groups_read(session->ctx, &session->gaps) ?: err;
 }
 
 static struct reading result(const struct group_list *list, size_t i)

@@ -71,7 +71,8 @@ breaks "a symbol that is gone" 'symbol gpupmu_scan@@GPUPMU_1' build/lib/libgpupm
 	's/gpupmu_scan\x00/gpupmu_scam\x00/g'
 breaks "an op of another type" 'provider member gpu_pmu_unit_ops .*valid_raw' \
 	include/linux/gpu_pmu.h 's/priv, u16 code/priv, u32 code/'
-breaks "a missing export" 'provider export gpu_pmu_push$' driver/core/push.c '/GPL.gpu_pmu_push\)/d'
+breaks "a missing export" 'provider export gpu_pmu_push$' driver/core/count/push.c \
+	'/GPL.gpu_pmu_push\)/d'
 breaks "a renamed file" 'file .*/cpumask' Documentation/ABI/testing/sysfs-bus-event_source-devices-gpu \
 	's/cpumask/cpus/'
 breaks "a renamed option" 'option stat --no-replay' build/bin/gpupmu 's/no-replay/no-repeat/g'

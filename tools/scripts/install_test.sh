@@ -138,10 +138,10 @@ expect "with its manual and completion" 0 . \
 	ls "$dest"/usr/local/share/{man/man1/gpupmu.1,bash-completion/completions/gpupmu}
 expect "only gpu_pmu is loaded at boot" 0 '^gpu_pmu$' loaded_at_boot
 expect "DKMS gets the modules' sources and no others" 0 'driver/sim/' dkms_source_is_exact
-expect "a kernel with both options gets all" 0 '^core feed sim units: gpu_pmu gpu_pmu_sim$' \
+expect "a kernel with both options gets all" 0 '^compat core feed sim units: gpu_pmu gpu_pmu_sim$' \
 	without NOTHING
-expect "one without regmap gets the core" 0 '^core feed: gpu_pmu$' without REGMAP
-expect "one without configfs gets no simulator" 0 '^core feed units: gpu_pmu$' without CONFIGFS_FS
+expect "one without regmap gets the core" 0 '^compat core feed: gpu_pmu$' without REGMAP
+expect "one without configfs gets no simulator" 0 '^compat core feed units: gpu_pmu$' without CONFIGFS_FS
 expect "it installs over itself" 0 INSTALL run install
 expect "removal leaves nothing" 0 '^tree: \.$' removal
 expect "a second time, it says why not" 2 'nothing is installed' run uninstall

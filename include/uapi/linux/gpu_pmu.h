@@ -18,11 +18,12 @@
 #define GPU_PMU_MAX_INSTANCES		64	/* links or cores of one tile */
 
 /*
- * Over all open events: their number, and the sum of the links, cores and other
- * counts that each selects. Callers without CAP_PERFMON get only up to half.
+ * Limits on all open events together: their number, and their weight, which is the sum of the
+ * links, cores and other counters that each selects, plus what Documentation/limits.rst adds.
+ * Callers without CAP_PERFMON get only up to half.
  */
-#define GPU_PMU_MAX_OPEN_EVENTS		16384
-#define GPU_PMU_MAX_SELECTED		0x1000000
+#define GPU_PMU_MAX_OPEN_EVENTS		8192
+#define GPU_PMU_MAX_SELECTED		0x20000
 
 /*
  * perf_event_attr.config holds the fields below, and its other bits must be
@@ -32,6 +33,7 @@
 #define GPU_PMU_CONFIG_EVENT		0x000000000000ffffULL
 #define GPU_PMU_CONFIG_UNIT		0x0000000000ff0000ULL
 #define GPU_PMU_CONFIG_RAW		0x0000000001000000ULL
+#define GPU_PMU_CONFIG_GAP		0x0000000002000000ULL	/* count ns missed instead */
 #define GPU_PMU_CONFIG_SET		0x0000ffff00000000ULL
 #define GPU_PMU_CONFIG_TILE_MASK	0xffff000000000000ULL
 
@@ -421,11 +423,13 @@ struct gpu_pmu_mark {
  * @GPU_PMU_FEED_DESCRIBE: written once; &struct gpu_pmu_feed_describe
  * @GPU_PMU_FEED_UPDATE: written at each poll; &struct gpu_pmu_feed_update
  * @GPU_PMU_FEED_REQUEST: read; &struct gpu_pmu_feed_request
+ * @GPU_PMU_FEED_FEATURES: written first, and then read; &struct gpu_pmu_feed_features
  */
 enum gpu_pmu_feed_type {
 	GPU_PMU_FEED_DESCRIBE		= 1,
 	GPU_PMU_FEED_UPDATE		= 2,
 	GPU_PMU_FEED_REQUEST		= 3,
+	GPU_PMU_FEED_FEATURES		= 4,
 };
 
 /**
@@ -436,6 +440,29 @@ enum gpu_pmu_feed_type {
 struct gpu_pmu_feed_header {
 	__u32 type;
 	__u32 size;
+};
+
+/*
+ * Each feature adds a part to the end of one message, after its array. If two ever add to the
+ * same message, their parts will be in the order of their bits.
+ */
+
+/* A description ends with a __u32 for each channel: its refresh in ms, or 0 for the device's. */
+#define GPU_PMU_FEED_REFRESH		0x1
+/* An update ends with a __u64: when the device was read, in ns of CLOCK_MONOTONIC, or 0 for now. */
+#define GPU_PMU_FEED_TIME		0x2
+/* A request ends with a __u32 for each channel: us between its reads or samples, or 0 for none. */
+#define GPU_PMU_FEED_PERIODS		0x4
+
+/**
+ * struct gpu_pmu_feed_features - agrees on features, before the description
+ * @header: type %GPU_PMU_FEED_FEATURES
+ * @features: as written, those that the writer wants; unknown bits are no error. As read back,
+ *	those that the kernel has granted.
+ */
+struct gpu_pmu_feed_features {
+	struct gpu_pmu_feed_header header;
+	__aligned_u64 features;
 };
 
 /**
@@ -508,7 +535,7 @@ struct gpu_pmu_increment {
  * @flags: %GPU_PMU_UPDATE_FAILED or zero
  * @nr_increments: length of @increments, up to %GPU_PMU_FEED_MAX_COUNTERS
  * @increments: every counter that was read, even if it did not rise. A running
- *	counter that is left out makes the device unavailable.
+ *	counter that is left out has a gap.
  */
 struct gpu_pmu_feed_update {
 	struct gpu_pmu_feed_header header;

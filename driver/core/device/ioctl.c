@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * /dev/gpu_pmu: what perf's own interface has no place for.
+ * /dev/gpu_pmu: the ioctls for metric sets and markers, which perf's interface has no place for.
  */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
@@ -10,27 +10,23 @@
 #include <linux/module.h>
 #include <linux/uaccess.h>
 
-#include "core.h"
+#include "device.h"
 
 static int mark(const struct gpu_pmu_mark *arg)
 {
-	int i, ret, nr = 0, err = 0;
+	struct gpu_pmu_gpu *gpu;
+	int ret, nr = 0, err = 0;
 
 	if (arg->tiles >> GPU_PMU_MAX_TILES)
 		return gpu_pmu_refuse(-EINVAL, "there are only %d tiles", GPU_PMU_MAX_TILES);
 
-	mutex_lock(&gpu_pmu_mutex);
-	for (i = 0; i < GPU_PMU_MAX_DEVICES; i++) {
-		if (!gpu_pmu_nodes[i] || (arg->devices && !(arg->devices & BIT_ULL(i))))
-			continue;
-
-		ret = gpu_pmu_streams_mark(gpu_pmu_nodes[i], arg->tiles, arg->value);
+	for_each_gpu(gpu, arg->devices ?: GPU_PMU_ALL_GPUS) {
+		ret = gpu_pmu_streams_mark(gpu, arg->tiles, arg->value);
 		if (ret < 0)
 			err = ret;
 		else
 			nr += ret;
 	}
-	mutex_unlock(&gpu_pmu_mutex);
 
 	if (err)
 		return gpu_pmu_refuse(err, "a stream could not be marked");
@@ -71,19 +67,9 @@ static const struct file_operations control_fops = {
 };
 
 /* Open to all, since CAP_PERFMON does not get past a file's mode. */
-static struct miscdevice control_device = {
+struct miscdevice gpu_pmu_control_device = {
 	.minor	= MISC_DYNAMIC_MINOR,
 	.name	= KBUILD_MODNAME,
 	.mode	= 0666,
 	.fops	= &control_fops,
 };
-
-int gpu_pmu_control_init(void)
-{
-	return misc_register(&control_device);
-}
-
-void gpu_pmu_control_exit(void)
-{
-	misc_deregister(&control_device);
-}

@@ -6,14 +6,16 @@
 #include <linux/slab.h>
 #include <linux/sysfs.h>
 
-#include "core.h"
+#include "device.h"
 
-/* devN/events/<name> and devN/instances/<name> */
+/* The files of one event name, in devN/events, devN/instances and devN/refresh. */
 struct event_file {
 	struct device_attribute attr;
 	struct device_attribute instances_attr;
+	struct device_attribute refresh_attr;
 	const struct gpu_pmu_entry *event;
 	bool sampled;
+	u32 refresh_ms;
 };
 
 /* devN/tileN/<unit>/<name> */
@@ -83,11 +85,17 @@ static const struct attribute_group instances_group = {
 	.attrs = no_attrs,
 };
 
-/* Like the PMU's own events/, the last two start empty and are filled by name. */
+static const struct attribute_group refresh_group = {
+	.name = "refresh",
+	.attrs = no_attrs,
+};
+
+/* Like the PMU's own events/, the last three start empty and are filled by name. */
 static const struct attribute_group *device_groups[] = {
 	&device_group,
 	&gpu_pmu_events_group,
 	&instances_group,
+	&refresh_group,
 	NULL
 };
 
@@ -101,6 +109,13 @@ static ssize_t event_show(struct device *device, struct device_attribute *attr, 
 	bool sampled = container_of(attr, struct event_file, attr)->sampled;
 
 	return sysfs_emit(buf, "%s\n", sampled ? "sampled" : "exact");
+}
+
+static ssize_t event_refresh_show(struct device *device, struct device_attribute *attr, char *buf)
+{
+	struct event_file *file = container_of(attr, struct event_file, refresh_attr);
+
+	return sysfs_emit(buf, "%u\n", file->refresh_ms);
 }
 
 static ssize_t instances_show(struct device *device, struct device_attribute *attr, char *buf)
@@ -146,9 +161,12 @@ static int add_event(struct gpu_pmu_device *dev, const struct gpu_pmu_entry *eve
 		if (file->event == event)
 			return 0;
 
-	list_for_each_entry(signal, &dev->signals, entry)
-		if (signal->event == event && signal->sampled)
-			file->sampled = true;
+	list_for_each_entry(signal, &dev->signals, entry) {
+		if (signal->event == event) {
+			file->sampled |= signal->sampled;
+			file->refresh_ms = max(file->refresh_ms, signal->refresh_ms);
+		}
+	}
 
 	file->event = event;
 	err = gpu_pmu_alias_get(event);
@@ -158,6 +176,8 @@ static int add_event(struct gpu_pmu_device *dev, const struct gpu_pmu_entry *eve
 
 	return add_event_file(dev, &instances_group, &file->instances_attr, event->name,
 			      instances_show) ?:
+	       add_event_file(dev, &refresh_group, &file->refresh_attr, event->name,
+			      event_refresh_show) ?:
 	       add_event_file(dev, &gpu_pmu_events_group, &file->attr, event->name, event_show);
 }
 
@@ -190,7 +210,7 @@ static ssize_t set_show(struct kobject *kobj, struct kobj_attribute *attr, char 
 {
 	const struct gpu_pmu_unit *unit = to_unit_file(attr)->unit;
 	unsigned long flags = gpu_pmu_lock();
-	u32 id = unit->set ? unit->set->id : 0;
+	u32 id = unit->power.set ? unit->power.set->id : 0;
 
 	gpu_pmu_unlock(flags);
 	return sysfs_emit(buf, "%u\n", id);
@@ -299,7 +319,7 @@ int gpu_pmu_sysfs_add(struct gpu_pmu_device *dev)
 	dev->dev.class = &gpu_pmu_class;
 	device_set_pm_not_required(&dev->dev);
 	dev_set_uevent_suppress(&dev->dev, true);
-	err = dev_set_name(&dev->dev, "dev%u", dev->node->index) ?: device_add(&dev->dev);
+	err = dev_set_name(&dev->dev, "dev%u", dev->gpu->index) ?: device_add(&dev->dev);
 	if (err) {
 		kvfree(dev->sysfs);
 		return err;

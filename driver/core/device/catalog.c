@@ -11,7 +11,7 @@
 #include <linux/string.h>
 #include <linux/xarray.h>
 
-#include "core.h"
+#include "device.h"
 
 #define NAME_CHARS	"abcdefghijklmnopqrstuvwxyz0123456789_"
 #define NR_UNIT_IDS	(U8_MAX + 1)

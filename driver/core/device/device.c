@@ -9,7 +9,7 @@
 #include <linux/slab.h>
 #include <linux/string.h>
 
-#include "core.h"
+#include "device.h"
 
 /*
  * Serialises devices coming and going, and guards the aliases in events/. No
@@ -66,6 +66,7 @@ static int describe_device(struct gpu_pmu_device *dev, const struct gpu_pmu_devi
 	dev->nr_tiles = info->nr_tiles;
 	dev->interval_ms = info->interval_ms;
 	dev->refresh_ms = info->refresh_ms;
+	dev->wants_periods = info->wants_periods;
 	dev->notify = info->notify;
 	dev->priv = info->priv;
 
@@ -106,6 +107,36 @@ struct gpu_pmu_device *gpu_pmu_device_alloc(const struct gpu_pmu_device_info *in
 }
 EXPORT_SYMBOL_GPL(gpu_pmu_device_alloc);
 
+/*
+ * Picks the number for @dev: the one that it had before, or else the lowest that was never used,
+ * or else that of an absent GPU with no open event. An absent GPU cannot gain events.
+ */
+static struct gpu_pmu_gpu *pick_gpu(const struct gpu_pmu_device *dev)
+{
+	struct gpu_pmu_gpu *gpu, *known = NULL, *unused = NULL, *abandoned = NULL;
+
+	for_each_gpu(gpu, GPU_PMU_ALL_GPUS) {
+		if (!gpu->dev) {
+			unused = unused ?: gpu;
+			continue;
+		}
+		if (!gpu->present && RB_EMPTY_ROOT(&gpu->counters))
+			abandoned = abandoned ?: gpu;
+		if (strcmp(gpu->dev->bus_id, dev->bus_id))
+			continue;
+
+		if (gpu->present)
+			return ERR_PTR(gpu_pmu_refuse(-EEXIST, "%s is already dev%u", dev->bus_id,
+						      gpu->index));
+		if (!strcmp(gpu->dev->uuid, dev->uuid) && gpu->dev->flags == dev->flags)
+			known = gpu;
+	}
+
+	gpu = known ?: unused ?: abandoned;
+	return gpu ?: ERR_PTR(gpu_pmu_refuse(-ENOSPC, "%s: all %d device numbers are in use",
+					     dev->bus_id, GPU_PMU_MAX_DEVICES));
+}
+
 /**
  * gpu_pmu_device_register() - make a device countable
  * @dev: the device, with all its units
@@ -119,28 +150,29 @@ EXPORT_SYMBOL_GPL(gpu_pmu_device_alloc);
  */
 int gpu_pmu_device_register(struct gpu_pmu_device *dev)
 {
-	struct gpu_pmu_node *node;
+	struct gpu_pmu_gpu *gpu;
 	int err;
 
 	if (list_empty(&dev->units))
 		return gpu_pmu_refuse(-EINVAL, "%s has nothing to count", dev->bus_id);
 
 	mutex_lock(&register_mutex);
-	node = gpu_pmu_node_reserve(dev);
-	if (IS_ERR(node)) {
-		err = PTR_ERR(node);
+	mutex_lock(&gpu_pmu_mutex);
+	gpu = pick_gpu(dev);
+	mutex_unlock(&gpu_pmu_mutex);
+	if (IS_ERR(gpu)) {
+		err = PTR_ERR(gpu);
 		goto unlock;
 	}
 
-	dev->node = node;
+	dev->gpu = gpu;
 	err = gpu_pmu_sysfs_add(dev);
 	if (err) {
-		dev->node = NULL;
-		gpu_pmu_node_unreserve(node);
+		dev->gpu = NULL;
 		goto unlock;
 	}
 
-	gpu_pmu_node_attach(dev);
+	gpu_pmu_attach(dev);
 	kobject_uevent(&dev->dev.kobj, KOBJ_ADD);
 unlock:
 	mutex_unlock(&register_mutex);
@@ -165,9 +197,9 @@ void gpu_pmu_device_destroy(struct gpu_pmu_device *dev)
 	if (IS_ERR_OR_NULL(dev))
 		return;
 
-	if (dev->node) {
+	if (dev->gpu) {
 		mutex_lock(&register_mutex);
-		gpu_pmu_node_detach(dev);
+		gpu_pmu_detach(dev);
 		gpu_pmu_sysfs_del(dev);
 		mutex_unlock(&register_mutex);
 	}
@@ -188,6 +220,6 @@ EXPORT_SYMBOL_GPL(gpu_pmu_device_destroy);
  */
 unsigned int gpu_pmu_device_index(const struct gpu_pmu_device *dev)
 {
-	return dev->node->index;
+	return dev->gpu->index;
 }
 EXPORT_SYMBOL_GPL(gpu_pmu_device_index);

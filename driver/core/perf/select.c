@@ -1,15 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Selection: which counters an event stands for, and whether they can fit.
+ * Which counters an event stands for, and whether they can ever fit their pools.
  * All of it runs under gpu_pmu_mutex.
  */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
-#include <linux/perf_event.h>
+#include "perf.h"
 
-#include "select.h"
-
-static int find_set(struct query *q, const struct perf_event_attr *attr)
+static int find_set(struct gpu_pmu_query *q, const struct perf_event_attr *attr)
 {
 	u32 id = FIELD_GET(GPU_PMU_CONFIG_SET, attr->config);
 
@@ -27,31 +25,26 @@ static bool offers(struct gpu_pmu_device *dev, u32 config)
 	return false;
 }
 
-static int select_devices(struct query *q)
+static int select_gpus(struct gpu_pmu_query *q)
 {
 	u64 offering = 0, real = 0;
-	struct gpu_pmu_node *node;
-	unsigned int i;
+	struct gpu_pmu_gpu *gpu;
 
-	for (i = 0; i < GPU_PMU_MAX_DEVICES; i++) {
-		if (q->devices && !(q->devices & BIT_ULL(i)))
+	for_each_gpu(gpu, q->gpus ?: GPU_PMU_ALL_GPUS) {
+		if (!gpu->present && q->gpus)
+			return refuse(q, -ENODEV, "dev%u is not present", gpu->index);
+		if (!gpu->present || !offers(gpu->dev, q->config))
 			continue;
 
-		node = gpu_pmu_nodes[i];
-		if (!node || !node->present) {
-			if (q->devices)
-				return refuse(q, -ENODEV, "dev%u is not present", i);
-		} else if (offers(node->dev, q->config)) {
-			offering |= BIT_ULL(i);
-			if (!(node->dev->flags & GPU_PMU_DEVICE_SIMULATED))
-				real |= BIT_ULL(i);
-		}
+		offering |= BIT_ULL(gpu->index);
+		if (!(gpu->dev->flags & GPU_PMU_DEVICE_SIMULATED))
+			real |= BIT_ULL(gpu->index);
 	}
 	if (!offering)
 		return refuse(q, -ENODEV, "no selected device has %s", q->name);
 
 	/* Made-up counts are added to real ones only when asked for by number. */
-	q->devices = !q->devices && real ? real : offering;
+	q->gpus = !q->gpus && real ? real : offering;
 	return 0;
 }
 
@@ -64,7 +57,7 @@ static u32 signal_tiles(const struct gpu_pmu_device *dev, const struct gpu_pmu_s
 }
 
 /* Returns the mask of the instances that @q selects of @signal. */
-static u64 selects(const struct query *q, const struct gpu_pmu_device *dev,
+static u64 selects(const struct gpu_pmu_query *q, const struct gpu_pmu_device *dev,
 		   const struct gpu_pmu_signal *signal)
 {
 	/* A count for the whole device is never passed off as one tile's. */
@@ -75,12 +68,8 @@ static u64 selects(const struct query *q, const struct gpu_pmu_device *dev,
 	return gpu_pmu_signal_instances(signal);
 }
 
-static struct gpu_pmu_node *lowest_node(u64 devices)
-{
-	return gpu_pmu_nodes[__ffs64(devices)];
-}
-
-static int check_raw(const struct query *q, const struct gpu_pmu_unit *unit, const char **chip)
+static int check_raw(const struct gpu_pmu_query *q, const struct gpu_pmu_unit *unit,
+		     const char **chip)
 {
 	if (*chip && strcmp(*chip, unit->chip))
 		return refuse(q, -EINVAL, "a raw event cannot span the chips %s and %s", *chip,
@@ -92,7 +81,7 @@ static int check_raw(const struct query *q, const struct gpu_pmu_unit *unit, con
 	return 0;
 }
 
-static int check_set(const struct query *q, const struct gpu_pmu_signal *signal)
+static int check_set(const struct gpu_pmu_query *q, const struct gpu_pmu_signal *signal)
 {
 	if (!gpu_pmu_signal_on_hw(signal) || !signal->unit->takes_sets)
 		return refuse(q, -EINVAL, "%s takes no metric set", q->name);
@@ -103,18 +92,18 @@ static int check_set(const struct query *q, const struct gpu_pmu_signal *signal)
 }
 
 /* Counts what @q selects, and refuses a selector that would go unused. */
-static int survey(struct query *q)
+static int count_counters(struct gpu_pmu_query *q)
 {
+	u64 instances, unused_instances = q->instances;
 	struct gpu_pmu_signal *signal;
-	struct gpu_pmu_device *dev;
+	u32 unused_tiles = q->tiles;
+	struct gpu_pmu_gpu *gpu;
 	const char *chip = NULL;
-	u64 devices, instances;
 	int err;
 
-	for (devices = q->devices; devices; devices &= devices - 1) {
-		dev = lowest_node(devices)->dev;
-		list_for_each_entry(signal, &dev->signals, entry) {
-			instances = selects(q, dev, signal);
+	for_each_gpu(gpu, q->gpus) {
+		list_for_each_entry(signal, &gpu->dev->signals, entry) {
+			instances = selects(q, gpu->dev, signal);
 			if (!instances)
 				continue;
 
@@ -123,17 +112,16 @@ static int survey(struct query *q)
 				err = check_set(q, signal);
 			if (err)
 				return err;
-			q->tiles_found |= signal_tiles(dev, signal);
-			q->instances_found |= instances;
+			unused_tiles &= ~signal_tiles(gpu->dev, signal);
+			unused_instances &= ~instances;
 			q->nr_counters += hweight64(instances);
 		}
 	}
 
-	if (q->tiles & ~q->tiles_found || q->instances & ~q->instances_found)
+	if (unused_tiles || unused_instances)
 		return refuse(q, -ENODEV,
 			      "no selected device has %s for tile_mask=%#x,link_mask=%#llx",
-			      q->name, q->tiles & ~q->tiles_found,
-			      q->instances & ~q->instances_found);
+			      q->name, unused_tiles, unused_instances);
 	return 0;
 }
 
@@ -150,10 +138,10 @@ static struct gpu_pmu_signal *named_twin(struct gpu_pmu_device *dev, struct gpu_
 	return raw;
 }
 
-static int get_counters(const struct query *q, struct gpu_pmu_event *ev,
-			struct gpu_pmu_node *node, struct gpu_pmu_signal *signal)
+static int get_counters(const struct gpu_pmu_query *q, struct gpu_pmu_event *ev,
+			struct gpu_pmu_gpu *gpu, struct gpu_pmu_signal *signal)
 {
-	u64 instances = selects(q, node->dev, signal);
+	u64 instances = selects(q, gpu->dev, signal);
 	struct gpu_pmu_counter *counter;
 	u32 config;
 
@@ -161,37 +149,41 @@ static int get_counters(const struct query *q, struct gpu_pmu_event *ev,
 		return 0;
 
 	if (!signal->event)
-		signal = named_twin(node->dev, signal, q->raw_code);
+		signal = named_twin(gpu->dev, signal, q->raw_code);
 	config = signal->config | (signal->event ? 0 : q->raw_code);
 
 	for (; instances; instances &= instances - 1) {
 		u64 key = gpu_pmu_key(config, signal->tile, __ffs64(instances));
 
-		counter = gpu_pmu_counter_get(node, signal, key, q->set);
+		counter = gpu_pmu_counter_get(gpu, signal, key, q->set);
 		if (!counter)
 			return -ENOMEM;
-		ev->counters[ev->nr_counters++] = counter;
+		if (!counter->signal) {
+			gpu_pmu_counter_put(counter);
+			return refuse(q, -EBUSY, "%s is still open for an earlier device of dev%u",
+				      q->name, gpu->index);
+		}
+		gpu_pmu_selection_add(&ev->sel, counter);
 	}
-	ev->devices |= BIT_ULL(node->index);
 	return 0;
 }
 
-/* Adds an event's needs to check @serial. Returns a counter that does not fit, or NULL. */
-static struct gpu_pmu_counter *tally(const struct gpu_pmu_event *ev, u64 serial)
+/* Adds an event's slots to the fit check @serial. Returns a counter that does not fit, or NULL. */
+static struct gpu_pmu_counter *add_demand(const struct gpu_pmu_event *ev, u64 serial)
 {
 	struct gpu_pmu_counter *counter;
 	struct gpu_pmu_pool *pool;
 	unsigned int i;
 
-	for (i = 0; i < ev->nr_counters; i++) {
-		counter = ev->counters[i];
-		if (!gpu_pmu_signal_needs_slot(counter->signal) || counter->tally == serial)
+	for (i = 0; i < ev->sel.nr_counters; i++) {
+		counter = ev->sel.counters[i];
+		if (!gpu_pmu_signal_needs_slot(counter->signal) || counter->fit_check == serial)
 			continue;
 
-		pool = gpu_pmu_pool(counter->signal->unit, counter->hw.instance);
-		counter->tally = serial;
-		if (pool->tally != serial) {
-			pool->tally = serial;
+		pool = gpu_pmu_pool(counter);
+		counter->fit_check = serial;
+		if (pool->fit_check != serial) {
+			pool->fit_check = serial;
 			pool->demand = 0;
 		}
 		if (++pool->demand > counter->signal->unit->nr_slots)
@@ -200,25 +192,26 @@ static struct gpu_pmu_counter *tally(const struct gpu_pmu_event *ev, u64 serial)
 	return NULL;
 }
 
-static int check_member(const struct query *q, struct perf_event *member, u64 serial)
+static int check_member(const struct gpu_pmu_query *q, const struct gpu_pmu_event *ev,
+			struct perf_event *member, u64 serial)
 {
 	struct gpu_pmu_counter *excess;
 
 	if (is_software_event(member))
 		return 0;
-	if (member->pmu != &gpu_pmu)
+	if (member->pmu != ev->perf->pmu)
 		return refuse(q, -EINVAL, "a group cannot mix GPU events with those of %s",
 			      member->pmu->name);
 
-	excess = tally(member->pmu_private, serial);
+	excess = add_demand(member->pmu_private, serial);
 	if (excess)
 		return refuse(q, -EINVAL, "the group needs more than the %u counters of dev%u",
-			      excess->signal->unit->nr_slots, excess->node->index);
+			      excess->signal->unit->nr_slots, excess->gpu->index);
 	return 0;
 }
 
 /* Refuses an event or a group that could never run, even on idle hardware. */
-static int check_fit(const struct query *q, const struct gpu_pmu_event *ev)
+static int check_fit(const struct gpu_pmu_query *q, const struct gpu_pmu_event *ev)
 {
 	struct perf_event *sibling, *leader = ev->perf->group_leader;
 	struct gpu_pmu_counter *excess;
@@ -227,38 +220,45 @@ static int check_fit(const struct query *q, const struct gpu_pmu_event *ev)
 
 	lockdep_assert_held(&gpu_pmu_mutex);
 
-	excess = tally(ev, ++serial);
+	excess = add_demand(ev, ++serial);
 	if (excess)
 		return refuse(q, -ENOSPC,
 			      "%s needs more than the %u counters of dev%u: select fewer links or cores",
-			      q->name, excess->signal->unit->nr_slots, excess->node->index);
+			      q->name, excess->signal->unit->nr_slots, excess->gpu->index);
 
 	/* perf holds the lock on the sibling list only when opening a sibling. */
 	if (leader == ev->perf)
 		return 0;
 
-	err = check_member(q, leader, serial);
+	err = check_member(q, ev, leader, serial);
 	for_each_sibling_event(sibling, leader)
-		err = err ?: check_member(q, sibling, serial);
+		err = err ?: check_member(q, ev, sibling, serial);
 	return err;
 }
 
-/* Settles the query's set and devices, and how many counters it selects. */
-int gpu_pmu_select(struct query *q, const struct perf_event_attr *attr)
+/* Finds the query's metric set and GPUs, and how many counters it selects. */
+int gpu_pmu_survey(struct gpu_pmu_query *q, const struct perf_event_attr *attr)
 {
-	return find_set(q, attr) ?: select_devices(q) ?: survey(q);
+	int err = find_set(q, attr);
+
+	if (!err)
+		err = select_gpus(q);
+	return err ?: count_counters(q);
 }
 
-/* Gives those counters to @ev. On failure it may have some, to be put. */
-int gpu_pmu_select_counters(const struct query *q, struct gpu_pmu_event *ev)
+/* Adds those counters to the event's selection. On failure, some may have been added. */
+int gpu_pmu_select(const struct gpu_pmu_query *q, struct gpu_pmu_event *ev)
 {
 	struct gpu_pmu_signal *signal;
-	u64 devices;
-	int err = 0;
+	struct gpu_pmu_gpu *gpu;
+	int err;
 
-	for (devices = q->devices; devices; devices &= devices - 1)
-		list_for_each_entry(signal, &lowest_node(devices)->dev->signals, entry)
-			err = err ?: get_counters(q, ev, lowest_node(devices), signal);
-
-	return err ?: check_fit(q, ev);
+	for_each_gpu(gpu, q->gpus) {
+		list_for_each_entry(signal, &gpu->dev->signals, entry) {
+			err = get_counters(q, ev, gpu, signal);
+			if (err)
+				return err;
+		}
+	}
+	return check_fit(q, ev);
 }

@@ -8,19 +8,9 @@
 #include <linux/slab.h>
 #include <linux/string.h>
 
-#include "core.h"
+#include "device.h"
 
 #define UNAVAILABLE_CONFIG	GPU_PMU_CONFIG(GPU_PMU_UNIT_DEVICE, GPU_PMU_UNAVAILABLE)
-
-struct gpu_pmu_signal *gpu_pmu_device_signal(struct gpu_pmu_device *dev, u32 config, u8 tile)
-{
-	struct gpu_pmu_signal *signal;
-
-	list_for_each_entry(signal, &dev->signals, entry)
-		if (signal->config == config && signal->tile == tile)
-			return signal;
-	return NULL;
-}
 
 static void free_signals(struct list_head *signals)
 {
@@ -75,11 +65,20 @@ int gpu_pmu_units_init(struct gpu_pmu_device *dev)
 	return add_signal(&dev->signals, &gap) ? 0 : -ENOMEM;
 }
 
+static bool is_whole_stream(const struct gpu_pmu_stream_info *stream)
+{
+	const struct gpu_pmu_stream_ops *ops = stream->ops;
+
+	return ops->start && ops->stop && ops->poll && ops->peek && ops->consume && ops->mark &&
+	       ops->clock && stream->clock_hz && stream->capacity >= 2 && stream->report_size &&
+	       stream->report_size <= GPU_PMU_MAX_REPORT_SIZE;
+}
+
 static int check_unit(const struct gpu_pmu_device *dev, const struct gpu_pmu_unit_info *info)
 {
 	const struct gpu_pmu_unit_ops *ops = info->ops;
 
-	if (dev->node)
+	if (dev->gpu)
 		return gpu_pmu_refuse(-EBUSY, "%s is already registered", dev->bus_id);
 	if (info->tile >= dev->nr_tiles && info->tile != GPU_PMU_TILE_COMMON)
 		return gpu_pmu_refuse(-ERANGE, "%s has no tile %u", dev->bus_id, info->tile);
@@ -105,9 +104,10 @@ static int check_unit(const struct gpu_pmu_device *dev, const struct gpu_pmu_uni
 				      dev->bus_id);
 	if (!ops->enable != !ops->disable || (ops->check_set && !ops->enable))
 		return gpu_pmu_refuse(-EINVAL, "%s: enable or disable is missing", dev->bus_id);
-	if (info->stream.ops && (info->stream.report_size > GPU_PMU_MAX_REPORT_SIZE ||
-				 info->stream.capacity < 2 || info->instances))
-		return gpu_pmu_refuse(-EINVAL, "%s: a bad stream", dev->bus_id);
+	if (info->stream.ops && (!is_whole_stream(&info->stream) || info->instances))
+		return gpu_pmu_refuse(-EINVAL,
+				      "%s: a stream needs its ops, a clock rate, room for two reports of 1 to %d bytes, and no instances",
+				      dev->bus_id, GPU_PMU_MAX_REPORT_SIZE);
 	if (info->counters_per_instance && !info->instances)
 		return gpu_pmu_refuse(-EINVAL, "%s: a pool for each instance, but no instance",
 				      dev->bus_id);
@@ -160,6 +160,7 @@ static int make_signals(const struct gpu_pmu_device *dev, struct gpu_pmu_unit *u
 		signal.event = gpu_pmu_catalog_find(signal.config);
 		signal.code = event->code;
 		signal.sampled = event->flags & GPU_PMU_EVENT_SAMPLED;
+		signal.refresh_ms = event->refresh_ms ?: dev->refresh_ms;
 
 		if (!can_supply(unit, signal.event))
 			return gpu_pmu_refuse(-EINVAL, "%s: this unit cannot supply event %#x",
@@ -167,6 +168,9 @@ static int make_signals(const struct gpu_pmu_device *dev, struct gpu_pmu_unit *u
 		if (event->flags & ~known_flags)
 			return gpu_pmu_refuse(-EINVAL, "%s: %s has unknown flags %#x", dev->bus_id,
 					      signal.event->name, event->flags);
+		if (event->refresh_ms > dev->refresh_ms)
+			return gpu_pmu_refuse(-ERANGE, "%s: %s has a longer refresh than its device",
+					      dev->bus_id, signal.event->name);
 		if (signal.event->per_instance != !!info->instances)
 			return gpu_pmu_refuse(-EINVAL, "%s: %s is %scounted per instance",
 					      dev->bus_id, signal.event->name,
@@ -231,7 +235,7 @@ static struct gpu_pmu_unit *alloc_unit(u8 id, const struct gpu_pmu_unit_info *in
 
 	unit->poll_ms = info->poll_ms;
 	unit->stream = info->stream;
-	unit->needs_setup = info->ops->enable;
+	unit->needs_enable = info->ops->enable;
 	unit->takes_sets = info->ops->check_set;
 	unit->nr_properties = info->nr_properties;
 	unit->properties = kmemdup(info->properties,

@@ -1,0 +1,169 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Claims. An event claims its counters once it is known to be permitted, and keeps the claim
+ * until it is closed. A claim has a pushing provider send updates, or reserves a unit's metric
+ * set or stream and has the unit turned on.
+ */
+#include "count.h"
+
+static struct gpu_pmu_power *unit_power(const struct gpu_pmu_counter *counter)
+{
+	return gpu_pmu_signal_on_hw(counter->signal) ? &counter->signal->unit->power : NULL;
+}
+
+/* A unit has one set and one stream, which events cannot take turns at. */
+static bool conflicts(const struct gpu_pmu_counter *counter)
+{
+	const struct gpu_pmu_power *power = unit_power(counter);
+
+	if (!power)
+		return false;
+	if (counter->signal->kind == GPU_PMU_KIND_STREAM && power->streaming)
+		return true;
+	return counter->set && power->set && power->set != counter->set;
+}
+
+/* Returns a counter whose unit is taken by another set or stream, or NULL. */
+struct gpu_pmu_counter *gpu_pmu_selection_conflict(const struct gpu_pmu_selection *sel)
+{
+	unsigned int i;
+
+	lockdep_assert_held(&gpu_pmu_count_lock);
+
+	for (i = 0; !sel->claimed && i < sel->nr_counters; i++)
+		if ((sel->streams && sel->counters[i]->stream) || conflicts(sel->counters[i]))
+			return sel->counters[i];
+	return NULL;
+}
+
+/* Enters (@change is 1) or removes (-1) a counter's claim with its signal or its unit. */
+static void record_claim(struct gpu_pmu_counter *counter, int change)
+{
+	struct gpu_pmu_power *power = unit_power(counter);
+	struct gpu_pmu_signal *signal = counter->signal;
+
+	if (gpu_pmu_signal_pushed(signal)) {
+		signal->wanted ^= BIT_ULL(counter->hw.instance);
+		signal->counters[counter->hw.instance] = counter;
+		if (!signal->wanted)
+			signal->period_us = 0;
+	} else if (power) {
+		power->nr_claims += change;
+		if (signal->kind == GPU_PMU_KIND_STREAM)
+			power->streaming = change > 0;
+		if (counter->set) {
+			power->nr_set_claims += change;
+			power->set = power->nr_set_claims ? counter->set : NULL;
+		}
+	}
+}
+
+static void claim_counter(struct gpu_pmu_counter *counter)
+{
+	struct gpu_pmu_gpu *gpu = counter->gpu;
+
+	if (!gpu->nr_claims++)
+		gpu_pmu_push_restart(gpu);
+	record_claim(counter, 1);
+
+	/* A provider that lists counters which nobody wants has a baseline already. */
+	if (gpu_pmu_signal_pushed(counter->signal))
+		counter->primed = gpu_pmu_counter_listed(counter);
+}
+
+/*
+ * For a selection with no conflict. Its units are turned on by a work item, unless the caller
+ * @will_await them with gpu_pmu_units_await().
+ */
+void gpu_pmu_selection_claim(struct gpu_pmu_selection *sel, bool will_await)
+{
+	struct gpu_pmu_counter *counter;
+	struct gpu_pmu_gpu *gpu;
+	u64 changed = 0;
+	unsigned int i;
+
+	lockdep_assert_held(&gpu_pmu_count_lock);
+
+	for (i = 0; !sel->claimed && i < sel->nr_counters; i++) {
+		counter = sel->counters[i];
+		if (sel->streams)
+			counter->stream = &sel->streams[i];
+		if (!counter->nr_claims++) {
+			claim_counter(counter);
+			if (gpu_pmu_signal_pushed(counter->signal))
+				changed |= BIT_ULL(counter->gpu->index);
+		}
+		if (!will_await && !gpu_pmu_counter_ready(counter))
+			gpu_pmu_defer(counter->gpu, GPU_PMU_JOB_ENABLE);
+	}
+	sel->claimed = true;
+
+	for_each_gpu(gpu, changed)
+		gpu_pmu_request(gpu);
+}
+
+static void unclaim_counter(struct gpu_pmu_counter *counter)
+{
+	struct gpu_pmu_gpu *gpu = counter->gpu;
+
+	gpu_pmu_counter_retire(counter);
+	counter->stream = NULL;
+	record_claim(counter, -1);
+
+	if (!--gpu->nr_claims) {
+		/* A gap that ends because nobody counts any more is no recovery to log. */
+		gpu->logged = 0;
+		gpu_pmu_push_restart(gpu);
+	}
+}
+
+/* Drops the claims of a stopped event, and turns off the units that nobody needs now. */
+void gpu_pmu_selection_unclaim(struct gpu_pmu_selection *sel)
+{
+	u64 changed = 0, with_units = 0;
+	struct gpu_pmu_counter *counter;
+	struct gpu_pmu_gpu *gpu;
+	unsigned long flags;
+	unsigned int i;
+
+	if (!sel->claimed)
+		return;
+
+	flags = gpu_pmu_lock();
+	for (i = 0; i < sel->nr_counters; i++) {
+		counter = sel->counters[i];
+		if (--counter->nr_claims)
+			continue;
+
+		unclaim_counter(counter);
+		if (gpu_pmu_signal_pushed(counter->signal))
+			changed |= BIT_ULL(counter->gpu->index);
+		else if (unit_power(counter) && counter->signal->unit->needs_enable)
+			with_units |= BIT_ULL(counter->gpu->index);
+	}
+	for_each_gpu(gpu, changed)
+		if (gpu->nr_claims)
+			gpu_pmu_request(gpu);
+	gpu_pmu_poll_schedule();
+	gpu_pmu_unlock(flags);
+
+	gpu_pmu_request_wake();
+	for_each_gpu(gpu, with_units)
+		gpu_pmu_units_sync(gpu);
+}
+
+/* Moves a disconnected counter, with its claim and its slot, to the device that has returned. */
+void gpu_pmu_counter_rebind(struct gpu_pmu_counter *counter)
+{
+	lockdep_assert_held(&gpu_pmu_count_lock);
+
+	gpu_pmu_pool_leave(counter);
+	gpu_pmu_counter_bind(counter, counter->next);
+	if (counter->nr_claims && conflicts(counter))
+		gpu_pmu_counter_bind(counter, NULL);
+
+	counter->primed = false;
+	if (counter->nr_claims)
+		record_claim(counter, 1);
+	gpu_pmu_counter_take_back_slot(counter);
+}

@@ -1,0 +1,208 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Devices that come, go, reset and sleep while events are open on their GPU.
+ */
+#include <linux/export.h>
+
+#include "count.h"
+
+/* The system is on its way down or up (gpu_pmu_mutex). */
+static bool system_sleeping;
+
+/* Returns the signal of @dev that counts what @counter did on the GPU's last device, or NULL. */
+static struct gpu_pmu_signal *find_successor(struct gpu_pmu_device *dev,
+					     const struct gpu_pmu_counter *counter)
+{
+	u32 config = FIELD_GET(GPU_PMU_KEY_CONFIG, counter->key);
+	bool raw = config & GPU_PMU_CONFIG_RAW;
+	struct gpu_pmu_signal *signal;
+
+	signal = gpu_pmu_device_signal(dev, raw ? config & ~GPU_PMU_CONFIG_EVENT : config,
+				       FIELD_GET(GPU_PMU_KEY_TILE, counter->key));
+	if (!signal || !(gpu_pmu_signal_instances(signal) & BIT_ULL(counter->hw.instance)))
+		return NULL;
+	if (raw && !(counter->signal && !strcmp(counter->signal->unit->chip, signal->unit->chip)))
+		return NULL;
+	if (counter->set &&
+	    !(signal->unit->takes_sets && !strcmp(counter->set->chip, signal->unit->chip)))
+		return NULL;
+	return signal;
+}
+
+/* Takes the last counts from the registers, and leaves them alone. */
+static void pause_counters(struct gpu_pmu_gpu *gpu)
+{
+	struct gpu_pmu_counter *counter;
+
+	gpu_pmu_latch_begin(GPU_PMU_LARGE_BUDGET);
+	gpu_pmu_poll_registers(gpu, ktime_get_ns());
+	list_for_each_entry(counter, &gpu->active, active)
+		if (gpu_pmu_signal_on_hw(counter->signal))
+			gpu_pmu_counter_disconnect(counter);
+}
+
+static void resume_counters(struct gpu_pmu_gpu *gpu)
+{
+	struct gpu_pmu_counter *counter;
+
+	gpu_pmu_latch_begin(GPU_PMU_LARGE_BUDGET);
+	list_for_each_entry(counter, &gpu->active, active)
+		gpu_pmu_counter_connect(counter);
+	gpu_pmu_poll_schedule();
+
+	if (gpu->dev->state == GPU_PMU_RESETTING)
+		gpu_pmu_gap_begin(gpu, GPU_PMU_CAUSE_RESET, U64_MAX);
+	else
+		gpu_pmu_gap_end(gpu, GPU_PMU_CAUSE_RESET);
+}
+
+/* Makes @dev the device of its GPU. The events that are still open on that GPU go on. */
+void gpu_pmu_attach(struct gpu_pmu_device *dev)
+{
+	struct gpu_pmu_counter *counter, *next;
+	struct gpu_pmu_gpu *gpu = dev->gpu;
+	struct gpu_pmu_device *old;
+	unsigned long flags;
+
+	get_device(&dev->dev);
+	mutex_lock(&gpu_pmu_mutex);
+	old = gpu->dev;
+
+	/* The search is done first, with interrupts on. */
+	rbtree_postorder_for_each_entry_safe(counter, next, &gpu->counters, rb)
+		counter->next = find_successor(dev, counter);
+
+	flags = gpu_pmu_lock();
+	list_for_each_entry(counter, &gpu->active, active)
+		gpu_pmu_counter_disconnect(counter);
+	rbtree_postorder_for_each_entry_safe(counter, next, &gpu->counters, rb)
+		gpu_pmu_counter_rebind(counter);
+	gpu->dev = dev;
+	gpu->present = true;
+	gpu_pmu_push_restart(gpu);
+	resume_counters(gpu);
+	if (system_sleeping)
+		gpu_pmu_push_suspend(gpu);
+	gpu_pmu_gap_end(gpu, GPU_PMU_CAUSE_REMOVED);
+	gpu_pmu_log_review(gpu);
+	gpu_pmu_unlock(flags);
+
+	mutex_unlock(&gpu_pmu_mutex);
+	if (old)
+		put_device(&old->dev);
+	gpu_pmu_units_sync(gpu);
+}
+
+/* After this the core makes no call to the provider. */
+void gpu_pmu_detach(struct gpu_pmu_device *dev)
+{
+	struct gpu_pmu_gpu *gpu = dev->gpu;
+	unsigned long flags;
+
+	mutex_lock(&gpu_pmu_mutex);
+	flags = gpu_pmu_lock();
+	pause_counters(gpu);
+	/* What a pushing provider had not sent yet is lost with it. */
+	gpu_pmu_gap_begin(gpu, GPU_PMU_CAUSE_REMOVED,
+			  dev->nr_channels ? gpu->push.read_at : U64_MAX);
+	gpu->present = false;
+	gpu_pmu_push_restart(gpu);
+	gpu_pmu_poll_schedule();
+	gpu_pmu_unlock(flags);
+	mutex_unlock(&gpu_pmu_mutex);
+
+	gpu_pmu_request_wake();
+	gpu_pmu_units_sync(gpu);
+}
+
+/**
+ * gpu_pmu_device_set_state() - say when a device's registers are out of reach
+ * @dev: the device, registered or not yet; NULL or an ERR_PTR() is ignored
+ * @state: what it is about to do, or %GPU_PMU_RUNNING once it is back
+ *
+ * Call this before the hardware goes down: the core takes the last counts and
+ * then touches no register. Afterwards it programs the counters anew.
+ *
+ * Context: May sleep. The caller must not hold the lock that guards the device's
+ * registers, nor be registering or destroying the device at the same time.
+ */
+void gpu_pmu_device_set_state(struct gpu_pmu_device *dev, enum gpu_pmu_state state)
+{
+	unsigned long flags;
+
+	if (IS_ERR_OR_NULL(dev))
+		return;
+	if (!dev->gpu) {
+		dev->state = state;
+		return;
+	}
+
+	flags = gpu_pmu_lock();
+	if (dev->state != state) {
+		pause_counters(dev->gpu);
+		dev->state = state;
+		resume_counters(dev->gpu);
+		gpu_pmu_log_review(dev->gpu);
+	}
+	gpu_pmu_unlock(flags);
+
+	gpu_pmu_units_sync(dev->gpu);
+}
+EXPORT_SYMBOL_GPL(gpu_pmu_device_set_state);
+
+/*
+ * A daemon is frozen for a system sleep with no warning. Its sources may restart meanwhile, and
+ * it can take that for a wrap. So no pushed amount that spans a sleep is believed.
+ */
+void gpu_pmu_set_sleeping(bool sleeping)
+{
+	struct gpu_pmu_gpu *gpu;
+	unsigned long flags;
+
+	mutex_lock(&gpu_pmu_mutex);
+	system_sleeping = sleeping;
+	for_each_gpu(gpu, GPU_PMU_ALL_GPUS) {
+		flags = gpu_pmu_lock();
+		if (sleeping)
+			gpu_pmu_push_suspend(gpu);
+		else
+			gpu_pmu_push_resume(gpu);
+		gpu_pmu_unlock(flags);
+	}
+	mutex_unlock(&gpu_pmu_mutex);
+}
+
+static void sync_units_work(struct work_struct *work)
+{
+	gpu_pmu_units_sync(container_of(work, struct gpu_pmu_gpu, enable_work));
+}
+
+void gpu_pmu_count_init(void)
+{
+	struct gpu_pmu_gpu *gpu;
+
+	for_each_gpu(gpu, GPU_PMU_ALL_GPUS) {
+		gpu->index = gpu - gpu_pmu_gpus;
+		gpu->push.due = U64_MAX;
+		INIT_LIST_HEAD(&gpu->active);
+		mutex_init(&gpu->enable_mutex);
+		INIT_WORK(&gpu->enable_work, sync_units_work);
+		ratelimit_default_init(&gpu->log_limit);
+		/* A line that is held back is written later, so there is no loss to report. */
+		ratelimit_set_flags(&gpu->log_limit, RATELIMIT_MSG_ON_RELEASE);
+	}
+	gpu_pmu_poll_init();
+}
+
+void gpu_pmu_count_exit(void)
+{
+	struct gpu_pmu_gpu *gpu;
+
+	gpu_pmu_poll_exit();
+	gpu_pmu_deferred_exit();
+	for_each_gpu(gpu, GPU_PMU_ALL_GPUS) {
+		cancel_work_sync(&gpu->enable_work);
+		if (gpu->dev)
+			put_device(&gpu->dev->dev);
+	}
+}

@@ -1,0 +1,195 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Requests: telling a pushing provider which counters are wanted and how often they are read,
+ * and waiting for its answer.
+ */
+#include <linux/export.h>
+#include <linux/sched.h>
+#include <linux/wait.h>
+
+#include "count.h"
+
+/* A provider is told of a shorter period only if it is a quarter shorter, and not for jitter. */
+#define CLEARLY_SHORTER(a, b)	(4ULL * (a) < 3ULL * (b))
+
+/* The tasks in gpu_pmu_flush(). */
+static DECLARE_WAIT_QUEUE_HEAD(answer_wait);
+
+/* Makes a new request, which the provider answers with an update at once. */
+void gpu_pmu_request(struct gpu_pmu_gpu *gpu)
+{
+	struct gpu_pmu_push *push = &gpu->push;
+
+	lockdep_assert_held(&gpu_pmu_count_lock);
+
+	if (!gpu_pmu_pushes(gpu))
+		return;
+
+	if (push->answered == push->serial)
+		push->asked_at = ktime_get_ns();
+	push->serial++;
+	gpu_pmu_defer(gpu, GPU_PMU_JOB_NOTIFY);
+}
+
+/* Call this after an answer has come, without the count lock. */
+void gpu_pmu_request_wake(void)
+{
+	if (wq_has_sleeper(&answer_wait))
+		wake_up_all(&answer_wait);
+}
+
+static bool answered(struct gpu_pmu_gpu *gpu, u64 serial)
+{
+	return READ_ONCE(gpu->push.answered) >= serial;
+}
+
+/**
+ * gpu_pmu_flush() - ask for fresh updates, and wait for them
+ * @gpus: mask of the GPUs to ask
+ * @limit_ms: how long a request may go unanswered. The oldest request sets the deadline, so a
+ *	stalled provider delays one caller and not every caller.
+ * @killable: a fatal signal ends the wait
+ *
+ * A provider that does not answer in time has been stalled since its last update.
+ *
+ * Return: 0, or -EINTR.
+ */
+int gpu_pmu_flush(u64 gpus, unsigned int limit_ms, bool killable)
+{
+	u64 serials[GPU_PMU_MAX_DEVICES], deadline = 0, now = ktime_get_ns();
+	struct gpu_pmu_gpu *gpu;
+	unsigned long flags;
+	long left;
+
+	flags = gpu_pmu_lock();
+	for_each_gpu(gpu, gpus) {
+		if (!gpu_pmu_pushes(gpu) || !gpu->nr_claims) {
+			gpus &= ~BIT_ULL(gpu->index);
+			continue;
+		}
+		gpu_pmu_request(gpu);
+		serials[gpu->index] = gpu->push.serial;
+		deadline = max(deadline, gpu->push.asked_at + (u64)limit_ms * NSEC_PER_MSEC);
+		/* Serial 0 counts as answered, so a provider that is overdue is not awaited. */
+		if (now >= gpu->push.asked_at + (u64)limit_ms * NSEC_PER_MSEC)
+			serials[gpu->index] = 0;
+	}
+	gpu_pmu_unlock(flags);
+
+	/* Rounded up, so that the next caller finds the deadline in the past. */
+	left = deadline > now ? nsecs_to_jiffies(deadline - now) + 2 : 0;
+	for_each_gpu(gpu, gpus) {
+		u64 serial = serials[gpu->index];
+
+		if (killable)
+			left = wait_event_killable_timeout(answer_wait, answered(gpu, serial), left);
+		else
+			left = wait_event_timeout(answer_wait, answered(gpu, serial), left);
+		if (left < 0)
+			return -EINTR;
+
+		flags = gpu_pmu_lock();
+		if (!answered(gpu, serial ?: gpu->push.serial) && gpu->push.due != U64_MAX)
+			gpu_pmu_gap_begin(gpu, GPU_PMU_CAUSE_STALLED, gpu->push.read_at);
+		gpu_pmu_unlock(flags);
+	}
+	return 0;
+}
+
+/* Notes that an event is being read or sampled. Callers do so at most once in a jiffy. */
+void gpu_pmu_selection_look(struct gpu_pmu_selection *sel)
+{
+	u64 changed = 0, now = ktime_get_ns();
+	u32 period = clamp_t(u64, div_u64(now - sel->looked_at, NSEC_PER_USEC),
+			     jiffies_to_usecs(1), GPU_PMU_MAX_INTERVAL_MS * USEC_PER_MSEC);
+	unsigned long expires = jiffies + usecs_to_jiffies(2 * period) + HZ;
+	struct gpu_pmu_signal *signal;
+	struct gpu_pmu_gpu *gpu;
+	unsigned int i;
+
+	sel->looked_at = now;
+	sel->looked_jiffies = jiffies;
+
+	for (i = 0; i < sel->nr_counters; i++) {
+		signal = sel->counters[i]->signal;
+		gpu = sel->counters[i]->gpu;
+		if (!gpu->dev->wants_periods || !gpu_pmu_signal_pushed(signal))
+			continue;
+
+		if (!signal->period_us || CLEARLY_SHORTER(period, signal->period_us)) {
+			signal->period_us = period;
+			changed |= BIT_ULL(gpu->index);
+		}
+		if (!CLEARLY_SHORTER(signal->period_us, period))
+			signal->period_expires = expires;
+	}
+	for_each_gpu(gpu, changed)
+		gpu_pmu_request(gpu);
+}
+
+/* Forgets the periods that no reader has kept up. */
+void gpu_pmu_periods_expire(struct gpu_pmu_gpu *gpu)
+{
+	struct gpu_pmu_signal *signal;
+	bool changed = false;
+	unsigned int i;
+
+	for (i = 0; gpu->dev->wants_periods && i < gpu->dev->nr_channels; i++) {
+		signal = gpu->dev->channels[i];
+		if (signal->period_us && time_after(jiffies, signal->period_expires)) {
+			signal->period_us = 0;
+			changed = true;
+		}
+	}
+	if (changed)
+		gpu_pmu_request(gpu);
+}
+
+/**
+ * gpu_pmu_get_request() - learn what a pushing provider should read
+ * @dev: a registered device with pushed units
+ * @flags: set to %GPU_PMU_REQUEST_ACTIVE if updates are due, else to zero
+ * @wanted: NULL, or one word for each channel, which is set to the mask of
+ *	instances that events are open on
+ *
+ * After each &gpu_pmu_device_info.notify, call this. While the request is
+ * active, call gpu_pmu_push() at once and then at each interval.
+ *
+ * Context: Any but NMI and a unit's ops.
+ * Return: the serial of the request, which is never zero.
+ */
+u64 gpu_pmu_get_request(struct gpu_pmu_device *dev, u32 *flags, u64 *wanted)
+{
+	unsigned long irq_flags = gpu_pmu_lock();
+	u64 serial = dev->gpu->push.serial;
+	unsigned int i;
+
+	*flags = dev->gpu->nr_claims ? GPU_PMU_REQUEST_ACTIVE : 0;
+	for (i = 0; wanted && i < dev->nr_channels; i++)
+		wanted[i] = dev->channels[i]->wanted;
+	gpu_pmu_unlock(irq_flags);
+
+	return serial;
+}
+EXPORT_SYMBOL_GPL(gpu_pmu_get_request);
+
+/**
+ * gpu_pmu_get_periods() - learn how often each channel is read or sampled
+ * @dev: a registered device that set &gpu_pmu_device_info.wants_periods
+ * @periods_us: one word for each channel, which is set to the time between the reads or
+ *	samples of its busiest event, or to zero if nobody looks
+ *
+ * Call this after gpu_pmu_get_request(). A change of period makes a new request.
+ *
+ * Context: Any but NMI and a unit's ops.
+ */
+void gpu_pmu_get_periods(struct gpu_pmu_device *dev, u32 *periods_us)
+{
+	unsigned long flags = gpu_pmu_lock();
+	unsigned int i;
+
+	for (i = 0; i < dev->nr_channels; i++)
+		periods_us[i] = dev->channels[i]->period_us;
+	gpu_pmu_unlock(flags);
+}
+EXPORT_SYMBOL_GPL(gpu_pmu_get_periods);

@@ -1,0 +1,195 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Selections: the counters of one event, and what the event must not take from them.
+ *
+ * Events share counters, and an event's count grows as the sum of its counters does. But a
+ * pushed counter grows in steps, and a step can reach back to before the event started: over a
+ * long interval, or through a stall. Such an event waits for a baseline of its own.
+ */
+#include <linux/slab.h>
+
+#include "count.h"
+
+/**
+ * gpu_pmu_selection_alloc() - make room for an event's counters
+ * @sel: zeroed. Call gpu_pmu_selection_free() whether or not this succeeds.
+ * @nr: how many counters will be added
+ * @gap_gpus: for an event with the "gap" term, the mask of its GPUs; else zero
+ * @reader: for a stream event, where its reports go; else NULL
+ *
+ * Return: 0 or -ENOMEM.
+ */
+int gpu_pmu_selection_alloc(struct gpu_pmu_selection *sel, unsigned int nr, u64 gap_gpus,
+			    struct gpu_pmu_reader *reader)
+{
+	sel->counters = kvcalloc(nr, sizeof(*sel->counters), GFP_KERNEL_ACCOUNT);
+	sel->members = kvcalloc(nr, sizeof(*sel->members), GFP_KERNEL_ACCOUNT);
+	if (gap_gpus)
+		sel->gaps = kcalloc(hweight64(gap_gpus), sizeof(*sel->gaps), GFP_KERNEL_ACCOUNT);
+	if (reader)
+		sel->streams = kvcalloc(nr, sizeof(*sel->streams), GFP_KERNEL_ACCOUNT);
+	if (!sel->counters || !sel->members || (gap_gpus && !sel->gaps) ||
+	    (reader && !sel->streams))
+		return -ENOMEM;
+
+	while (reader && nr--)
+		sel->streams[nr].reader = reader;
+	return 0;
+}
+
+/* Takes over the caller's reference. Counters are added in the order of their GPUs. */
+void gpu_pmu_selection_add(struct gpu_pmu_selection *sel, struct gpu_pmu_counter *counter)
+{
+	struct gpu_pmu_member *member = &sel->members[sel->nr_counters];
+	bool whole_gpu = counter->signal->kind == GPU_PMU_KIND_GAP;
+
+	sel->counters[sel->nr_counters++] = counter;
+	sel->gpus |= BIT_ULL(counter->gpu->index);
+	sel->counts_gaps = sel->gaps || whole_gpu;
+	sel->pushed |= gpu_pmu_signal_pushed(counter->signal) ||
+		       (whole_gpu && counter->gpu->dev->nr_channels);
+
+	member->selection = sel;
+	INIT_LIST_HEAD(&member->waiting);
+	INIT_LIST_HEAD(&member->watching);
+	if (sel->gaps)
+		member->gap = &sel->gaps[hweight64(sel->gpus) - 1];
+}
+
+void gpu_pmu_selection_free(struct gpu_pmu_selection *sel)
+{
+	while (sel->nr_counters)
+		gpu_pmu_counter_put(sel->counters[--sel->nr_counters]);
+	kvfree(sel->streams);
+	kfree(sel->gaps);
+	kvfree(sel->members);
+	kvfree(sel->counters);
+}
+
+/* The gap clock that the selection reads for one of its GPUs. */
+static const struct gpu_pmu_gap *gap_clock(const struct gpu_pmu_selection *sel,
+					   const struct gpu_pmu_gpu *gpu)
+{
+	unsigned int nr_before = hweight64(sel->gpus & (BIT_ULL(gpu->index) - 1));
+
+	return sel->gaps ? &sel->gaps[nr_before] : &gpu->gap;
+}
+
+/* The sum of the selection's gap clocks. All events of one latch read a clock at one time. */
+u64 gpu_pmu_selection_gaps(struct gpu_pmu_selection *sel)
+{
+	struct gpu_pmu_gpu *gpu;
+	u64 sum = 0;
+
+	for_each_gpu(gpu, sel->gpus) {
+		gpu_pmu_poll(gpu);
+		sum += gpu_pmu_gap_read(gap_clock(sel, gpu), gpu->latched_at);
+	}
+	return sum;
+}
+
+/*
+ * An event that perf rotates takes whole steps as they come, short of a stall. On average it then
+ * gets its share, which perf scales up. A new baseline at each turn would leave it nothing.
+ */
+static bool needs_baseline(const struct gpu_pmu_selection *sel, struct gpu_pmu_gpu *gpu, u64 now)
+{
+	gpu_pmu_push_check_stall(gpu, now);
+	if (sel->rotated)
+		return test_bit(GPU_PMU_CAUSE_STALLED, &gpu->causes);
+	return gpu_pmu_push_stale(gpu, now);
+}
+
+/* For an event that has just acquired its counters. Its baseline is taken after this. */
+void gpu_pmu_selection_start(struct gpu_pmu_selection *sel)
+{
+	struct gpu_pmu_counter *counter;
+	struct gpu_pmu_member *member;
+	struct gpu_pmu_gpu *gpu = NULL;
+	bool stale = false, asked = false;
+	u64 now = ktime_get_ns();
+	unsigned int i;
+
+	lockdep_assert_held(&gpu_pmu_count_lock);
+
+	sel->started_at = now;
+	sel->looked_at = now;
+	sel->looked_jiffies = jiffies;
+
+	for (i = 0; i < sel->nr_counters; i++) {
+		counter = sel->counters[i];
+		member = &sel->members[i];
+		if (sel->gaps)
+			gpu_pmu_gap_watch(counter, member, now);
+		if (!gpu_pmu_signal_pushed(counter->signal))
+			continue;
+
+		if (gpu != counter->gpu) {
+			gpu = counter->gpu;
+			stale = needs_baseline(sel, gpu, now);
+			asked = false;
+		}
+		if (counter->users == 1)
+			counter->good_at = gpu->push.read_at;
+		/* A counter that is not primed drops its next amount for every event. */
+		if (!counter->primed || (gpu_pmu_counter_listed(counter) && !stale))
+			continue;
+
+		if (!asked)
+			gpu_pmu_request(gpu);
+		asked = true;
+		member->serial = gpu->push.serial;
+		member->total = counter->total;
+		gpu_pmu_gap_wait(counter, member, true);
+	}
+}
+
+/* The time at the end of a gap event's run that is neither in an update nor in @gap. */
+static u64 unreported_time(const struct gpu_pmu_selection *sel, const struct gpu_pmu_gpu *gpu,
+			   const struct gpu_pmu_gap *gap, u64 now)
+{
+	u64 from = max3(gpu->push.read_at, gap->end, sel->started_at);
+	u64 to = gap->nr_reasons ? gap->start : now;
+
+	if (gpu->push.due == U64_MAX || !gpu_pmu_push_stale(gpu, now) || to <= from)
+		return 0;
+	return to - from;
+}
+
+/* Adds the time since each GPU's last update to a gap event, if that update is stale. */
+static void add_unreported_time(struct gpu_pmu_selection *sel, u64 now)
+{
+	struct gpu_pmu_gpu *gpu;
+	unsigned int i;
+	u64 fed = 0;
+
+	for (i = 0; i < sel->nr_counters; i++)
+		if (!sel->gaps || gpu_pmu_signal_pushed(sel->counters[i]->signal))
+			fed |= BIT_ULL(sel->counters[i]->gpu->index);
+
+	/* Lowering the baseline adds to the next rise. */
+	for_each_gpu(gpu, fed)
+		sel->sum -= unreported_time(sel, gpu, gap_clock(sel, gpu), now);
+}
+
+/* For an event that is disabled, or @rotated. A gap event may have one more rise to collect. */
+void gpu_pmu_selection_stop(struct gpu_pmu_selection *sel, bool rotated)
+{
+	struct gpu_pmu_member *member;
+	u64 now = ktime_get_ns();
+	unsigned int i;
+
+	lockdep_assert_held(&gpu_pmu_count_lock);
+
+	sel->rotated = rotated;
+	if (sel->counts_gaps && !rotated)
+		add_unreported_time(sel, now);
+
+	for (i = 0; i < sel->nr_counters; i++) {
+		member = &sel->members[i];
+		if (sel->gaps)
+			gpu_pmu_gap_unwatch(member, now);
+		if (!list_empty(&member->waiting))
+			gpu_pmu_gap_wait(sel->counters[i], member, false);
+	}
+}

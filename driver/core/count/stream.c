@@ -1,0 +1,290 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Streams: handing a unit's reports to their reader, and accounting for each report.
+ *
+ * A stream's counter totals the reports that were delivered or are known to be lost.
+ * Everything here runs under the count lock.
+ */
+#include <linux/math64.h>
+
+#include "count.h"
+
+/* Held back for longer, a report's 32-bit timestamp could not be dated by its batch. */
+#define MAX_HOLD_TICKS	BIT_ULL(30)
+
+/* The costs of copying a full batch, and of only looking through it; see gpu_pmu_afford(). */
+#define COPY_COST	18
+#define SKIP_COST	4
+
+static const struct gpu_pmu_span no_reports;
+
+/* Has the counter's unit turned on afresh, as it has lost its programming. */
+void gpu_pmu_unit_stale(struct gpu_pmu_counter *counter)
+{
+	counter->signal->unit->power.stale = true;
+	gpu_pmu_defer(counter->gpu, GPU_PMU_JOB_ENABLE);
+}
+
+int gpu_pmu_stream_start(struct gpu_pmu_counter *counter)
+{
+	struct gpu_pmu_unit *unit = counter->signal->unit;
+	struct gpu_pmu_stream *stream = counter->stream;
+	struct gpu_pmu_batch *batch = &stream->batch;
+	u64 period, most;
+	int err;
+
+	period = mul_u64_u64_div_u64(stream->reader->report_ns, unit->stream.clock_hz,
+				     NSEC_PER_SEC) ?: 1;
+	err = unit->stream.ops->start(unit->priv, &period);
+	if (err)
+		return err;
+
+	batch->version = GPU_PMU_BATCH_VERSION;
+	batch->size = sizeof(*batch);
+	batch->device = counter->gpu->index;
+	batch->tile = unit->tile;
+	batch->set = counter->set ? counter->set->id : 0;
+	batch->format = unit->stream.format;
+	batch->report_size = unit->stream.report_size;
+	batch->flags |= GPU_PMU_BATCH_START;
+	batch->period = period;
+	batch->clock_hz = unit->stream.clock_hz;
+
+	/* The other half of the buffer is for the reports that come until the next drain. */
+	most = min_t(u64, unit->stream.capacity / 2, div64_u64(MAX_HOLD_TICKS, period ?: 1));
+	batch->wakeup = min(stream->reader->wakeup, most) ?: 1;
+	stream->draining = false;
+	return 0;
+}
+
+static void lose(struct gpu_pmu_counter *counter, u64 nr, u32 why)
+{
+	const struct gpu_pmu_signal *signal = counter->signal->unit->lost;
+	struct gpu_pmu_counter *lost = NULL;
+
+	counter->stream->batch.lost += nr;
+	counter->stream->batch.flags |= why;
+
+	if (signal)
+		lost = gpu_pmu_counter_find(counter->gpu,
+					    gpu_pmu_key(signal->config, signal->tile, 0));
+	if (lost)
+		lost->total += nr;
+}
+
+/*
+ * For a reader that has just copied a batch's reports. If the hardware wrote over any of them
+ * meanwhile, this changes the batch's header to call them all lost, and returns false.
+ */
+bool gpu_pmu_stream_verify(struct gpu_pmu_counter *counter)
+{
+	struct gpu_pmu_batch *batch = &counter->stream->batch;
+	struct gpu_pmu_unit *unit = counter->signal->unit;
+
+	if (!batch->nr_reports || !unit->stream.ops->overtaken ||
+	    !unit->stream.ops->overtaken(unit->priv))
+		return true;
+
+	lose(counter, batch->nr_reports, GPU_PMU_BATCH_LOST_HW);
+	batch->nr_reports = 0;
+	return false;
+}
+
+static void write_batch(struct gpu_pmu_counter *counter, const struct gpu_pmu_span *span, u32 flags)
+{
+	struct gpu_pmu_reader *reader = counter->stream->reader;
+	struct gpu_pmu_batch *batch = &counter->stream->batch;
+
+	batch->nr_reports = span->nr;
+	batch->flags |= flags;
+	if (reader->write(reader, counter, span)) {
+		batch->flags = 0;
+		batch->lost = 0;
+	} else {
+		batch->flags &= ~flags;
+		if (batch->nr_reports)
+			lose(counter, batch->nr_reports, GPU_PMU_BATCH_LOST_RING);
+	}
+	batch->sequence++;
+}
+
+/* Returns how many reports are ready. Sets *@alarm if the hardware has lost some. */
+static unsigned int count_ready(struct gpu_pmu_counter *counter, bool *alarm)
+{
+	struct gpu_pmu_unit *unit = counter->signal->unit;
+	int ready;
+
+	*alarm = false;
+	ready = unit->stream.ops->poll(unit->priv, alarm);
+	if (*alarm || ready == -ESTALE)
+		lose(counter, 0, GPU_PMU_BATCH_LOST_HW);
+	if (ready >= 0) {
+		gpu_pmu_gap_mark(counter, false);
+		return ready;
+	}
+
+	gpu_pmu_gap_fault(counter);
+	if (ready == -ESTALE)
+		gpu_pmu_unit_stale(counter);
+	return 0;
+}
+
+static void pair_clocks(struct gpu_pmu_counter *counter)
+{
+	struct gpu_pmu_unit *unit = counter->signal->unit;
+	struct gpu_pmu_stream *stream = counter->stream;
+
+	stream->batch.gpu_time = unit->stream.ops->clock(unit->priv);
+	stream->batch.cpu_time = stream->reader->clock(stream->reader);
+}
+
+/* Gets the next run of reports, and counts them and the loss before them. */
+static bool next_span(struct gpu_pmu_counter *counter, struct gpu_pmu_span *span)
+{
+	struct gpu_pmu_unit *unit = counter->signal->unit;
+
+	*span = (struct gpu_pmu_span){ .nr = GPU_PMU_BATCH_MAX_REPORTS };
+	unit->stream.ops->peek(unit->priv, span);
+	if (span->lost)
+		lose(counter, span->lost, GPU_PMU_BATCH_LOST_HW);
+	counter->total += span->nr + span->lost;
+	return span->nr;
+}
+
+static void consume(struct gpu_pmu_counter *counter, unsigned int nr)
+{
+	struct gpu_pmu_unit *unit = counter->signal->unit;
+
+	unit->stream.ops->consume(unit->priv, nr);
+}
+
+static void drain(struct gpu_pmu_counter *counter, u64 deadline)
+{
+	struct gpu_pmu_stream *stream = counter->stream;
+	u64 sequence = stream->batch.sequence;
+	struct gpu_pmu_span span;
+	bool alarm, late = false;
+	int ready;
+
+	ready = count_ready(counter, &alarm);
+	if (ready < stream->batch.wakeup && !alarm && !stream->draining)
+		return;
+
+	pair_clocks(counter);
+	while (!late && next_span(counter, &span)) {
+		write_batch(counter, &span, 0);
+		consume(counter, span.nr);
+		ready -= span.nr;
+		late = ktime_get_ns() >= deadline;
+	}
+	stream->draining = late && ready > 0;
+	if (alarm && stream->batch.sequence == sequence)
+		write_batch(counter, &no_reports, 0);
+}
+
+/* Delivers the reports that are due. Returns false if @deadline came first. */
+bool gpu_pmu_streams_drain(struct gpu_pmu_selection *sel, u64 deadline)
+{
+	struct gpu_pmu_counter *counter;
+	unsigned int i;
+
+	lockdep_assert_held(&gpu_pmu_count_lock);
+
+	/* In turn, so that a busy tile does not starve the next. */
+	for (i = 0; i < sel->nr_counters; i++) {
+		sel->turn = (sel->turn + 1) % sel->nr_counters;
+		counter = sel->counters[sel->turn];
+		if (counter->started)
+			drain(counter, deadline);
+		if (ktime_get_ns() >= deadline)
+			return false;
+	}
+	return true;
+}
+
+/* Empties a stopped stream. Reports that are not written, for want of budget, count as lost. */
+static void empty(struct gpu_pmu_counter *counter, bool write)
+{
+	unsigned int cost = write ? counter->stream->reader->cost + COPY_COST : SKIP_COST;
+	struct gpu_pmu_span span;
+	unsigned int ready;
+	bool alarm;
+
+	ready = count_ready(counter, &alarm);
+	if (write)
+		pair_clocks(counter);
+
+	while (next_span(counter, &span)) {
+		ready -= min(ready, span.nr);
+		if (!gpu_pmu_afford(cost)) {
+			counter->total += ready;
+			lose(counter, span.nr + ready, GPU_PMU_BATCH_LOST_HW);
+			consume(counter, span.nr + ready);
+			break;
+		}
+
+		if (write)
+			write_batch(counter, &span, 0);
+		else
+			lose(counter, span.nr, GPU_PMU_BATCH_LOST_HW);
+		consume(counter, span.nr);
+	}
+}
+
+static void stop(struct gpu_pmu_counter *counter)
+{
+	struct gpu_pmu_unit *unit = counter->signal->unit;
+
+	unit->stream.ops->stop(unit->priv);
+}
+
+/* Stops an event's streams, and delivers their last reports. */
+void gpu_pmu_streams_flush(struct gpu_pmu_selection *sel)
+{
+	struct gpu_pmu_counter **counter, **end = sel->counters + sel->nr_counters;
+
+	lockdep_assert_held(&gpu_pmu_count_lock);
+
+	/* All tiles stop first, so that one wait serves for the last reports of each. */
+	for (counter = sel->counters; counter < end; counter++)
+		if ((*counter)->started)
+			stop(*counter);
+
+	for (counter = sel->counters; counter < end; counter++) {
+		if ((*counter)->started) {
+			empty(*counter, true);
+			write_batch(*counter, &no_reports, GPU_PMU_BATCH_STOP);
+			(*counter)->started = false;
+		}
+	}
+}
+
+/* Stops a stream from a context that may not write to its reader. Its last reports are lost. */
+void gpu_pmu_stream_abort(struct gpu_pmu_counter *counter)
+{
+	stop(counter);
+	empty(counter, false);
+}
+
+/* Returns how many of the GPU's streams got the marker, or the error of one that did not. */
+int gpu_pmu_streams_mark(struct gpu_pmu_gpu *gpu, u32 tiles, u32 value)
+{
+	unsigned long flags = gpu_pmu_lock();
+	struct gpu_pmu_counter *counter;
+	struct gpu_pmu_unit *unit;
+	int nr = 0, err = 0;
+
+	list_for_each_entry(counter, &gpu->active, active) {
+		if (!counter->stream || !counter->started)
+			continue;
+
+		unit = counter->signal->unit;
+		if (tiles && (unit->tile >= GPU_PMU_MAX_TILES || !(tiles & BIT(unit->tile))))
+			continue;
+		err = unit->stream.ops->mark(unit->priv, value) ?: err;
+		nr++;
+	}
+	gpu_pmu_unlock(flags);
+
+	return err ?: nr;
+}

@@ -1,0 +1,135 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Turning units on and off, and loading their metric sets. These ops sleep.
+ *
+ * Events only record their claims, under the count lock. gpu_pmu_units_sync() then makes the
+ * hardware match the claims, whatever has changed. Until it has, the unit's counters are broken.
+ */
+#include "count.h"
+
+/* Says what the unit can be used for, and stops or starts its counters to match. */
+static void set_ready(struct gpu_pmu_gpu *gpu, struct gpu_pmu_unit *unit, bool ready,
+		      const struct gpu_pmu_set *set)
+{
+	struct gpu_pmu_counter *counter;
+
+	unit->power.ready = ready;
+	unit->power.ready_set = set;
+
+	gpu_pmu_latch_begin(GPU_PMU_LARGE_BUDGET);
+	list_for_each_entry(counter, &gpu->active, active) {
+		if (!gpu_pmu_signal_on_hw(counter->signal) || counter->signal->unit != unit)
+			continue;
+		if (!gpu_pmu_counter_ready(counter))
+			gpu_pmu_counter_disconnect(counter);
+		gpu_pmu_counter_connect(counter);
+	}
+	gpu_pmu_poll_schedule();
+}
+
+static int enable(struct gpu_pmu_unit *unit, const struct gpu_pmu_set *set)
+{
+	struct gpu_pmu_power *power = &unit->power;
+	int err = 0;
+
+	if (!power->enabled || power->loaded != set)
+		err = unit->ops->enable(unit->priv, set ? set->writes : NULL,
+					set ? set->nr_writes : 0);
+
+	power->enabled |= !err;
+	power->loaded = err ? NULL : set;
+	return err;
+}
+
+/*
+ * The set cannot be freed meanwhile. Its last user calls gpu_pmu_units_sync() before it drops
+ * its reference, and so waits for the GPU's enable_mutex.
+ */
+static void sync_unit(struct gpu_pmu_gpu *gpu, struct gpu_pmu_device *dev,
+		      struct gpu_pmu_unit *unit)
+{
+	struct gpu_pmu_power *power = &unit->power;
+	unsigned long flags = gpu_pmu_lock();
+	bool on = gpu->dev == dev && gpu_pmu_reachable(gpu) && power->nr_claims;
+	bool users_without_set = power->nr_claims > power->nr_set_claims;
+	const struct gpu_pmu_set *set = on ? power->set : NULL;
+	bool keep = on && power->enabled && !power->stale;
+	int err;
+
+	set_ready(gpu, unit, keep, keep && power->loaded == set ? set : NULL);
+	power->stale = false;
+	gpu_pmu_unlock(flags);
+
+	if (power->enabled && !keep) {
+		unit->ops->disable(unit->priv);
+		power->enabled = false;
+		power->loaded = NULL;
+	}
+	if (!on)
+		return;
+
+	err = enable(unit, set);
+	if (err && set && users_without_set)
+		enable(unit, NULL);
+
+	flags = gpu_pmu_lock();
+	if (err && !power->error)
+		gpu_pmu_log(gpu, GPU_PMU_CAUSE_ENABLE_FAILED);
+	power->error = err;
+	set_ready(gpu, unit, power->enabled, power->loaded);
+	gpu_pmu_log_review(gpu);
+	gpu_pmu_unlock(flags);
+}
+
+void gpu_pmu_units_sync(struct gpu_pmu_gpu *gpu)
+{
+	struct gpu_pmu_device *dev;
+	struct gpu_pmu_unit *unit;
+	unsigned long flags;
+
+	mutex_lock(&gpu->enable_mutex);
+	flags = gpu_pmu_lock();
+	dev = gpu->dev;
+	get_device(&dev->dev);
+	gpu_pmu_unlock(flags);
+
+	list_for_each_entry(unit, &dev->units, entry)
+		if (unit->needs_enable)
+			sync_unit(gpu, dev, unit);
+	mutex_unlock(&gpu->enable_mutex);
+
+	put_device(&dev->dev);
+}
+
+/* Returns the GPUs on which a unit is not ready for the selection, and sets *@err to why not. */
+static u64 find_unready(const struct gpu_pmu_selection *sel, int *err)
+{
+	unsigned long flags = gpu_pmu_lock();
+	const struct gpu_pmu_counter *counter;
+	unsigned int i;
+	u64 gpus = 0;
+
+	*err = 0;
+	for (i = 0; i < sel->nr_counters; i++) {
+		counter = sel->counters[i];
+		if (gpu_pmu_reachable(counter->gpu) && !gpu_pmu_counter_ready(counter)) {
+			gpus |= BIT_ULL(counter->gpu->index);
+			*err = *err ?: counter->signal->unit->power.error;
+		}
+	}
+	gpu_pmu_unlock(flags);
+
+	return gpus;
+}
+
+/* Turns on the units of a claimed selection. Returns the error of a unit that fails, or 0. */
+int gpu_pmu_units_await(const struct gpu_pmu_selection *sel)
+{
+	struct gpu_pmu_gpu *gpu;
+	int err;
+
+	for_each_gpu(gpu, find_unready(sel, &err))
+		gpu_pmu_units_sync(gpu);
+	find_unready(sel, &err);
+	return err;
+}

@@ -1,0 +1,217 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Holding the exit of perf's command until pushed counts are fresh.
+ *
+ * "perf stat -- cmd" stops its events as soon as cmd has exited, and cannot ask for a last update.
+ * So the exit waits for one. perf forks the command, opens its events, and only then lets the
+ * command exec, which is how an open recognises it.
+ *
+ * The exit is seen from a tracepoint, where nothing may sleep. But the last fput() of a file has
+ * the task run the file's release before it finishes exiting, and a release may sleep. So each
+ * command has a file, which is in no file table and also pins the module meanwhile.
+ */
+#include <linux/anon_inodes.h>
+#include <linux/file.h>
+#include <linux/irq_work.h>
+#include <linux/module.h>
+#include <linux/slab.h>
+
+#include "compat/task.h"
+#include "perf.h"
+
+/* How long an exit waits for a provider's answer. */
+#define EXIT_WAIT_MS	500
+
+/* Each exit on the machine runs the probe, so it is removed this soon after the last command. */
+#define LINGER_JIFFIES	(HZ / 2)
+
+/**
+ * struct gpu_pmu_command - a process whose exit is to wait
+ * @entry: in the list of commands (written under both locks)
+ * @pid: the process
+ * @refs: events that were opened for it (gpu_pmu_mutex)
+ * @file: its private data is the mask of GPUs to wait for; NULL after the exit (commands_lock)
+ * @watched: it is among nr_watched (commands_lock)
+ */
+struct gpu_pmu_command {
+	struct list_head entry;
+	struct pid *pid;
+	unsigned int refs;
+	struct file *file;
+	bool watched;
+};
+
+/* Guards the next two, and the fields that name it. It nests inside the count lock. */
+static DEFINE_RAW_SPINLOCK(commands_lock);
+static LIST_HEAD(commands);
+static unsigned int nr_watched;
+
+/* Only probe_work writes this. */
+static bool probing;
+static DECLARE_WAIT_QUEUE_HEAD(probe_wait);
+
+static int wait_for_updates(struct inode *inode, struct file *file)
+{
+	u64 *gpus = file->private_data;
+
+	if (*gpus)
+		gpu_pmu_flush(*gpus, EXIT_WAIT_MS, false);
+	kfree(gpus);
+	return 0;
+}
+
+static const struct file_operations wait_fops = {
+	.owner		= THIS_MODULE,
+	.release	= wait_for_updates,
+};
+
+/* Needs either lock. */
+static struct gpu_pmu_command *find_command(struct pid *pid)
+{
+	struct gpu_pmu_command *command;
+
+	list_for_each_entry(command, &commands, entry)
+		if (command->pid == pid)
+			return command;
+	return NULL;
+}
+
+static void probe_exit(EXIT_PROBE_PARAMETERS(task))
+{
+	struct gpu_pmu_command *command;
+	struct file *file = NULL;
+	unsigned long flags;
+
+	if (!task_is_last_to_exit(task))
+		return;
+
+	raw_spin_lock_irqsave(&commands_lock, flags);
+	command = find_command(task_tgid(task));
+	if (command)
+		swap(file, command->file);
+	raw_spin_unlock_irqrestore(&commands_lock, flags);
+
+	if (file)
+		fput(file);
+}
+
+/* A work item, because patching the tracepoint takes locks that perf's callers must not. */
+static void update_probe(struct work_struct *work)
+{
+	bool wanted = READ_ONCE(nr_watched);
+
+	if (wanted && !probing) {
+		WRITE_ONCE(probing, !task_exit_probe_set(probe_exit, true));
+	} else if (!wanted && probing) {
+		WRITE_ONCE(probing, false);
+		task_exit_probe_set(probe_exit, false);
+	}
+	wake_up_all(&probe_wait);
+}
+
+static DECLARE_DELAYED_WORK(probe_work, update_probe);
+
+static void kick(struct irq_work *work)
+{
+	mod_delayed_work(system_highpri_wq, &probe_work, 0);
+}
+
+static struct irq_work kick_work = IRQ_WORK_INIT_HARD(kick);
+
+static struct gpu_pmu_command *add_command(struct pid *pid)
+{
+	struct gpu_pmu_command *command = kzalloc(sizeof(*command), GFP_KERNEL_ACCOUNT);
+	u64 *gpus = kzalloc(sizeof(*gpus), GFP_KERNEL_ACCOUNT);
+	struct file *file = ERR_PTR(-ENOMEM);
+
+	if (command && gpus)
+		file = anon_inode_getfile("[gpu_pmu_exit]", &wait_fops, gpus, O_RDONLY);
+	if (IS_ERR(file)) {
+		kfree(gpus);
+		kfree(command);
+		return ERR_CAST(file);
+	}
+
+	command->pid = get_pid(pid);
+	command->file = file;
+	raw_spin_lock_irq(&commands_lock);
+	list_add(&command->entry, &commands);
+	raw_spin_unlock_irq(&commands_lock);
+	return command;
+}
+
+/* For an open. Returns the caller's command, NULL if it has none, or an ERR_PTR(). */
+struct gpu_pmu_command *gpu_pmu_command_get(void)
+{
+	struct pid *pid = IS_ENABLED(CONFIG_TRACEPOINTS) ? get_child_before_exec() : NULL;
+	struct gpu_pmu_command *command;
+
+	lockdep_assert_held(&gpu_pmu_mutex);
+
+	if (!pid)
+		return NULL;
+
+	command = find_command(pid) ?: add_command(pid);
+	if (!IS_ERR(command))
+		command->refs++;
+	put_pid(pid);
+	return command;
+}
+
+void gpu_pmu_command_put(struct gpu_pmu_command *command)
+{
+	lockdep_assert_held(&gpu_pmu_mutex);
+
+	if (!command || --command->refs)
+		return;
+
+	raw_spin_lock_irq(&commands_lock);
+	list_del(&command->entry);
+	WRITE_ONCE(nr_watched, nr_watched - command->watched);
+	raw_spin_unlock_irq(&commands_lock);
+
+	if (command->watched)
+		queue_delayed_work(system_highpri_wq, &probe_work, LINGER_JIFFIES);
+	if (command->file) {
+		*(u64 *)command->file->private_data = 0;
+		fput(command->file);
+	}
+	put_pid(command->pid);
+	kfree(command);
+}
+
+/* Has the command's exit wait for @gpus. Call this once the event is known to be permitted. */
+void gpu_pmu_command_watch(struct gpu_pmu_command *command, u64 gpus)
+{
+	unsigned long flags;
+
+	if (!command)
+		return;
+
+	raw_spin_lock_irqsave(&commands_lock, flags);
+	if (command->file)
+		*(u64 *)command->file->private_data |= gpus;
+	if (!command->watched) {
+		command->watched = true;
+		WRITE_ONCE(nr_watched, nr_watched + 1);
+		irq_work_queue(&kick_work);
+	}
+	raw_spin_unlock_irqrestore(&commands_lock, flags);
+}
+
+/* Waits until even the shortest command would be seen. CPU hotplug can hold that up. */
+void gpu_pmu_command_await_probe(struct gpu_pmu_command *command)
+{
+	if (command)
+		wait_event_killable_timeout(probe_wait, READ_ONCE(probing), HZ);
+}
+
+void gpu_pmu_commands_exit(void)
+{
+	irq_work_sync(&kick_work);
+	/* The irq_work may have been running on two CPUs, and the sync waits for only one. */
+	synchronize_rcu();
+	cancel_delayed_work_sync(&probe_work);
+	update_probe(NULL);
+	tracepoint_synchronize_unregister();
+}

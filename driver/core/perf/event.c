@@ -1,0 +1,328 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Opening and closing events.
+ *
+ * An open runs before perf's permission check. So unless the caller is privileged, an open only
+ * allocates memory: it takes no hardware, wakes nobody and logs nothing.
+ */
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
+#include <linux/capability.h>
+#include <linux/hashtable.h>
+#include <linux/slab.h>
+
+#include "perf.h"
+
+#define CONFIG_KNOWN	(GPU_PMU_CONFIG_EVENT | GPU_PMU_CONFIG_UNIT | GPU_PMU_CONFIG_RAW | \
+			 GPU_PMU_CONFIG_GAP | GPU_PMU_CONFIG_SET | GPU_PMU_CONFIG_TILE_MASK)
+
+/* How long an open waits for a provider's answer. */
+#define OPEN_WAIT_MS	2000
+
+/*
+ * A pass can touch every open event with interrupts off, so their total weight is limited. A
+ * weight of 1 stands for about 100 instructions, and "make bench" checks the sum.
+ */
+#define EVENT_WEIGHT	12
+
+/* For each counter that an event selects. */
+#define PLAIN_WEIGHT	1
+#define GAP_WEIGHT	3
+#define STREAM_WEIGHT	6400
+
+/* For each counter in use, however many events share it. A register counter has both. */
+#define COUNTER_WEIGHT	3
+#define REGISTER_WEIGHT	19
+
+/* The open events, how many they are, and their weight without counters (gpu_pmu_mutex). */
+static DEFINE_HASHTABLE(open_events, 10);
+static unsigned int nr_open, open_weight;
+
+static int check_attr(const struct gpu_pmu_query *q, struct perf_event *event)
+{
+	const struct perf_event_attr *attr = &event->attr;
+
+	if (event->cpu < 0 || event->attach_state & PERF_ATTACH_TASK)
+		return refuse(q, -EINVAL, "GPU events are system-wide, not per task: use -a");
+	if (has_branch_stack(event) || attr->precise_ip)
+		return refuse(q, -EOPNOTSUPP, "a GPU sample has no precise IP and no branches");
+	if (attr->freq && attr->sample_freq > GPU_PMU_MAX_SAMPLE_HZ)
+		return refuse(q, -EINVAL, "the sample rate is over %d Hz", GPU_PMU_MAX_SAMPLE_HZ);
+
+	/* perf sets exclude_guest unasked, so it has to be allowed. */
+	if (attr->exclude_user || attr->exclude_kernel || attr->exclude_hv ||
+	    attr->exclude_idle || attr->exclude_host)
+		return refuse(q, -EINVAL, "GPU events cannot be filtered by CPU mode");
+	if (attr->config & ~CONFIG_KNOWN || perf_attr_later_configs(attr))
+		return refuse(q, -EINVAL, "reserved config bits are set");
+	return 0;
+}
+
+static bool is_stream(const struct gpu_pmu_query *q)
+{
+	return q->entry && q->entry->kind == GPU_PMU_KIND_STREAM;
+}
+
+static int decode_stream(struct gpu_pmu_query *q, const struct perf_event_attr *attr)
+{
+	if (attr->config2 & ~GPU_PMU_CONFIG2_REPORT_NS)
+		return refuse(q, -EINVAL, "reserved config2 bits are set");
+	if (q->gap)
+		return refuse(q, -EINVAL, "%s has no gap term: its batches tell what was lost",
+			      q->name);
+	if (attr->sample_period && !(attr->sample_type & PERF_SAMPLE_RAW))
+		return refuse(q, -EINVAL, "%s needs raw samples: use -R", q->name);
+
+	q->instances = 0;
+	return 0;
+}
+
+static int decode(struct gpu_pmu_query *q, const struct perf_event_attr *attr)
+{
+	unsigned int unit = FIELD_GET(GPU_PMU_CONFIG_UNIT, attr->config);
+	unsigned int id = FIELD_GET(GPU_PMU_CONFIG_EVENT, attr->config);
+	const char *unit_name = gpu_pmu_catalog_unit_name(unit);
+
+	if (!unit)
+		return refuse(q, -EINVAL, "no event is named, only selectors");
+	if (!unit_name)
+		return refuse(q, -EINVAL, "unknown unit %#x", unit);
+
+	q->gpus = attr->config1;
+	q->tiles = FIELD_GET(GPU_PMU_CONFIG_TILE_MASK, attr->config);
+	q->instances = attr->config2;
+	q->gap = attr->config & GPU_PMU_CONFIG_GAP;
+
+	if (attr->config & GPU_PMU_CONFIG_RAW) {
+		q->config = GPU_PMU_CONFIG(unit, 0) | GPU_PMU_CONFIG_RAW;
+		q->raw_code = id;
+		q->name = "that raw event";
+		return 0;
+	}
+
+	q->config = GPU_PMU_CONFIG(unit, id);
+	q->entry = gpu_pmu_catalog_find(q->config);
+	if (!q->entry)
+		return refuse(q, -EINVAL, "unknown event %#x of unit %s", id, unit_name);
+	q->name = q->entry->name;
+	/* On gpu/unavailable/ the gap term changes nothing. */
+	q->gap &= q->entry->kind != GPU_PMU_KIND_GAP;
+	if (q->entry->needs_set && !(attr->config & GPU_PMU_CONFIG_SET))
+		return refuse(q, -EINVAL, "%s needs a metric set: add set=", q->name);
+
+	return is_stream(q) ? decode_stream(q, attr) : 0;
+}
+
+static unsigned int weight(const struct gpu_pmu_query *q)
+{
+	unsigned int each = is_stream(q) ? STREAM_WEIGHT : q->gap ? GAP_WEIGHT : PLAIN_WEIGHT;
+
+	return EVENT_WEIGHT + q->nr_counters * each;
+}
+
+/* An unprivileged caller cannot use up root's share. */
+static int check_room(const struct gpu_pmu_query *q)
+{
+	unsigned int total = open_weight + weight(q) + gpu_pmu_nr_counters * COUNTER_WEIGHT +
+			     gpu_pmu_nr_registers * REGISTER_WEIGHT;
+	unsigned int shift = !q->privileged;
+
+	if (nr_open >= GPU_PMU_MAX_OPEN_EVENTS >> shift)
+		return refuse(q, -ENFILE, "%u GPU events are open already", nr_open);
+	if (total > GPU_PMU_MAX_SELECTED >> shift)
+		return refuse(q, -ENFILE, "the open events would weigh %u, and the limit is %u",
+			      total, GPU_PMU_MAX_SELECTED);
+	return 0;
+}
+
+static u64 hash_key(const struct gpu_pmu_event *ev)
+{
+	const struct perf_event_attr *attr = &ev->perf->attr;
+
+	return hash_64(attr->config ^ ev->opener, 32) + hash_64(attr->config1, 32) + attr->config2;
+}
+
+/*
+ * With -C, perf opens an event on each CPU of the list and adds up their counts. Each would count
+ * the whole GPU, so the second is refused. Counting zero instead would deceive a program that
+ * opens an event on each CPU and reads them apart.
+ */
+static int check_cpu_list(const struct gpu_pmu_query *q, const struct gpu_pmu_event *ev)
+{
+	const struct gpu_pmu_event *other;
+
+	hash_for_each_possible(open_events, other, hashed, hash_key(ev))
+		if (other->opener == ev->opener && other->asked_cpu != ev->asked_cpu &&
+		    !memcmp(&other->perf->attr, &ev->perf->attr, sizeof(ev->perf->attr)))
+			return refuse(q, -EEXIST,
+				      "%s is open for CPU %d already, and perf would count it twice: drop -C, or name one CPU",
+				      q->name, other->asked_cpu);
+	return 0;
+}
+
+static int take_counters(struct gpu_pmu_query *q, struct gpu_pmu_event *ev)
+{
+	const struct perf_event_attr *attr = &ev->perf->attr;
+	int err;
+
+	err = gpu_pmu_survey(q, attr);
+	if (err)
+		return err;
+
+	/* The first check bounds the work, and the second knows which counters are new. */
+	err = check_cpu_list(q, ev) ?: check_room(q);
+	if (err)
+		return err;
+
+	if (is_stream(q))
+		gpu_pmu_reader_init(ev, q->nr_counters);
+	err = gpu_pmu_selection_alloc(&ev->sel, q->nr_counters, q->gap ? q->gpus : 0,
+				      is_stream(q) ? &ev->reader : NULL);
+	if (err)
+		return err;
+
+	return gpu_pmu_select(q, ev) ?: check_room(q);
+}
+
+static int add_event(struct gpu_pmu_query *q, struct gpu_pmu_event *ev)
+{
+	int err;
+
+	mutex_lock(&gpu_pmu_mutex);
+	err = take_counters(q, ev);
+	if (!err && ev->sel.pushed) {
+		ev->command = gpu_pmu_command_get();
+		err = PTR_ERR_OR_ZERO(ev->command);
+	}
+
+	if (err) {
+		gpu_pmu_selection_free(&ev->sel);
+	} else {
+		hash_add(open_events, &ev->hashed, hash_key(ev));
+		nr_open++;
+		ev->weight = weight(q);
+		open_weight += ev->weight;
+	}
+	mutex_unlock(&gpu_pmu_mutex);
+
+	return err;
+}
+
+static void event_destroy(struct perf_event *event)
+{
+	struct gpu_pmu_event *ev = event->pmu_private;
+
+	gpu_pmu_selection_unclaim(&ev->sel);
+
+	mutex_lock(&gpu_pmu_mutex);
+	hash_del(&ev->hashed);
+	nr_open--;
+	open_weight -= ev->weight;
+	gpu_pmu_command_put(ev->command);
+	gpu_pmu_selection_free(&ev->sel);
+	mutex_unlock(&gpu_pmu_mutex);
+
+	kfree(ev);
+	gpu_pmu_cpu_put(event);
+}
+
+/* For a privileged caller, this has units turned on and baselines taken before the event starts. */
+static int prepare(const struct gpu_pmu_query *q, struct gpu_pmu_event *ev)
+{
+	/* A sibling is opened under a mutex that every PMU of the CPU shares. */
+	bool may_wait = q->privileged && ev->perf->group_leader == ev->perf;
+	struct gpu_pmu_counter *taken;
+	unsigned long flags;
+	int err;
+
+	flags = gpu_pmu_lock();
+	taken = gpu_pmu_selection_conflict(&ev->sel);
+	if (!taken && q->privileged) {
+		gpu_pmu_selection_claim(&ev->sel, may_wait);
+		gpu_pmu_command_watch(ev->command, ev->sel.gpus);
+	}
+	gpu_pmu_unlock(flags);
+
+	if (taken)
+		return refuse(q, -EBUSY, "tile %u of dev%u is taken by another set or stream",
+			      (u8)FIELD_GET(GPU_PMU_KEY_TILE, taken->key), taken->gpu->index);
+	if (!may_wait)
+		return 0;
+
+	err = gpu_pmu_units_await(&ev->sel);
+	if (err)
+		return refuse(q, err, "a unit could not be set up for %s", q->name);
+
+	gpu_pmu_command_await_probe(ev->command);
+	return gpu_pmu_flush(ev->sel.gpus, OPEN_WAIT_MS, true);
+}
+
+/* For PERF_EVENT_IOC_PERIOD, whose value is a rate if the event was opened with one. */
+int gpu_pmu_check_period(struct perf_event *event, u64 value)
+{
+	struct gpu_pmu_event *ev = event->pmu_private;
+
+	return ev->sel.streams || (ev->by_time && value > GPU_PMU_MAX_SAMPLE_HZ) ? -EINVAL : 0;
+}
+
+static struct gpu_pmu_event *event_alloc(const struct gpu_pmu_query *q, struct perf_event *event)
+{
+	struct gpu_pmu_event *ev = kzalloc(sizeof(*ev), GFP_KERNEL_ACCOUNT);
+
+	if (!ev)
+		return NULL;
+
+	ev->perf = event;
+	ev->opener = current->pid;
+	ev->asked_cpu = event->cpu;
+	ev->by_time = event->attr.freq && event->attr.sample_freq;
+	ev->counts_losses = q->entry && q->entry->kind == GPU_PMU_KIND_LOST;
+	INIT_LIST_HEAD(&ev->off);
+	timerqueue_init(&ev->due);
+
+	perf_event_keep_own_rate(event);
+	/* A stream's unit cannot be shared in time, so a full pool must not rotate the stream. */
+	if (is_stream(q))
+		perf_event_make_stream(event, !ev->by_time);
+	if (is_sampling_event(event))
+		perf_event_refuse_idle_bpf(event);
+	return ev;
+}
+
+int gpu_pmu_event_init(struct perf_event *event)
+{
+	struct gpu_pmu_query q = {};
+	struct gpu_pmu_event *ev;
+	int err;
+
+	if (event->attr.type != event->pmu->type)
+		return -ENOENT;
+
+	q.privileged = perfmon_capable();
+	err = check_attr(&q, event) ?: decode(&q, &event->attr);
+	if (err)
+		return err;
+
+	ev = event_alloc(&q, event);
+	if (!ev)
+		return -ENOMEM;
+
+	err = add_event(&q, ev);
+	if (err) {
+		kfree(ev);
+		return err;
+	}
+
+	event->pmu_private = ev;
+	event->cpu = gpu_pmu_cpu_get();
+	err = prepare(&q, ev);
+	if (err) {
+		event_destroy(event);
+		return err;
+	}
+
+	event->destroy = event_destroy;
+	event->hw.state = PERF_HES_STOPPED;
+	event->event_caps |= PERF_EV_CAP_READ_ACTIVE_PKG;
+	return 0;
+}

@@ -1,0 +1,177 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * The perf layer, the highest of the core's three: everything that perf calls, and all code
+ * that knows a struct perf_event. What reaches into perf's internals is in driver/compat.
+ */
+#ifndef _GPU_PMU_PERF_H
+#define _GPU_PMU_PERF_H
+
+#include <linux/timerqueue.h>
+
+#include "compat/perf_event.h"
+#include "core/device/device.h"
+
+/**
+ * struct gpu_pmu_event - the core's side of a perf event
+ * @sel: its counters
+ * @perf: the perf event
+ * @hashed: in the table of open events (gpu_pmu_mutex)
+ * @opener: id of the thread that opened it
+ * @asked_cpu: the CPU that the opener named
+ * @weight: its part of the limit on open events, without that of its counters
+ * @command: perf's command, whose exit waits for fresh counts; or NULL
+ * @by_time: it samples at attr.sample_freq, and not by count
+ * @counts_losses: it counts the reports that streams lose
+ * @fresh: it has started, and has no baseline yet (count lock)
+ * @unsampled: what it has counted that no sample stands for yet (count lock)
+ * @read_ahead: an earlier member of its group has just brought it up to date
+ * @throttled: a software event of its group reads it for each sample
+ * @holding: it is among the users of its counters
+ * @ran: it has been scheduled in since it last stopped
+ * @off: in a list of the events that the present pass has taken off
+ * @due: in the queue of the sampling timer
+ * @page_due: when its mmap'd page is next refreshed, if it samples by time
+ * @reader: for a stream, writes the reports to perf's ring
+ *
+ * From @read_ahead on, the fields are touched only on the PMU's CPU, with interrupts off.
+ */
+struct gpu_pmu_event {
+	struct gpu_pmu_selection sel;
+	struct perf_event *perf;
+	struct hlist_node hashed;
+	pid_t opener;
+	int asked_cpu;
+	unsigned int weight;
+	struct gpu_pmu_command *command;
+	bool by_time;
+	bool counts_losses;
+	bool fresh;
+	u64 unsampled;
+	bool read_ahead;
+	bool throttled;
+	bool holding;
+	bool ran;
+	struct list_head off;
+	struct timerqueue_node due;
+	u64 page_due;
+	struct gpu_pmu_reader reader;
+};
+
+/**
+ * struct gpu_pmu_query - one open in progress
+ * @privileged: the caller is perfmon_capable()
+ * @name: of the event, for the log
+ * @config: of the signals that it looks for
+ * @entry: its catalog entry; NULL for a raw event
+ * @set: its metric set, or NULL
+ * @raw_code: the hardware id of a raw event
+ * @gap: it has the gap term
+ * @gpus: the device selector, and after gpu_pmu_survey() the GPUs that it selects
+ * @tiles: the tile selector
+ * @instances: the instance selector
+ * @nr_counters: how many counters it selects
+ */
+struct gpu_pmu_query {
+	bool privileged;
+	const char *name;
+	u32 config;
+	const struct gpu_pmu_entry *entry;
+	struct gpu_pmu_set *set;
+	u16 raw_code;
+	bool gap;
+	u64 gpus;
+	u32 tiles;
+	u64 instances;
+	unsigned int nr_counters;
+};
+
+/* As gpu_pmu_refuse(), but only a privileged caller may write to the log. */
+#define refuse(q, err, ...)				\
+({							\
+	if ((q)->privileged)				\
+		gpu_pmu_refuse(0, __VA_ARGS__);		\
+	(err);						\
+})
+
+/* Adds what a running event's counters have gained to its count. Needs the count lock. */
+static __always_inline void gpu_pmu_update(struct gpu_pmu_event *ev)
+{
+	u64 rise = gpu_pmu_selection_rise(&ev->sel);
+
+	/* Only ever add: PERF_EVENT_IOC_RESET zeroes the count without telling the PMU. */
+	if (likely(!ev->fresh)) {
+		local64_add(rise, &ev->perf->count);
+		ev->unsampled += rise;
+	}
+	ev->fresh = false;
+}
+
+/* The same for a user's read or sample, whose pace a pushing provider may want to know. */
+static __always_inline void gpu_pmu_look(struct gpu_pmu_event *ev)
+{
+	gpu_pmu_update(ev);
+	if (ev->sel.pushed && unlikely(ev->sel.looked_jiffies != jiffies))
+		gpu_pmu_selection_look(&ev->sel);
+}
+
+/* What a sample of the event costs at most, without raw data; see gpu_pmu_afford(). */
+static inline unsigned int gpu_pmu_sample_cost(const struct perf_event *event)
+{
+	u64 type = event->attr.sample_type;
+
+	return 2 + (type & PERF_SAMPLE_CALLCHAIN ? 48 : 0) +
+	       (type & PERF_SAMPLE_STACK_USER ? 64 : 0) +
+	       (type & PERF_SAMPLE_READ ? event->group_leader->nr_siblings / 6 : 0);
+}
+
+/* Each file calls only the files that come before it here. */
+
+/* read.c */
+void gpu_pmu_update_group(struct perf_event *event, bool look);
+void gpu_pmu_review_group(struct perf_event *event);
+void gpu_pmu_read(struct perf_event *event);
+void gpu_pmu_read_txn(bool open);
+
+/* batch.c */
+void gpu_pmu_reader_init(struct gpu_pmu_event *ev, unsigned int nr_tiles);
+
+/* sample.c */
+void gpu_pmu_sampling_start(struct gpu_pmu_event *ev);
+void gpu_pmu_sampling_stop(struct gpu_pmu_event *ev);
+void gpu_pmu_sampling_flush(struct gpu_pmu_event *ev);
+void gpu_pmu_event_mapped(struct perf_event *event, struct mm_struct *mm);
+void gpu_pmu_sampling_init(void);
+void gpu_pmu_sampling_exit(void);
+
+/* command.c */
+struct gpu_pmu_command *gpu_pmu_command_get(void);
+void gpu_pmu_command_put(struct gpu_pmu_command *command);
+void gpu_pmu_command_watch(struct gpu_pmu_command *command, u64 gpus);
+void gpu_pmu_command_await_probe(struct gpu_pmu_command *command);
+void gpu_pmu_commands_exit(void);
+
+/* hotplug.c */
+extern const struct attribute_group gpu_pmu_cpumask_group;
+int gpu_pmu_cpu_get(void);
+void gpu_pmu_cpu_put(struct perf_event *event);
+int gpu_pmu_hotplug_init(struct pmu *pmu);
+void gpu_pmu_hotplug_exit(void);
+
+/* format.c */
+extern const struct attribute_group gpu_pmu_format_group;
+void gpu_pmu_format_init(void);
+
+/* select.c */
+int gpu_pmu_survey(struct gpu_pmu_query *q, const struct perf_event_attr *attr);
+int gpu_pmu_select(const struct gpu_pmu_query *q, struct gpu_pmu_event *ev);
+
+/* event.c */
+int gpu_pmu_event_init(struct perf_event *event);
+int gpu_pmu_check_period(struct perf_event *event, u64 value);
+
+/* pmu.c */
+extern struct pmu gpu_pmu;
+int gpu_pmu_perf_init(void);
+void gpu_pmu_perf_exit(void);
+
+#endif /* _GPU_PMU_PERF_H */
