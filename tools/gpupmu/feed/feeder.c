@@ -48,6 +48,27 @@ static bool send_message(struct feeder *feeder, uint32_t type, size_t size)
 	return fail(&feeder->error, "the kernel refused a message, and its log says why: %m");
 }
 
+static bool receive_message(struct feeder *feeder)
+{
+	return read(feeder->fd, feeder->message, GPU_PMU_FEED_MAX_MESSAGE) >= 0 ||
+	       fail(&feeder->error, "cannot read " GPU_PMU_FEED_PATH ": %m");
+}
+
+/* A module that knows no such message grants no feature. */
+static bool agree_on_features(struct feeder *feeder)
+{
+	struct gpu_pmu_feed_features *msg = feeder->message;
+
+	msg->features = GPU_PMU_FEED_REFRESH | GPU_PMU_FEED_TIME;
+	if (send_message(feeder, GPU_PMU_FEED_FEATURES, sizeof(*msg))) {
+		if (!receive_message(feeder))
+			return false;
+		feeder->features = msg->features;
+	}
+	memset(msg, 0, sizeof(*msg));
+	return true;
+}
+
 static void add_to_channel(struct gpu_pmu_feed_describe *msg, struct counter *counter)
 {
 	struct gpu_pmu_feed_channel *channel = msg->channels, *end = channel + msg->nr_channels;
@@ -73,6 +94,7 @@ static bool describe(struct feeder *feeder)
 	const struct feed_options *options = feeder->options;
 	struct gpu_pmu_feed_describe *msg = feeder->message;
 	struct gpu *gpu = feeder->gpu;
+	uint32_t *refresh_ms;
 	size_t len;
 
 	msg->flags = options->simulated ? GPU_PMU_DEVICE_SIMULATED : 0;
@@ -97,9 +119,15 @@ static bool describe(struct feeder *feeder)
 			add_to_channel(msg, &reader->counters[i]);
 	}
 
+	refresh_ms = (uint32_t *)&msg->channels[msg->nr_channels];
+	for (struct reader *reader = gpu->readers; reader < readers_end(gpu); reader++)
+		for (size_t i = 0; i < reader->nr_counters; i++)
+			refresh_ms[reader->counters[i].channel] = reader->refresh_ms;
+
 	feeder->interval_ms = msg->interval_ms;
-	return send_message(feeder, GPU_PMU_FEED_DESCRIBE,
-			    sizeof(*msg) + msg->nr_channels * sizeof(msg->channels[0]));
+	if (feeder->features & GPU_PMU_FEED_REFRESH)
+		refresh_ms += msg->nr_channels;
+	return send_message(feeder, GPU_PMU_FEED_DESCRIBE, (char *)refresh_ms - (char *)msg);
 }
 
 static unsigned int instance_of(const struct counter *counter)
@@ -127,8 +155,8 @@ static bool take_request(struct feeder *feeder)
 	const struct gpu_pmu_feed_request *msg = feeder->message;
 	struct gpu *gpu = feeder->gpu;
 
-	if (read(feeder->fd, feeder->message, GPU_PMU_FEED_MAX_MESSAGE) < 0)
-		return fail(&feeder->error, "cannot read " GPU_PMU_FEED_PATH ": %m");
+	if (!receive_message(feeder))
+		return false;
 
 	feeder->index = msg->index;
 	feeder->serial = msg->serial;
@@ -162,7 +190,8 @@ bool feeder_add(struct feeder *feeder)
 	feeder->fd = feed_open(&feeder->error);
 	if (!feeder->message)
 		return fail(&feeder->error, "out of memory");
-	return feeder->fd >= 0 && describe(feeder) && take_request(feeder);
+	return feeder->fd >= 0 && agree_on_features(feeder) && describe(feeder) &&
+	       take_request(feeder);
 }
 
 void feeder_remove(struct feeder *feeder)
@@ -205,9 +234,9 @@ static void list_asleep(struct gpu_pmu_feed_update *msg, struct reader *reader)
 }
 
 /* Lists each counter whose rise is known. The kernel takes the others for a gap. */
-static void list_readings(const struct feeder *feeder, struct reader *reader)
+static void list_readings(const struct feeder *feeder, struct reader *reader, uint64_t now)
 {
-	uint64_t amount, now = monotonic_ns();
+	uint64_t amount;
 
 	for (size_t i = 0; i < reader->nr_counters; i++) {
 		struct counter *counter = &reader->counters[i];
@@ -230,6 +259,7 @@ static bool update(struct feeder *feeder)
 	struct gpu_pmu_feed_update *msg = feeder->message;
 	struct gpu *gpu = feeder->gpu;
 	bool asleep = gpu_suspended(gpu), alive = asleep;
+	uint64_t read_ns = 0, *end;
 
 	msg->serial = feeder->serial;
 	msg->nr_increments = 0;
@@ -238,15 +268,19 @@ static bool update(struct feeder *feeder)
 			list_asleep(msg, reader);
 		} else if (is_due(feeder, reader)) {
 			alive |= read_source(reader);
-			list_readings(feeder, reader);
+			read_ns = monotonic_ns();
+			list_readings(feeder, reader, read_ns);
 		}
 	}
 
 	msg->flags = alive ? 0 : GPU_PMU_UPDATE_FAILED;
 	if (alive)
 		feeder->slept = asleep;
-	return send_message(feeder, GPU_PMU_FEED_UPDATE,
-			    sizeof(*msg) + msg->nr_increments * sizeof(msg->increments[0]));
+
+	end = (uint64_t *)&msg->increments[msg->nr_increments];
+	if (feeder->features & GPU_PMU_FEED_TIME)
+		*end++ = read_ns;
+	return send_message(feeder, GPU_PMU_FEED_UPDATE, (char *)end - (char *)msg);
 }
 
 /* Wakeups are every GPU's main cost, and epoll's are cheaper than poll()'s. */

@@ -16,6 +16,7 @@ struct feed_options {
  * @gpu: the GPU, which has been probed
  * @stop: becomes readable when the feeding should end
  * @fd: the feed
+ * @features: of the feed, as the kernel granted them
  * @index: the device's number
  * @interval_ms: the time between updates
  * @serial: of the kernel's last request
@@ -31,6 +32,7 @@ struct feeder {
 	struct gpu *gpu;
 	int stop;
 	int fd;
+	uint64_t features;
 	unsigned int index;
 	unsigned int interval_ms;
 	uint64_t serial;

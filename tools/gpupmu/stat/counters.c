@@ -78,6 +78,20 @@ struct scope gaps_of(const struct gpupmu_gpu *gpu)
 	};
 }
 
+struct scope own_gaps_of(const struct scope *piece)
+{
+	struct scope gaps = *piece;
+
+	gaps.config |= GPU_PMU_CONFIG_GAP;
+	return gaps;
+}
+
+bool counts_gaps(const struct scope *scope)
+{
+	return scope->config & GPU_PMU_CONFIG_GAP ||
+	       scope->config == GPU_PMU_CONFIG(GPU_PMU_UNIT_DEVICE, GPU_PMU_UNAVAILABLE);
+}
+
 /* Zero if it needs none of a pool. An OA unit is a pool of one metric set. */
 static unsigned int capacity_for(const struct scope *piece)
 {
@@ -226,6 +240,11 @@ bool counters_plan(struct counters *counters, struct error *error)
 		counter = counters->all[i];
 		kept = gaps_of(counter.at.place.gpu);
 		counters_want(counters, &kept, counters->multiplex ? 1 : counter.pass + 1);
+		/* A daemon can lose one reading and keep the rest, so each has its own gaps. */
+		kept = own_gaps_of(&counter.at);
+		if (gpupmu_gpu_interval_ms(counter.at.place.gpu) && counter.pinned &&
+		    !counter.pass && !counts_gaps(&counter.at))
+			counters_want(counters, &kept, 0);
 		kept = cycles_of(&counter.at);
 		if (!counter.pinned && is_of_cores(kept.config))
 			counters_want(counters, &kept, counter.pass + 1);

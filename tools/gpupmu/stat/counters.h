@@ -14,8 +14,8 @@
 /**
  * struct counter - one perf event
  * @at: one link or core, all the cores of a tile, or a tile or GPU that has neither
- * @keeper: zero for one that was asked for. Else 1 + the pass whose cycles, or whose
- *	time and gaps, this one keeps.
+ * @keeper: zero for an ordinary counter. A counter that is added only to measure a pass's
+ *	cycles, or its time and gaps, has the number of that pass plus 1.
  * @pass: in which it counts, or the turn that it takes when multiplexed
  * @pinned: it needs none of a pool's counters, so it never takes turns
  * @number: in the session
@@ -95,9 +95,11 @@ bool counters_prefer(struct counters *counters, const struct scope *cycles,
 bool counters_plan(struct counters *counters, struct error *error);
 void counters_free(struct counters *counters);
 
-/* The cycles of the same cores, and the gaps of the same GPU. */
+/* The cycles of the same cores, the gaps of the same GPU, and the gaps of the counter alone. */
 struct scope cycles_of(const struct scope *scope);
 struct scope gaps_of(const struct gpupmu_gpu *gpu);
+struct scope own_gaps_of(const struct scope *piece);
+bool counts_gaps(const struct scope *scope);
 
 /* session.c */
 struct gpupmu_session *counters_open(struct counters *counters, struct gpupmu *ctx,

@@ -104,6 +104,13 @@ static struct quantity describe(const struct job *job, const struct named_event 
 	const struct gpupmu_selector *selector = &named->selector;
 	const struct gpupmu_event *event = NULL;
 
+	if (selector->config & GPU_PMU_CONFIG_GAP) {
+		what.family = "gap";
+		what.measure = "ns";
+		what.help = "Time in which the event was not being counted";
+		return what;
+	}
+
 	for (size_t i = 0; !event && i < job->report.nr_gpus; i++)
 		event = scope_of_selector(job->gpus[i], selector).event;
 	if (!event || selector->config & GPU_PMU_CONFIG_RAW)
@@ -132,7 +139,7 @@ static void report_event(struct job *job, const struct scope *scope, const struc
 
 		if (count.type == VALUE_FLOAT)
 			count = whole_value(round(count.f));
-		if (!(scope->config & GPU_PMU_CONFIG_RAW))
+		if (!(scope->config & (GPU_PMU_CONFIG_RAW | GPU_PMU_CONFIG_GAP)))
 			count = value_times(count, gpupmu_event_scale(scope->event));
 		report_add(job, &parts[i].place, what, count, reading.marks);
 	}

@@ -32,8 +32,9 @@ static void add_piece(const struct counters *counters, const struct counter *cou
 {
 	const struct gpupmu_gpu *gpu = counter->at.place.gpu;
 	unsigned int pass = counters->multiplex ? 0 : counter->pass;
-	const struct scope gaps = gaps_of(gpu);
-	const struct tally *gap = &counters_find(counters, &gaps, pass + 1)->rise;
+	const struct scope gaps = gaps_of(gpu), own_gaps = own_gaps_of(&counter->at);
+	const struct counter *own = counters_find(counters, &own_gaps, 0);
+	const struct tally *gap = &(own ?: counters_find(counters, &gaps, pass + 1))->rise;
 	struct value count = extrapolate(counter);
 
 	if (count.type == VALUE_UNKNOWN)
@@ -43,7 +44,7 @@ static void add_piece(const struct counters *counters, const struct counter *cou
 	if (pass)
 		sum->marks |= MARK_REPLAYED;
 
-	if (counter->at.config != gaps.config) {
+	if (!counts_gaps(&counter->at)) {
 		if (gap->count)
 			sum->marks |= MARK_GAP;
 		/* The two are not read at quite the same moment. */
@@ -148,7 +149,7 @@ struct reading counters_take(struct counters *counters, const struct scope *scop
 
 	if (rate > 0)
 		sum.seconds = value_real(sum.count) / rate;
-	if (cores && !cycles)
+	if (cores && !cycles && !counts_gaps(scope))
 		normalise(counters, pieces, nr, &sum);
 	return sum;
 }
