@@ -22,6 +22,8 @@ static const struct bench {
 	{ "idle", bench_idle, false },
 	{ "daemon", bench_daemon, false },
 	{ "scale", bench_scale, false },
+	{ "interrupts", bench_interrupts, false },
+	{ "short", bench_short_runs, false },
 	{ "remote", bench_remote_read, true },
 	{}
 };

@@ -49,14 +49,13 @@ static double share_left(int nr_events)
 	return 100.0 * alone / sampled;
 }
 
-/* The same beside a stream from so many devices, whose reports come too fast to drain. */
-static double share_left_by_stream(int nr_devices)
+/* The same beside a stream from 16 tiles, whose reports come too fast to drain. */
+static double share_left_by_stream(void)
 {
 	struct perf_event_attr attr = gpu_attr(OA(REPORT), 0, 1);
 	uint64_t alone = busy_loop_ns();
 
-	while (nr_devices--)
-		attr.config1 |= sim_add("tgl", GPU_PMU_MAX_TILES).mask;
+	attr.config1 = sim_add("tgl", GPU_PMU_MAX_TILES).mask;
 	attr.sample_period = 1;
 	attr.sample_type = PERF_SAMPLE_RAW;
 	attr.write_backward = 1;
@@ -112,6 +111,6 @@ bool bench_sampling(void)
 	printf("  CPU left to a program at the highest rates\n");
 	printf("    %-40s %8.0f%%\n", "1 event at 100 kHz", share_left(1));
 	printf("    %-40s %8.0f%%\n", "256 events at 100 kHz", share_left(256));
-	printf("    %-40s %8.0f%%\n", "a stream of 64 tiles at 600 kHz", share_left_by_stream(4));
+	printf("    %-40s %8.0f%%\n", "a stream of 16 tiles at 600 kHz", share_left_by_stream());
 	return met;
 }

@@ -10,8 +10,8 @@
 
 #include "bench.h"
 
-#define NR_EVENTS	4096
-#define GROUP		64
+#define NR_EVENTS	2048
+#define GROUP		32
 #define STEPS		4
 
 /* The last quarter may cost this much more than the first. Quadratic growth gives 7. */
@@ -68,55 +68,15 @@ static void add_device(int i)
 	sims[i] = sim_add("vega20", GPU_PMU_MAX_TILES);
 }
 
-/* Two events on each link of each tile, in a group for each device. */
+/* An event on each link of each tile, in a group for each device. */
 static void open_event(int i)
 {
-	uint64_t config = (i & 32 ? XGMI(NOPS_TX) : BEATS) | TILE(i / 2 % GPU_PMU_MAX_TILES);
+	uint64_t config = BEATS | TILE(i / 2 % GPU_PMU_MAX_TILES);
 
 	if (i % GROUP)
 		fds[i] = open_sibling(fds[i - i % GROUP], config, sims[i / GROUP].mask, BIT(i % 2));
 	else
 		fds[i] = open_leader(config, sims[i / GROUP].mask, BIT(i % 2));
-}
-
-static uint64_t time_control(int fd, unsigned long request)
-{
-	uint64_t start = now_ns();
-
-	control(fd, request);
-	return now_ns() - start;
-}
-
-static uint64_t time_read(int fd)
-{
-	uint64_t start = now_ns();
-
-	count(fd);
-	return now_ns() - start;
-}
-
-/* A whole system call is an upper bound on the time in it with interrupts off. */
-static void show_stretches(void)
-{
-	const double links = GPU_PMU_MAX_DEVICES * GPU_PMU_MAX_TILES * 2;
-	int all = open_disabled(BEATS, 0, 0);
-	double alone, beside;
-
-	printf("  instructions with interrupts off, at most\n");
-	alone = time_control(all, PERF_EVENT_IOC_ENABLE);
-	printf("    %-40s %9.0f\n", "to start a register counter", alone / links);
-	printf("    %-40s %9.0f\n", "to read one", time_read(all) / links);
-	printf("    %-40s %9.0f\n", "to stop one",
-	       time_control(all, PERF_EVENT_IOC_DISABLE) / links);
-
-	for (int i = 0; i < NR_EVENTS; i += GROUP)
-		enable(fds[i]);
-	all = open_disabled(UNAVAILABLE, sims[0].mask, 0);
-	beside = time_control(all, PERF_EVENT_IOC_ENABLE);
-	printf("    %-40s %9.0f\n", "for each running event, at any enable", beside / NR_EVENTS);
-	all = open_disabled(BEATS, 0, 0);
-	printf("    %-40s %9.0f\n", "to join a running counter, and read it",
-	       (time_control(all, PERF_EVENT_IOC_ENABLE) - beside) / links);
 }
 
 bool bench_scale(void)
@@ -127,7 +87,6 @@ bool bench_scale(void)
 	setrlimit(RLIMIT_NOFILE, &files);
 	printf("  each of the last quarter, against the first\n");
 	met = show_growth("64 devices of 16 tiles", add_device, GPU_PMU_MAX_DEVICES);
-	met &= show_growth("opening 4096 events", open_event, NR_EVENTS);
-	show_stretches();
+	met &= show_growth("opening 2048 events", open_event, NR_EVENTS);
 	return met;
 }

@@ -281,17 +281,18 @@ TEST_F(bpf, gets_the_last_count_in_an_nmi)
 	WAIT_UNTIL(read(zero, &watched, 1) == 1 && outcome(self) == 85);
 }
 
-TEST_F(bpf, runs_for_a_gpu_sample_until_linux_6_9)
+TEST_F(bpf, runs_for_a_gpu_sample_or_is_refused)
 {
 	struct perf_event_attr attr = gpu_attr(BEATS, 0, 0);
 	bool runs = !linux_at_least(6, 10);
 	struct sample sample;
 	struct ring ring;
-	int nr = 0;
+	int program, nr = 0;
 
 	attr.sample_period = 10;
 	ring = ring_open(&attr, -1, 64);
-	attach(load(self, BPF_PROG_TYPE_PERF_EVENT, ring.fd), ring.fd);
+	program = load(self, BPF_PROG_TYPE_PERF_EVENT, ring.fd);
+	EXPECT_EQ(runs ? 0 : EINVAL, ioctl(ring.fd, PERF_EVENT_IOC_SET_BPF, program) ? errno : 0);
 	inject_beats(&self->sim, 0, 0, 35);
 	disable(ring.fd);
 

@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <time.h>
 
 #include "common.h"
@@ -166,6 +167,16 @@ void become_nobody(void)
 {
 	if (setgroups(0, NULL) || seteuid(NOBODY))
 		die("dropping privileges: %m");
+}
+
+/* Returns the wait status of the next child to end. */
+int wait_for_child(void)
+{
+	int status;
+
+	if (wait(&status) < 0)
+		die("waiting for a child: %m");
+	return status;
 }
 
 /* Opens the kernel log at its end. */

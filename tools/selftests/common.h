@@ -72,6 +72,7 @@ int slowness(void);
 uint64_t now_ns(void);
 void run_on(int cpu);
 void become_nobody(void);
+int wait_for_child(void);
 int log_open(void);
 int log_count(int log, const char *part);
 int log_await(int log, const char *part);

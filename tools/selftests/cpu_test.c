@@ -1,10 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The PMU's CPU: reading from others, moving it, and taking it offline.
+ * The PMU's CPU: opening and reading from others, and changing it only while no event is open.
  */
 #include <kselftest_harness.h>
+#include <pthread.h>
+#include <stdatomic.h>
 
-#include "ring.h"
+#include "common.h"
+
+#define CPUMASK PMU_DIR "/cpumask"
 
 FIXTURE(cpu) {
 	struct sim sim;
@@ -18,13 +22,13 @@ FIXTURE_SETUP(cpu)
 
 	self->home = pmu_cpu();
 	self->sim = sim_add("vega20", 1);
-	write_file(PMU_DIR "/cpumask", "1");
+	write_file(CPUMASK, "1");
 }
 
 FIXTURE_TEARDOWN_PARENT(cpu)
 {
 	write_file(CPU1_ONLINE, "1");
-	WAIT_UNTIL(!try_write(PMU_DIR "/cpumask", text("%d", self->home)));
+	WAIT_UNTIL(!try_write(CPUMASK, text("%d", self->home)));
 	sim_remove_all();
 }
 
@@ -41,150 +45,122 @@ TEST_F(cpu, opens_and_reads_on_any_cpu)
 	}
 }
 
-TEST_F(cpu, counts_through_offline)
+/* As "perf stat -C 0,1" does, which would add the two counts. */
+TEST_F(cpu, same_event_for_a_second_cpu_is_refused)
 {
-	int fd = open_running(BEATS, 0, BIT(0));
-	int leader = open_leader(BEATS, 0, BIT(1));
-	uint64_t values[2];
+	struct perf_event_attr attr = gpu_attr(BEATS, 0, 0), other = gpu_attr(BEATS, 0, BIT(0));
+	int first = try_open_at(&attr, -1, 0, -1);
 
-	open_sibling(leader, BEATS, 0, 0);
-	enable(leader);
+	ASSERT_GE(first, 0);
+	EXPECT_EQ(-EEXIST, try_open_at(&attr, -1, 1, -1));
+	EXPECT_GE(try_open_at(&other, -1, 1, -1), 0);
+	EXPECT_EQ(0, close(try_open_at(&attr, -1, 0, -1)));
+
+	/* Another program is no part of this one's sum. */
+	if (!fork())
+		_exit(try_open_at(&attr, -1, 1, -1) < 0);
+	ASSERT_EQ(0, wait_for_child());
+
+	close(first);
+	EXPECT_GE(try_open_at(&attr, -1, 1, -1), 0);
+}
+
+TEST_F(cpu, stays_while_an_event_is_open)
+{
+	int log = log_open(), off = open_disabled(BEATS, 0, 0), fd = open_running(BEATS, 0, 0);
+
 	inject_beats(&self->sim, 0, 0, 1);
+	EXPECT_EQ(-EBUSY, try_write(CPUMASK, "0"));
+	EXPECT_EQ(-EBUSY, try_write(CPU1_ONLINE, "0"));
+	EXPECT_EQ(2, log_count(log, "GPU events are open on CPU 1"));
+	EXPECT_EQ(0, try_write(CPUMASK, "1"));
+	EXPECT_EQ(1, read_number(CPU1_ONLINE));
+
+	inject_beats(&self->sim, 0, 0, 20);
+	EXPECT_EQ(21, count(fd));
+	EXPECT_EQ(0, reading(off).enabled);
+
+	close(fd);
+	EXPECT_EQ(-EBUSY, try_write(CPUMASK, "0"));
+	close(off);
+	EXPECT_EQ(0, try_write(CPUMASK, "0"));
+}
+
+TEST_F(cpu, stays_for_the_software_leader_of_a_closed_event)
+{
+	int leader = open_clock_leader();
+
+	close(open_sibling(leader, BEATS, 0, 0));
+	EXPECT_EQ(-EBUSY, try_write(CPUMASK, "0"));
+	EXPECT_EQ(-EBUSY, try_write(CPU1_ONLINE, "0"));
+	close(leader);
+	EXPECT_EQ(0, try_write(CPU1_ONLINE, "0"));
+}
+
+TEST_F(cpu, follows_an_offline_while_no_event_is_open)
+{
+	int fd;
+
 	write_file(CPU1_ONLINE, "0");
 	EXPECT_NE(1, pmu_cpu());
 
-	inject_beats(&self->sim, 0, 0, 20);
-	inject_beats(&self->sim, 0, 1, 300);
+	fd = open_running(BEATS, 0, 0);
 	write_file(CPU1_ONLINE, "1");
-	EXPECT_EQ(21, count(fd));
-	read_group(leader, values, 2);
-	EXPECT_EQ(300, values[0]);
-	EXPECT_EQ(321, values[1]);
-}
-
-TEST_F(cpu, nothing_lost_during_a_move)
-{
-	int fd = open_running(BEATS, 0, BIT(0));
-
-	/* These arrive once the event has left one CPU, and before it reaches the other. */
-	for (int i = 0; i < 6; i++) {
-		sim_set(&self->sim, "inject_mid_read", "0 0 xgmi_beats_tx 100");
-		write_file(PMU_DIR "/cpumask", i % 2 ? "1" : "0");
-	}
-	EXPECT_EQ(600, count(fd));
-}
-
-static pid_t start_moving(int times)
-{
-	pid_t pid = fork();
-
-	if (pid < 0)
-		die("fork: %m");
-	if (pid)
-		return pid;
-
-	for (int i = 0; i < times; i++)
-		write_file(PMU_DIR "/cpumask", i % 2 ? "1" : "0");
-	_exit(0);
-}
-
-TEST_F(cpu, counts_on_a_device_that_returns_during_a_move)
-{
-	int status, fd = open_running(BEATS, 0, BIT(0));
-	pid_t mover = start_moving(30);
-	uint64_t given = 0;
-
-	for (; !waitpid(mover, &status, WNOHANG); given++) {
-		sim_set(&self->sim, "live", "0");
-		sim_set(&self->sim, "live", "1");
-		inject_beats(&self->sim, 0, 0, 1);
-	}
-	EXPECT_EQ(0, status);
-	EXPECT_EQ(given, count(fd));
-}
-
-/* perf brings the older events over first, and these two want every counter. */
-TEST_F(cpu, pinned_event_keeps_its_counter_during_a_move)
-{
-	struct perf_event_attr attr = gpu_attr(BEATS, 0, BIT(0));
-	uint64_t given = 0;
-	int fd, status;
-	pid_t mover;
-
-	open_running(XGMI(NOPS_TX), 0, 0);
-	open_running(XGMI(REQUESTS_TX), 0, 0);
-	attr.pinned = 1;
-	fd = open_attr(&attr, -1);
-
-	mover = start_moving(10);
-	for (; !waitpid(mover, &status, WNOHANG); given++)
-		inject_beats(&self->sim, 0, 0, 1);
-	EXPECT_EQ(0, status);
-	EXPECT_EQ(given, count(fd));
-}
-
-/* Linux 6.1 would take the group for pure software again, and deadlock in moving it. */
-TEST_F(cpu, software_leader_takes_a_sibling_after_a_move)
-{
-	int leader = open_clock_leader(), first = open_sibling(leader, BEATS, 0, BIT(0));
-	uint64_t values[3];
-
-	write_file(PMU_DIR "/cpumask", "0");
-	open_sibling(leader, BEATS, 0, BIT(1));
-	enable(leader);
-	inject_beats(&self->sim, 0, 0, 3);
-	inject_beats(&self->sim, 0, 1, 4);
-	read_group(leader, values, 3);
-	EXPECT_EQ(3, count(first));
-	EXPECT_EQ(4, values[2]);
-}
-
-TEST_F(cpu, disabled_events_stay_disabled)
-{
-	int fd = open_disabled(BEATS, 0, 0);
-	int leader = open_clock_leader();
-	int sibling = open_sibling(leader, BEATS, 0, 0);
-
 	write_file(CPU1_ONLINE, "0");
-	inject_beats(&self->sim, 0, 0, 1000);
-	EXPECT_EQ(0, count(fd));
-	EXPECT_EQ(0, reading(fd).enabled);
-	EXPECT_EQ(0, count(sibling));
-	EXPECT_EQ(4, nr_free(&self->sim, 0));
-
-	enable(fd);
-	enable(leader);
 	inject_beats(&self->sim, 0, 0, 5);
 	EXPECT_EQ(5, count(fd));
-	EXPECT_EQ(5, count(sibling));
 }
 
-TEST_F(cpu, samples_through_offline)
+static atomic_bool done;
+
+static void *write_cpumask(void *unused)
 {
-	struct perf_event_attr attr = gpu_attr(BEATS, 0, 0);
-	struct sample sample;
-	struct ring ring;
+	for (int i = 0; !done; i++) {
+		try_write(CPUMASK, i % 2 ? "1" : "0");
+		usleep(100);
+	}
+	return NULL;
+}
 
-	attr.sample_period = 10;
-	ring = ring_open(&attr, -1, 64);
-	EXPECT_EQ(-EBUSY, try_write(PMU_DIR "/cpumask", "0"));
+/* When open events moved, this deadlocked Linux 6.1. */
+TEST_F(cpu, siblings_open_while_cpumask_is_written)
+{
+	struct perf_event_attr attr = gpu_attr(BEATS, 0, BIT(0));
+	int nr_counted = 0;
+	pthread_t thread;
 
-	inject_beats(&self->sim, 0, 0, 5);
-	write_file(CPU1_ONLINE, "0");
-	inject_beats(&self->sim, 0, 0, 5);
-	WAIT_UNTIL(ring_next(&ring, &sample));
-	WAIT_UNTIL(page_count(&ring) == 10);
+	/* Asking for call chains makes the open sleep, which widens the race. */
+	attr.sample_type = PERF_SAMPLE_CALLCHAIN;
+	ASSERT_EQ(0, pthread_create(&thread, NULL, write_cpumask, NULL));
+	while (nr_counted < 100 / slowness()) {
+		int leader = open_clock_leader(), fd = try_open(&attr, leader);
+
+		/* The PMU may have left the leader's CPU before its first GPU sibling came. */
+		if (fd != -EINVAL) {
+			ASSERT_GE(fd, 0);
+			close(fd);
+			fd = open_attr(&attr, leader);
+			enable(leader);
+			inject_beats(&self->sim, 0, 0, 3);
+			ASSERT_EQ(3, count(fd));
+			close(fd);
+			nr_counted++;
+		}
+		close(leader);
+	}
+	done = true;
+	pthread_join(thread, NULL);
 }
 
 TEST_F(cpu, cpumask_takes_one_online_cpu)
 {
-	EXPECT_EQ(-EINVAL, try_write(PMU_DIR "/cpumask", "0-1"));
-	EXPECT_EQ(-EINVAL, try_write(PMU_DIR "/cpumask", "-1"));
-	EXPECT_EQ(-ENODEV, try_write(PMU_DIR "/cpumask", "100000"));
-	EXPECT_STREQ("1", read_file(PMU_DIR "/cpumask"));
+	EXPECT_EQ(-EINVAL, try_write(CPUMASK, "0-1"));
+	EXPECT_EQ(-EINVAL, try_write(CPUMASK, "-1"));
+	EXPECT_EQ(-ENODEV, try_write(CPUMASK, "100000"));
+	EXPECT_STREQ("1", read_file(CPUMASK));
 
 	write_file(CPU1_ONLINE, "0");
-	EXPECT_EQ(-ENODEV, try_write(PMU_DIR "/cpumask", "1"));
+	EXPECT_EQ(-ENODEV, try_write(CPUMASK, "1"));
 }
 
 TEST_HARNESS_MAIN

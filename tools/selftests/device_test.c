@@ -212,4 +212,17 @@ TEST_F(device, suspended_is_left_alone_and_is_no_gap)
 	go_down_and_up(_metadata, &self->a, "suspended", false);
 }
 
+TEST_F(device, raw_id_that_is_open_for_the_last_chip_is_refused)
+{
+	struct sim sim = sim_add("vega20", 1);
+	int fd = open_running(XGMI_RAW(0x101), sim.mask, BIT(0));
+
+	sim_set(&sim, "live", "0");
+	sim_set(&sim, "units", "arcturus");
+	sim_set(&sim, "live", "1");
+	EXPECT_EQ(EBUSY, refusal(XGMI_RAW(0x101), sim.mask, BIT(0)));
+	close(fd);
+	EXPECT_EQ(0, refusal(XGMI_RAW(0x101), sim.mask, BIT(0)));
+}
+
 TEST_HARNESS_MAIN

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <poll.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -87,7 +88,9 @@ int send_description(int fd, union description *desc)
 
 int send_update(const struct feed *feed, union update *update)
 {
-	return send_message(feed->fd, update, sizeof(update->msg) +
+	size_t time_size = feed->features & GPU_PMU_FEED_TIME ? sizeof(uint64_t) : 0;
+
+	return send_message(feed->fd, update, sizeof(update->msg) + time_size +
 			    update->msg.nr_increments * sizeof(update->msg.increments[0]));
 }
 
@@ -117,9 +120,10 @@ void feed_take(struct feed *feed)
 		char room[GPU_PMU_FEED_MAX_MESSAGE];
 	} buf;
 	ssize_t len = read(feed->fd, &buf, sizeof(buf));
+	size_t period_size = feed->features & GPU_PMU_FEED_PERIODS ? sizeof(uint32_t) : 0;
 
 	if (len < 0 || buf.msg.header.type != GPU_PMU_FEED_REQUEST || buf.msg.header.size != len ||
-	    (size_t)len != sizeof(buf.msg) + buf.msg.nr_channels * sizeof(buf.msg.wanted[0]))
+	    (size_t)len != sizeof(buf.msg) + buf.msg.nr_channels * (sizeof(uint64_t) + period_size))
 		die("bad request of %zd bytes", len);
 
 	feed->index = (int)buf.msg.index;
@@ -128,6 +132,7 @@ void feed_take(struct feed *feed)
 	feed->active = buf.msg.flags & GPU_PMU_REQUEST_ACTIVE;
 	for (unsigned int i = 0; i < NR_CHANNELS && i < buf.msg.nr_channels; i++)
 		feed->wanted[i] = buf.msg.wanted[i];
+	memcpy(feed->periods_us, &buf.msg.wanted[NR_CHANNELS], NR_CHANNELS * period_size);
 }
 
 /* Sends an update in which one counter has risen. */
@@ -143,33 +148,52 @@ void feed_push(const struct feed *feed, int counter, uint64_t amount)
 		die("sending an update: %s", strerror(err));
 }
 
-struct opening {
-	struct perf_event_attr attr;
-	int fd;
+/* Sends an update with no rise, for the latest request. */
+void feed_answer(struct feed *feed)
+{
+	if (feed_pending(feed, 0))
+		feed_take(feed);
+	feed_push(feed, AT_ENERGY, 0);
+}
+
+struct answering {
+	struct feed *feed;
+	atomic_bool done;
 };
 
-static void *do_open(void *arg)
+static void *answer(void *arg)
 {
-	struct opening *opening = arg;
+	struct answering *answering = arg;
 
-	opening->fd = open_attr(&opening->attr, -1);
+	while (!answering->done)
+		if (feed_pending(answering->feed, 1))
+			feed_answer(answering->feed);
 	return NULL;
 }
 
-/* Opens a running event, answering the kernel meanwhile as a daemon would. */
-int feed_open_event(struct feed *feed, uint64_t config, uint64_t devices, uint64_t instances)
+/* Opens an event, answering the kernel meanwhile as a daemon would. */
+int feed_open_attr(struct feed *feed, const struct perf_event_attr *attr)
 {
-	struct opening opening = { .attr = gpu_attr(config, devices, instances) };
+	struct answering answering = { .feed = feed };
 	pthread_t thread;
+	int fd;
 
-	if (pthread_create(&thread, NULL, do_open, &opening))
+	if (pthread_create(&thread, NULL, answer, &answering))
 		die("cannot start a thread");
 
-	while (pthread_tryjoin_np(thread, NULL)) {
-		if (feed_pending(feed, 1)) {
-			feed_take(feed);
-			feed_push(feed, AT_ENERGY, 0);
-		}
-	}
-	return opening.fd;
+	fd = open_attr(attr, -1);
+	answering.done = true;
+	pthread_join(thread, NULL);
+
+	/* An event that starts long after its open's update asks for another. */
+	if (feed_pending(feed, 0))
+		feed_answer(feed);
+	return fd;
+}
+
+int feed_open_event(struct feed *feed, uint64_t config, uint64_t devices, uint64_t instances)
+{
+	struct perf_event_attr attr = gpu_attr(config, devices, instances);
+
+	return feed_open_attr(feed, &attr);
 }

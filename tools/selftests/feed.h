@@ -29,8 +29,10 @@ struct feed {
 	int index;
 	uint64_t mask;
 	uint64_t serial;
+	uint64_t features;
 	bool active;
 	uint64_t wanted[NR_CHANNELS];
+	uint32_t periods_us[NR_CHANNELS];
 };
 
 void describe_default(union description *desc);
@@ -43,6 +45,8 @@ struct feed feed_add(union description *desc);
 bool feed_pending(const struct feed *feed, int timeout_ms);
 void feed_take(struct feed *feed);
 void feed_push(const struct feed *feed, int counter, uint64_t amount);
+void feed_answer(struct feed *feed);
+int feed_open_attr(struct feed *feed, const struct perf_event_attr *attr);
 int feed_open_event(struct feed *feed, uint64_t config, uint64_t devices, uint64_t instances);
 
 #endif

@@ -17,14 +17,12 @@ FIXTURE(session) {
 	struct gpupmu_session *session;
 	struct sim a;
 	struct sim b;
-	int cpu;
 };
 
 FIXTURE_SETUP(session)
 {
 	if (missing_setup())
 		SKIP(return, "%s", missing_setup());
-	self->cpu = pmu_cpu();
 	self->a = sim_add("vega20", 2);
 	self->b = sim_add("vega20", 1);
 	self->ctx = gpupmu_new();
@@ -33,7 +31,6 @@ FIXTURE_SETUP(session)
 
 FIXTURE_TEARDOWN_PARENT(session)
 {
-	write_file(PMU_DIR "/cpumask", text("%d", self->cpu));
 	sim_remove_all();
 }
 
@@ -186,31 +183,6 @@ TEST_F(session, many_groups)
 	STOP();
 	for (int i = 0; i < nr; i++)
 		ASSERT_EQ(3 + i % 2, COUNT(i));
-}
-
-static void *move_pmu(void *arg)
-{
-	for (int i = 0; i < 6; i++)
-		write_file(PMU_DIR "/cpumask", text("%d", !pmu_cpu()));
-	return arg;
-}
-
-TEST_F(session, reads_while_the_pmu_moves)
-{
-	int counter = ADD("xgmi_beats_tx", GPUPMU_ADD_PINNED);
-	pthread_t thread;
-
-	if (sysconf(_SC_NPROCESSORS_ONLN) < 2)
-		SKIP(return, "needs two CPUs");
-
-	START();
-	inject_beats(&self->a, 0, 0, 42);
-	STOP();
-	ASSERT_EQ(0, pthread_create(&thread, NULL, move_pmu, NULL));
-	do {
-		MUST(gpupmu_session_read(self->session));
-		ASSERT_EQ(42, COUNT(counter));
-	} while (pthread_tryjoin_np(thread, NULL));
 }
 
 /* A daemon that speaks only when it is asked. @unsent is what its GPU has counted since. */

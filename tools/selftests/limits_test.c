@@ -7,9 +7,16 @@
 #include <sys/utsname.h>
 
 #include "feed.h"
+#include "oa.h"
 #include "quiet.h"
 
-#define GROUP		64
+#define GROUP		32
+
+/* From Documentation/limits.rst. */
+#define EVENT_WEIGHT	12
+#define COUNTER_WEIGHT	3
+#define REGISTER_WEIGHT	22
+#define STREAM_WEIGHT	6400
 
 FIXTURE(limits) {
 };
@@ -73,13 +80,12 @@ TEST_F(limits, open_events)
 
 TEST_F(limits, selected_counters_and_the_share_of_the_unprivileged)
 {
-	const int devices = 4, most = GPU_PMU_MAX_SELECTED / GPU_PMU_FEED_MAX_COUNTERS / devices;
+	const int devices = 4, weight = EVENT_WEIGHT + devices * GPU_PMU_FEED_MAX_COUNTERS;
+	const int in_use = devices * GPU_PMU_FEED_MAX_COUNTERS * COUNTER_WEIGHT;
+	const int share = (GPU_PMU_MAX_SELECTED / 2 - in_use) / weight;
 	struct perf_event_attr attr = gpu_attr(BEATS, 0, 0);
 	int last = -1, err, level = (int)read_number(PARANOID);
 	union description desc;
-
-	if (thousands_are_slow())
-		SKIP(return, "takes minutes on this kernel");
 
 	for (int i = 0; i < devices; i++) {
 		describe_default(&desc);
@@ -89,13 +95,65 @@ TEST_F(limits, selected_counters_and_the_share_of_the_unprivileged)
 
 	write_file(PARANOID, "0");
 	become_nobody();
-	EXPECT_EQ(most / 2, fill(&attr, &last, &err));
+	EXPECT_EQ(share, fill(&attr, &last, &err));
 	EXPECT_EQ(ENFILE, err);
 	ASSERT_EQ(0, seteuid(0));
 	write_file(PARANOID, text("%d", level));
 
-	EXPECT_EQ(most / 2, fill(&attr, &last, &err));
+	EXPECT_EQ((GPU_PMU_MAX_SELECTED - in_use) / weight - share, fill(&attr, &last, &err));
 	EXPECT_EQ(ENFILE, err);
+}
+
+TEST_F(limits, registers_and_streams_weigh_more)
+{
+	struct sim sim = sim_add("vega20 tgl", GPU_PMU_MAX_TILES);
+	struct perf_event_attr attr = gpu_attr(BEATS, sim.mask, 0);
+	const int links = 2 * GPU_PMU_MAX_TILES;
+	int last, err, room = GPU_PMU_MAX_SELECTED;
+
+	open_disabled(OA(REPORT), sim.mask, 0);
+	room -= EVENT_WEIGHT + GPU_PMU_MAX_TILES * (STREAM_WEIGHT + COUNTER_WEIGHT);
+	EXPECT_EQ(ENFILE, refusal(OA(REPORT), sim_add("tgl", 5).mask, 0));
+
+	room -= links * REGISTER_WEIGHT;
+	EXPECT_EQ(room / (EVENT_WEIGHT + links), fill(&attr, &last, &err));
+	EXPECT_EQ(ENFILE, err);
+}
+
+/* Each used to poll every running counter, with interrupts off. */
+TEST_F(limits, gap_events_that_start_together_share_one_poll)
+{
+	struct sim sim = sim_add("vega20", GPU_PMU_MAX_TILES);
+	struct perf_event_attr attr = gpu_attr(UNAVAILABLE, sim.mask, 0);
+	const int nr_events = 200, links = 2 * GPU_PMU_MAX_TILES;
+	int blocker, last = -1;
+	uint64_t accesses;
+
+	attr.pinned = 1;
+	attr.exclusive = 1;
+	blocker = open_attr(&attr, -1);
+	open_running(BEATS, sim.mask, 0);
+	for (int i = 0; i < nr_events; i++)
+		last = open_running(UNAVAILABLE, sim.mask, 0);
+	EXPECT_EQ(0, reading(last).running);
+
+	accesses = sim_accesses(&sim);
+	disable(blocker);
+	WAIT_UNTIL(reading(last).running);
+	EXPECT_LT(sim_accesses(&sim) - accesses, nr_events * links);
+}
+
+/* More counters than one pass may program: the rest follow, and that time is a gap. */
+TEST_F(limits, a_huge_event_starts_in_steps)
+{
+	struct sim sim = sim_add("910b", GPU_PMU_MAX_TILES), other = sim_add("910b", 4);
+	int gap = open_running(UNAVAILABLE, 0, 0), fd = open_running(AIV(CYCLES), 0, 0);
+
+	WAIT_UNTIL(!rising(gap));
+	EXPECT_GT(count(gap), 0);
+	inject(&sim, 0, 0, "aiv_cycles", 3);
+	inject(&other, 3, 49, "aiv_cycles", 40);
+	EXPECT_EQ(43, count(fd));
 }
 
 TEST_F(limits, the_largest_machine_counts_exactly)
@@ -105,14 +163,12 @@ TEST_F(limits, the_largest_machine_counts_exactly)
 	struct sim sims[GPU_PMU_MAX_DEVICES];
 	uint64_t values[GROUP], sum = 0;
 
-	/* Beats and NOPs of both links of each tile: 4096 events in all. */
+	/* The beats of both links of each tile: 2048 events in all. */
 	for (int d = 0; d < nr_devices; d++) {
 		sims[d] = sim_add("vega20", GPU_PMU_MAX_TILES);
 		leaders[d] = open_leader(BEATS | TILE(0), sims[d].mask, 1);
 		for (int i = 1; i < GROUP; i++)
-			open_sibling(leaders[d],
-				     (i < 32 ? BEATS : XGMI(NOPS_TX)) | TILE(i / 2 % 16),
-				     sims[d].mask, BIT(i % 2));
+			open_sibling(leaders[d], BEATS | TILE(i / 2), sims[d].mask, BIT(i % 2));
 		enable(leaders[d]);
 	}
 	all = open_running(BEATS, 0, 0);

@@ -36,7 +36,7 @@ synthetic_mi300()
 	put "$table" 0 4 $((360 | 1 << 16 | 5 << 24))
 }
 
-# Also makes $swap, which puts a new table in place and has it read.
+# Also makes $swap, which puts a new table in place.
 feed_card()
 {
 	need_perf
@@ -46,7 +46,6 @@ feed_card()
 	cat >"$swap" <<-END
 		#!/bin/sh
 		cp "\$1" $table.new && mv $table.new $table
-		$flush
 	END
 	chmod +x "$swap"
 }
@@ -76,12 +75,59 @@ energy_from_real_mi100_captures()
 	expect_in "$tmp/out" '^ +370\.00 Joules +gpu/energy/'
 }
 
+# A hwmon card whose daemon reads only when it is asked. "$use J" uses so many joules.
+feed_slow_meter()
+{
+	need_perf
+	add_card 0x0001
+	mkdir -p "$device/hwmon/hwmon0"
+	echo DRIVER=example >"$device/uevent"
+	meter=$device/hwmon/hwmon0/energy1_input use=$tmp/use
+	echo 1000000 >"$meter"
+	cat >"$use" <<-END
+		#!/bin/sh
+		echo \$((\$(cat $meter) + \$1 * 1000000)) >$meter.new && mv $meter.new $meter
+	END
+	chmod +x "$use"
+	start_daemon 'c1:00.0: dev' --sysfs "$tmp/sys" --simulated --interval 60000
+	daemon=$job
+}
+
+last_moment_of_a_run_is_counted()
+{
+	feed_slow_meter
+	expect "15.00 0" "$(counts gpu/energy/,gpu/unavailable/ "$use" 15)"
+	perf stat -x ';' -r 3 -e gpu/energy/ -- "$use" 7 2>"$tmp/out"
+	expect_in "$tmp/out" '^7\.00;Joules;gpu/energy/;0\.00%'
+}
+
+run_begun_in_a_stall_gets_nothing_from_before()
+{
+	feed_slow_meter
+	background perf stat -o /dev/null -e gpu/energy/ -- sh -c "touch $tmp/begun; exec sleep 999"
+	wait_until test -e "$tmp/begun"
+	kill -STOP "$daemon"
+	"$use" 1204
+
+	counts gpu/energy/,gpu/unavailable/ sh -c "kill -CONT $daemon; $flush; $use 110" >"$tmp/out"
+	expect_in "$tmp/out" '^110\.00 [1-9][0-9]+$'
+	killall sleep
+}
+
+stopped_daemon_shows_in_the_gap_term()
+{
+	feed_slow_meter
+	counts gpu/energy/,gpu/unit=1,event=2,gap/ sh -c "kill -STOP $daemon; $use 5" >"$tmp/out"
+	kill -CONT "$daemon"
+	expect_in "$tmp/out" '^0\.00 [1-9][0-9]{8,}$'
+}
+
 interval_is_in_sysfs()
 {
 	synthetic_mi300
 	feed_card --simulated --interval 250
-	expect "250 100" "$(cat /sys/class/gpu_pmu/dev*/poll_interval_ms \
-		/sys/class/gpu_pmu/dev*/refresh_ms | xargs)"
+	cd /sys/class/gpu_pmu/dev*
+	expect "250 100 100" "$(cat poll_interval_ms refresh_ms refresh/energy | xargs)"
 }
 
 second_daemon()
@@ -115,4 +161,6 @@ bad_command_lines()
 }
 
 run_cases beats_from_a_synthetic_mi300_table energy_from_real_mi100_captures \
-	interval_is_in_sysfs second_daemon no_gpu not_root bad_command_lines
+	last_moment_of_a_run_is_counted run_begun_in_a_stall_gets_nothing_from_before \
+	stopped_daemon_shows_in_the_gap_term interval_is_in_sysfs second_daemon no_gpu not_root \
+	bad_command_lines

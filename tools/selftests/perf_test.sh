@@ -41,6 +41,15 @@ headline()
 	expect_in "$tmp/out" "^ +11111111 beats +$beats/ *$"
 }
 
+cpu_list_is_refused_and_one_cpu_counts()
+{
+	setup
+	[ "$(nproc)" -gt 1 ] || skip "needs two CPUs"
+	perf stat -C 1 -e "$beats"/ -- "$send" 2>"$tmp/out"
+	expect_in "$tmp/out" "^ +11111111 beats"
+	expect_failure 255 'File exists' perf stat -C 0,1 -e "$beats"/ -- true
+}
+
 selectors()
 {
 	setup
@@ -210,6 +219,7 @@ test_oa_ratios()
 	done
 }
 
-run_cases headline selectors system_wide_counts_once groups raw_event intervals json repeats \
+run_cases headline selectors system_wide_counts_once cpu_list_is_refused_and_one_cpu_counts \
+	groups raw_event intervals json repeats \
 	list failed_arming_is_not_a_zero record_by_frequency record_by_count record_a_group \
 	record_with_cpu_clock_as_leader record_in_overwrite_mode record_oa_reports test_oa_ratios

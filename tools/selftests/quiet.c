@@ -28,9 +28,14 @@ static uint64_t one(const char *line)
 	return 1;
 }
 
+int nr_timers(const char *function)
+{
+	return (int)sum_lines("/proc/timer_list", function, one);
+}
+
 int nr_module_timers(void)
 {
-	return (int)sum_lines("/proc/timer_list", "[gpu_pmu]", one);
+	return nr_timers("[gpu_pmu]");
 }
 
 static uint64_t sum_cpus(const char *line)

@@ -100,6 +100,25 @@ a_reset_is_a_gap()
 	expect '7|0 simulated gap|simulated' "$(values xgmi_beats_tx) $(marks xgmi_beats_tx)"
 }
 
+a_lost_reading_marks_only_its_own_event()
+{
+	card=$tmp/sys/class/drm/card0/device
+	mkdir -p "$card"
+	printf 'DRIVER=amdgpu\nPCI_SLOT_NAME=0000:c1:00.0\n' >"$card/uevent"
+	echo 0x74a1 >"$card/device"
+	# An MI300's table, revision 1.5, with every counter zero.
+	{ printf '\150\1\1\5' && head -c 356 /dev/zero; } >"$card/gpu_metrics"
+	start_daemon 'c1:00.0: dev' --sysfs "$tmp/sys" --simulated --interval 60000
+
+	# All ones in the energy is no reading.
+	head -c 8 /dev/zero | tr '\0' '\377' >"$tmp/ones"
+	run_stat -e energy,xgmi_beats_tx,gpu/energy,gap/ -- sh -c \
+		"dd if=$tmp/ones of=$card/gpu_metrics bs=1 seek=88 conv=notrunc; sleep 0.2"
+	expect 'simulated gap|simulated' "$(marks energy)|$(marks xgmi_beats_tx)"
+	expect ns "$(column 9 energy+)"
+	holds "$(values energy+) >= 2e8"
+}
+
 two_sets()
 {
 	write_xml "$(set_xml First 1 TGL "$(counter Half float 'B 0 READ GPU_CLOCK 0 READ FDIV')" \
@@ -186,4 +205,5 @@ bad_command_lines()
 
 run_cases one_row_for_each_gpu selectors_and_places six_links_are_split \
 	each_pass_has_its_own_time counters_that_others_hold a_gpu_that_lacks_it a_reset_is_a_gap \
+	a_lost_reading_marks_only_its_own_event \
 	oa_sets no_module_or_daemon no_permission bad_names bad_command_lines

@@ -138,11 +138,15 @@ static void take_batch(struct stream *stream, const struct sample *sample)
 	struct gpu_pmu_batch batch;
 	const uint32_t *report;
 	struct tile *tile;
+	bool withdrawn;
 
+	/* Reports that the GPU overtook during the copy stay in the sample, and count as lost. */
 	memcpy(&batch, sample->raw, sizeof(batch));
+	withdrawn = !batch.nr_reports && batch.flags & GPU_PMU_BATCH_LOST_HW &&
+		    batch.lost >= (sample->raw_size - batch.size) / 256;
 	if (batch.version != 1 || batch.size != sizeof(batch) || batch.tile > 1 ||
 	    batch.report_size != 256 || batch.nr_reports > GPU_PMU_BATCH_MAX_REPORTS ||
-	    (sample->raw_size - batch.size) / 256 != batch.nr_reports ||
+	    ((sample->raw_size - batch.size) / 256 != batch.nr_reports && !withdrawn) ||
 	    sample->period != batch.nr_reports + batch.lost)
 		die("a bad batch header");
 
@@ -621,6 +625,39 @@ TEST_F(stream, clocks_are_paired)
 	EXPECT_GE(batch->cpu_time, before);
 	EXPECT_LE(batch->cpu_time, now_ns());
 	EXPECT_EQ((uint32_t)batch->gpu_time / PERIOD * PERIOD, stream.tiles[0].last[TIME]);
+}
+
+/* Fails each access of a stop in turn. One is the look for an overflow that follows the copy. */
+TEST_F(stream, copy_that_cannot_be_vouched_for_is_lost_in_its_own_batch)
+{
+	const uint32_t nr = 20;
+	int nr_withdrawn = 0;
+
+	sim_set(&self->sim, "rate", "0 0 oa_timestamp 0");
+	for (int access = 1; access <= 8; access++) {
+		struct stream stream = start(stream_attr(self, TILE(0), 1000), 64);
+		struct gpu_pmu_batch batch;
+		struct sample sample;
+
+		produce(&self->sim, 0, nr);
+		sim_set(&self->sim, "fail_access", text("%d", access));
+		disable(stream.ring.fd);
+		sim_set(&self->sim, "fail_access", "0");
+
+		while (ring_next(&stream.ring, &sample)) {
+			memcpy(&batch, sample.raw, sizeof(batch));
+			EXPECT_EQ(sample.period, batch.nr_reports + batch.lost);
+			if (batch.nr_reports || sample.raw_size < nr * 256)
+				continue;
+			EXPECT_EQ(nr, batch.lost);
+			EXPECT_TRUE(batch.flags & GPU_PMU_BATCH_LOST_HW);
+			EXPECT_EQ(nr, count(stream.ring.fd));
+			nr_withdrawn++;
+		}
+		munmap(stream.ring.page, getpagesize() + 64 * 1024);
+		close(stream.ring.fd);
+	}
+	EXPECT_LE(1, nr_withdrawn);
 }
 
 TEST_HARNESS_MAIN

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Everything at once, at random, under two witness events that must stay exact.
+ * Everything at once, at random: first under two witness events that must stay exact, and then
+ * with the module itself coming and going.
  * STRESS_OPS and STRESS_SEED set the length and the seed.
  */
 #include <kselftest_harness.h>
@@ -38,6 +39,7 @@ FIXTURE_SETUP(stress)
 		SKIP(return, "%s", missing_modules());
 
 	self->home = pmu_cpu();
+	write_file(PMU_DIR "/cpumask", "0");
 	self->paranoid = (int)read_number(PARANOID);
 	write_file(PARANOID, "-1");
 }
@@ -62,6 +64,7 @@ TEST_F_TIMEOUT(stress, witnesses_stay_exact, INT_MAX)
 	run_prepare(setting("STRESS_OPS", 40000), setting("STRESS_SEED", 1));
 	run_process(&daemon_actor);
 	WAIT_UNTIL(masks[FED_KILLED] && masks[FED_STOPPED]);
+	run_process(&command_actor);
 	devices_add();
 	witness_start();
 	events_init();
@@ -76,6 +79,21 @@ TEST_F_TIMEOUT(stress, witnesses_stay_exact, INT_MAX)
 	oa_remove_all();
 	rmmod("gpu_pmu_sim");
 	rmmod("gpu_pmu");
+}
+
+/* Its operations are far slower, so there are fewer. */
+TEST_F_TIMEOUT(stress, module_reloads_under_its_users, INT_MAX)
+{
+	rmmod("gpu_pmu_sim");
+	run_prepare(setting("STRESS_OPS", 40000) / 50, setting("STRESS_SEED", 1));
+	reloads_init();
+	run_process(&reload_command_actor);
+	run_thread(&leader_actor);
+	run_thread(&leader_actor);
+	run_thread(&reload_cpu_actor);
+	run_thread(&module_actor);
+
+	EXPECT_TRUE(run_finish());
 }
 
 TEST_HARNESS_MAIN

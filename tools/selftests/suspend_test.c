@@ -28,7 +28,6 @@ static const struct {
 
 FIXTURE(outage) {
 	struct sim sim;
-	int home;
 	unsigned int delay;
 	char mem_sleep[16];
 };
@@ -36,7 +35,6 @@ FIXTURE(outage) {
 FIXTURE_VARIANT(outage) {
 	bool system;
 	bool announced;
-	int cpu;
 };
 
 FIXTURE_VARIANT_ADD(outage, reset) {
@@ -51,21 +49,13 @@ FIXTURE_VARIANT_ADD(outage, suspend) {
 	.system = true, .announced = true
 };
 
-FIXTURE_VARIANT_ADD(outage, suspend_of_the_pmus_cpu) {
-	.system = true, .announced = true, .cpu = 1
-};
-
 FIXTURE_SETUP(outage)
 {
 	if (missing_setup())
 		SKIP(return, "%s", missing_setup());
 	if (variant->system && (!exists(PM_TEST) || !strstr(read_file(MEM_SLEEP), "deep")))
 		SKIP(return, "needs pm_test, and suspend to RAM");
-	if (variant->cpu && missing_hotplug())
-		SKIP(return, "%s", missing_hotplug());
 
-	self->home = pmu_cpu();
-	write_file(PMU_DIR "/cpumask", text("%d", variant->cpu));
 	self->sim = sim_add_cores("vega20 tgl 910b", 1, 0x1);
 	sim_set(&self->sim, "rate", "0 0 oa_timestamp 0");
 	if (!variant->system)
@@ -87,7 +77,7 @@ FIXTURE_TEARDOWN_PARENT(outage)
 		write_file(PM_TEST_DELAY, text("%u", self->delay));
 		write_file(MEM_SLEEP, self->mem_sleep);
 	}
-	WAIT_UNTIL(!try_write(PMU_DIR "/cpumask", text("%d", self->home)));
+	write_file(PMU_DIR "/cpumask", "0");
 	oa_remove_all();
 	modules_restore();
 }
@@ -132,6 +122,25 @@ TEST_F(outage, counts_go_on)
 		EXPECT_EQ(2100 + 2 * i, count(fds[i]));
 	EXPECT_EQ(0, reading(disabled).enabled);
 	EXPECT_EQ(0, pmu_cpu());
+}
+
+TEST_F(outage, events_on_another_cpu_refuse_only_a_suspend)
+{
+	int fd;
+
+	if (!exists(CPU1_ONLINE))
+		SKIP(return, "needs CPU 1, and CPU hotplug");
+
+	write_file(PMU_DIR "/cpumask", "1");
+	fd = open_running(BEATS, 0, 0);
+	if (variant->system)
+		EXPECT_EQ(-EBUSY, try_write("/sys/power/state", "mem"));
+	inject_beats(&self->sim, 0, 0, 7);
+	EXPECT_EQ(7, count(fd));
+
+	close(fd);
+	go_through(variant, &self->sim);
+	EXPECT_EQ(!variant->system, pmu_cpu());
 }
 
 TEST_F(outage, samples_add_up)

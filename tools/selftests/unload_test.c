@@ -8,6 +8,7 @@
 
 #include "feed.h"
 #include "insmod.h"
+#include "quiet.h"
 #include "ring.h"
 
 #define CYCLES 200
@@ -73,6 +74,18 @@ TEST_F_TIMEOUT(unload, cycles, 200)
 	free(first);
 }
 
+TEST_F(unload, cpumask_of_a_new_module_can_be_written)
+{
+	if (missing_hotplug())
+		SKIP(return, "%s", missing_hotplug());
+
+	rmmod("gpu_pmu_sim");
+	rmmod("gpu_pmu");
+	insmod("gpu_pmu", "");
+	EXPECT_EQ(0, try_write(PMU_DIR "/cpumask", "1"));
+	EXPECT_EQ(0, try_write(PMU_DIR "/cpumask", "0"));
+}
+
 /* Leaves the event as the module's only user. */
 static struct ring lone_event(void)
 {
@@ -123,6 +136,68 @@ TEST_F(unload, refused_under_the_software_leader_of_a_closed_event)
 	read_group(leader, &value, 1);
 	close(leader);
 	rmmod("gpu_pmu");
+}
+
+/* An offline used to empty the context's list of events, which then passed for having none. */
+TEST_F(unload, refused_under_a_software_leader_whose_cpu_is_told_to_go_offline)
+{
+	uint64_t value;
+	int leader;
+
+	if (missing_hotplug())
+		SKIP(return, "%s", missing_hotplug());
+
+	sim_add("vega20", 1);
+	write_file(PMU_DIR "/cpumask", "1");
+	leader = open_clock_leader();
+	close(open_sibling(leader, BEATS, 0, 0));
+	sim_remove_all();
+	rmmod("gpu_pmu_sim");
+
+	EXPECT_EQ(-EBUSY, try_write(CPU1_ONLINE, "0"));
+	write_file(CPU1_ONLINE, "1");
+	usleep(500000);
+	ASSERT_EQ(-EWOULDBLOCK, try_rmmod("gpu_pmu"));
+	read_group(leader, &value, 1);
+	close(leader);
+	rmmod("gpu_pmu");
+}
+
+TEST_F(unload, refused_under_the_software_sibling_of_a_closed_event)
+{
+	struct perf_event_attr clock = clock_attr();
+	int leader, sibling;
+
+	sim_add("vega20", 1);
+	leader = open_leader(BEATS, 0, 0);
+	sibling = open_attr(&clock, leader);
+	close(leader);
+	sim_remove_all();
+	rmmod("gpu_pmu_sim");
+
+	usleep(300000);
+	ASSERT_EQ(-EWOULDBLOCK, try_rmmod("gpu_pmu"));
+	close(sibling);
+	rmmod("gpu_pmu");
+}
+
+/* perf leaves its timer queued, in memory that it frees with the PMU. */
+TEST_F(unload, leaves_no_rotation_timer)
+{
+	int fds[3];
+
+	sim_add("vega20", 1);
+	write_file(PMU_DIR "/perf_event_mux_interval_ms", "1000000");
+	for (int i = 0; i < 3; i++)
+		fds[i] = open_running(XGMI(NOPS_TX) + i, 0, 0);
+	for (int i = 0; i < 3; i++)
+		close(fds[i]);
+	sim_remove_all();
+	rmmod("gpu_pmu_sim");
+
+	ASSERT_LE(1, nr_timers("perf_mux_hrtimer_handler"));
+	rmmod("gpu_pmu");
+	EXPECT_EQ(0, nr_timers("perf_mux_hrtimer_handler"));
 }
 
 TEST_F(unload, refused_under_a_feed)

@@ -115,11 +115,48 @@ static int expect_refusal(struct gpu_pmu_device *dev, const struct gpu_pmu_unit_
 	expect_refusal(dev, &unit, expected, __LINE__);		\
 })
 
+/* A stream that is refused before any of these is called. */
+static int stream_start(void *priv, u64 *period) { return -EIO; }
+static void stream_stop(void *priv) { }
+static int stream_poll(void *priv, bool *lost) { return -EIO; }
+static void stream_peek(void *priv, struct gpu_pmu_span *span) { }
+static void stream_consume(void *priv, unsigned int nr) { }
+static int stream_mark(void *priv, u32 value) { return -EIO; }
+static u64 stream_clock(void *priv) { return 0; }
+
+/* Tries a stream with @change made to its description or its ops. */
+#define STREAM_REFUSED(change)							\
+({										\
+	struct gpu_pmu_stream_ops ops = {					\
+		.start = stream_start, .stop = stream_stop, .poll = stream_poll,\
+		.peek = stream_peek, .consume = stream_consume,			\
+		.mark = stream_mark, .clock = stream_clock,			\
+	};									\
+	struct gpu_pmu_event_info event = { .id = GPU_PMU_OA_REPORT };		\
+	struct gpu_pmu_unit_info unit = {					\
+		.id = GPU_PMU_UNIT_OA, .events = &event, .nr_events = 1,	\
+		.ops = &widget_ops, .poll_ms = 50,				\
+		.stream = { &ops, GPU_PMU_FORMAT_OA_GEN12, 256, 512, 1000000 },	\
+	};									\
+										\
+	(change);								\
+	expect_refusal(dev, &unit, -EINVAL, __LINE__);				\
+})
+
+static int check_stream_refusals(struct gpu_pmu_device *dev)
+{
+	return STREAM_REFUSED(unit.stream.clock_hz = 0) ?:
+	       STREAM_REFUSED(unit.stream.report_size = 0) ?:
+	       STREAM_REFUSED(unit.stream.capacity = 1) ?:
+	       STREAM_REFUSED(ops.mark = NULL);
+}
+
 static int check_refusals(struct gpu_pmu_device *dev)
 {
 	static const struct gpu_pmu_unit_ops no_ops;
 
-	return REFUSED(-EEXIST, unit.tile = 0) ?:
+	return check_stream_refusals(dev) ?:
+	       REFUSED(-EEXIST, unit.tile = 0) ?:
 	       REFUSED(-EEXIST, unit.tile = GPU_PMU_TILE_COMMON) ?:
 	       REFUSED(-ERANGE, unit.tile = 2) ?:
 	       REFUSED(-EINVAL, unit.name = "Widget") ?:

@@ -102,7 +102,7 @@ struct perf_event_attr invalid_event(void)
 
 	switch (below(9)) {
 	case 0:
-		attr.config |= BIT(25 + below(7));
+		attr.config |= BIT(26 + below(6));
 		break;
 	case 1:
 		attr.config &= ~GPU_PMU_CONFIG_UNIT;

@@ -33,7 +33,6 @@ static struct slot {
 	bool was_reset;
 } slots[NR_SLOTS];
 
-static atomic_bool no_sampling;
 static __thread bool patient, unprivileged;
 
 static bool is_free(const struct slot *slot)
@@ -146,15 +145,12 @@ static enum outcome fill(struct slot *slot, struct wish wish, const struct slot 
 {
 	int fd;
 
-	if (wish.attr.sample_period && no_sampling)
-		return IDLE;
-
 	wish.attr.disabled = one_in(4);
 	wish.attr.read_format = PERF_FORMAT_ID | (one_in(2) ? PERF_FORMAT_GROUP : 0);
 	/* A software event is not sent to the PMU's CPU, as a GPU event is from any. */
 	fd = try_open_at(&wish.attr, -1, wish.attr.type == PERF_TYPE_SOFTWARE ? pmu_cpu() : 0,
 			 leader ? leader->ring.fd : -1);
-	if (OUTCOME(fd, EINVAL, ENODEV, ENOSPC, EBUSY, EIO) != DONE)
+	if (OUTCOME(fd, EINVAL, ENODEV, ENOSPC, EBUSY, EIO, ENFILE) != DONE)
 		return REFUSED;
 
 	slot->wish = wish;
@@ -170,9 +166,8 @@ static enum outcome fill(struct slot *slot, struct wish wish, const struct slot 
 }
 
 /*
- * A pinned group that fails puts those behind it in error, and a move to another CPU might
- * put the witnesses behind it. So the groups that stay pinned are those that cannot fail.
- * A stream pins the group that it leads.
+ * A pinned group that fails puts the later ones in error, so only groups that cannot fail are
+ * pinned. A stream pins the group that it leads.
  */
 static bool may_open(const struct wish *wish, const struct slot *leader)
 {
@@ -198,7 +193,11 @@ static enum outcome open_wish(struct wish wish, const struct slot *leader)
 
 static struct wish any_counter(void)
 {
-	return random_event(below(ON_STREAM));
+	struct wish wish = random_event(below(ON_STREAM));
+
+	if (one_in(4))
+		wish.attr.config |= GPU_PMU_CONFIG_GAP;
+	return wish;
 }
 
 static struct wish software_event(void)
@@ -362,6 +361,29 @@ static enum outcome open_pinned(void)
 	return open_wish(wish, NULL);
 }
 
+/* Two pinned events that need six of four counters. Succeeds if one ends in error. */
+static enum outcome overcommit_pinned(void)
+{
+	struct perf_event_attr attr = gpu_attr(BEATS | TILE(0), masks[SIM_MIXED], 0);
+	enum outcome result = REFUSED;
+	struct reading value;
+	int fds[2];
+
+	attr.pinned = 1;
+	for (int i = 0; i < 2; i++) {
+		attr.config2 = 0x7 << 3 * i;
+		fds[i] = try_open_at(&attr, -1, 0, -1);
+	}
+	for (int i = 1; i >= 0; i--) {
+		if (OUTCOME(fds[i], ENODEV, ENFILE) != DONE)
+			continue;
+		if (!read(fds[i], &value, sizeof(value)))
+			result = DONE;
+		close(fds[i]);
+	}
+	return result;
+}
+
 /* Succeeds by being refused. */
 static enum outcome open_invalid(void)
 {
@@ -453,24 +475,9 @@ void events_init(void)
 		pthread_mutex_init(&slots[i].lock, NULL);
 }
 
-static void close_all(bool (*suits)(const struct slot *slot))
-{
-	for (struct slot *slot = slots; slot < slots + NR_SLOTS; slot++) {
-		pthread_mutex_lock(&slot->lock);
-		if (suits(slot))
-			shut(slot);
-		pthread_mutex_unlock(&slot->lock);
-	}
-}
-
-void events_allow_sampling(bool allow)
-{
-	no_sampling = !allow;
-	if (!allow)
-		close_all(is_sampling);
-}
-
 void events_close(void)
 {
-	close_all(is_open);
+	for (struct slot *slot = slots; slot < slots + NR_SLOTS; slot++)
+		if (slot->open)
+			shut(slot);
 }

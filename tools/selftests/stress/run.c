@@ -45,7 +45,7 @@ static __thread uint64_t random_state;
 
 atomic_uint_least64_t *masks;
 
-static void *shared_memory(size_t size)
+void *shared_memory(size_t size)
 {
 	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 

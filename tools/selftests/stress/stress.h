@@ -40,6 +40,7 @@ enum target {
 extern atomic_uint_least64_t *masks;
 
 /* run.c */
+void *shared_memory(size_t size);
 uint64_t below(uint64_t limit);
 bool one_in(unsigned int nr);
 enum outcome outcome(int err, const int *allowed, const char *what);
@@ -65,9 +66,14 @@ void attr_init(void);
 struct wish random_event(enum family family);
 struct perf_event_attr invalid_event(void);
 
+/* commands.c */
+extern const struct actor command_actor;
+enum outcome run_command(struct perf_event_attr attr);
+
 /* cpus.c */
 extern const struct actor cpu_actor;
-enum outcome overcommit_pinned(void);
+enum outcome unplug_cpu(void);
+enum outcome plug_cpu(void);
 
 /* daemons.c */
 extern const struct actor daemon_actor;
@@ -81,8 +87,11 @@ void devices_check_free(void);
 /* events.c */
 extern const struct actor user_actor, patient_actor, nobody_actor;
 void events_init(void);
-void events_allow_sampling(bool allow);
 void events_close(void);
+
+/* reloads.c */
+extern const struct actor leader_actor, module_actor, reload_command_actor, reload_cpu_actor;
+void reloads_init(void);
 
 /* sets.c */
 extern const struct actor set_actor;
@@ -90,7 +99,7 @@ uint64_t random_set(void);
 
 /* witness.c */
 void witness_start(void);
-void witness_crowd(bool on);
+enum outcome witness_crowd(void);
 void witness_pause(void);
 void witness_resume(void);
 enum outcome witness_check_fed(void);

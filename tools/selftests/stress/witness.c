@@ -54,7 +54,6 @@ enum outcome witness_check_registers(void)
 	return check(&registers);
 }
 
-/* It makes no perf call, and so goes on while a move holds up those who do. */
 static void *give(void *unused)
 {
 	uint64_t amount, due = 0;
@@ -106,11 +105,14 @@ void witness_start(void)
 	opened = true;
 }
 
-/* Two events that are older than the register witness, and want all of its pool. */
-void witness_crowd(bool on)
+/* Switches two events that are older than the register witness, and want all of its pool. */
+enum outcome witness_crowd(void)
 {
+	bool on = one_in(4);
+
 	for (size_t i = 0; i < COUNT_OF(crowd); i++)
 		control(crowd[i], on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE);
+	return DONE;
 }
 
 void witness_pause(void)
