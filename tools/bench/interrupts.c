@@ -310,6 +310,7 @@ bool bench_interrupts(void)
 		{ "XGMI counters, swapped", load_swapped_registers },
 		{ "AI Core counters", load_cores },
 		{ "streams", load_streams },
+		{}
 	};
 	const struct rlimit files = { 2 * GPU_PMU_MAX_OPEN_EVENTS, 2 * GPU_PMU_MAX_OPEN_EVENTS };
 	bool met = true;
@@ -317,7 +318,7 @@ bool bench_interrupts(void)
 	setrlimit(RLIMIT_NOFILE, &files);
 	printf("  interrupts off at the limits: longest stall and call (under %d)\n",
 	       MAX_INSTRUCTIONS);
-	for (size_t i = 0; i < sizeof(loads) / sizeof(loads[0]); i++) {
+	for (size_t i = 0; loads[i].name; i++) {
 		fflush(stdout);
 		if (!fork())
 			exit(!measure(loads[i].name, loads[i].load));

@@ -30,9 +30,9 @@ struct feed {
 	uint64_t mask;
 	uint64_t serial;
 	uint64_t features;
-	bool active;
 	uint64_t wanted[NR_CHANNELS];
 	uint32_t periods_us[NR_CHANNELS];
+	bool active;
 };
 
 void describe_default(union description *desc);

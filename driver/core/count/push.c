@@ -246,7 +246,8 @@ int gpu_pmu_push_at(struct gpu_pmu_device *dev, u64 serial, u32 flags, u64 time_
 		return gpu_pmu_refuse(-EINVAL, "%s: bad flags %#x for an update of %u counters",
 				      dev->bus_id, flags, nr);
 	if (time_ns > now)
-		return gpu_pmu_refuse(-ERANGE, "%s: an update's time is in the future", dev->bus_id);
+		return gpu_pmu_refuse(-ERANGE, "%s: an update's time is in the future",
+				      dev->bus_id);
 	if (serial > READ_ONCE(push->serial))
 		return gpu_pmu_refuse(-ERANGE, "%s: there was no request %llu", dev->bus_id,
 				      serial);

@@ -82,7 +82,8 @@ int gpu_pmu_flush(u64 gpus, unsigned int limit_ms, bool killable)
 		u64 serial = serials[gpu->index];
 
 		if (killable)
-			left = wait_event_killable_timeout(answer_wait, answered(gpu, serial), left);
+			left = wait_event_killable_timeout(answer_wait, answered(gpu, serial),
+							   left);
 		else
 			left = wait_event_timeout(answer_wait, answered(gpu, serial), left);
 		if (left < 0)

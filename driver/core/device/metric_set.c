@@ -102,7 +102,8 @@ static int add_set(struct loaded_set *loaded)
 
 	xa_for_each(&sets, id, other)
 		if (!strcmp(other->set.uuid, loaded->set.uuid))
-			return gpu_pmu_refuse(-EEXIST, "%s is set %lu already", loaded->set.uuid, id);
+			return gpu_pmu_refuse(-EEXIST, "%s is set %lu already",
+					      loaded->set.uuid, id);
 	if (nr_sets == GPU_PMU_MAX_SETS)
 		return gpu_pmu_refuse(-ENOSPC, "%d sets are loaded already", GPU_PMU_MAX_SETS);
 

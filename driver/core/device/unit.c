@@ -169,7 +169,8 @@ static int make_signals(const struct gpu_pmu_device *dev, struct gpu_pmu_unit *u
 			return gpu_pmu_refuse(-EINVAL, "%s: %s has unknown flags %#x", dev->bus_id,
 					      signal.event->name, event->flags);
 		if (event->refresh_ms > dev->refresh_ms)
-			return gpu_pmu_refuse(-ERANGE, "%s: %s has a longer refresh than its device",
+			return gpu_pmu_refuse(-ERANGE,
+					      "%s: %s has a longer refresh than its device",
 					      dev->bus_id, signal.event->name);
 		if (signal.event->per_instance != !!info->instances)
 			return gpu_pmu_refuse(-EINVAL, "%s: %s is %scounted per instance",

@@ -47,7 +47,8 @@ static int change_cpu(unsigned int cpu, const char *refused)
 	lockdep_assert_held(&cpu_mutex);
 
 	if (nr_events || (registered_pmu && perf_pmu_context_users(registered_pmu, pmu_cpu)))
-		return gpu_pmu_refuse(-EBUSY, "GPU events are open on CPU %u, so %s until they close",
+		return gpu_pmu_refuse(-EBUSY,
+				      "GPU events are open on CPU %u, so %s until they close",
 				      pmu_cpu, refused);
 
 	WRITE_ONCE(pmu_cpu, cpu);

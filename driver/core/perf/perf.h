@@ -110,7 +110,7 @@ static __always_inline void gpu_pmu_update(struct gpu_pmu_event *ev)
 static __always_inline void gpu_pmu_look(struct gpu_pmu_event *ev)
 {
 	gpu_pmu_update(ev);
-	if (ev->sel.pushed && unlikely(ev->sel.looked_jiffies != jiffies))
+	if (ev->sel.pushed && unlikely(time_is_before_jiffies(ev->sel.looked_jiffies)))
 		gpu_pmu_selection_look(&ev->sel);
 }
 
