@@ -2,6 +2,7 @@
 /*
  * Streams of OA reports, from simulated registers.
  */
+#include <fcntl.h>
 #include <kselftest_harness.h>
 #include <time.h>
 
@@ -627,20 +628,23 @@ TEST_F(stream, clocks_are_paired)
 	EXPECT_EQ((uint32_t)batch->gpu_time / PERIOD * PERIOD, stream.tiles[0].last[TIME]);
 }
 
-/* Fails each access of a stop in turn. One is the look for an overflow that follows the copy. */
+/*
+ * Fails each access of a stop in turn, until it is the look for an overflow that follows the copy.
+ * The timer's own accesses may come between, so that can take several rounds.
+ */
 TEST_F(stream, copy_that_cannot_be_vouched_for_is_lost_in_its_own_batch)
 {
 	const uint32_t nr = 20;
-	int nr_withdrawn = 0;
+	int nr_withdrawn = 0, fail = open(sim_file(&self->sim, "fail_access"), O_WRONLY);
 
 	sim_set(&self->sim, "rate", "0 0 oa_timestamp 0");
-	for (int access = 1; access <= 8; access++) {
+	for (int round = 0; round < 800 && !nr_withdrawn; round++) {
 		struct stream stream = start(stream_attr(self, TILE(0), 1000), 64);
 		struct gpu_pmu_batch batch;
 		struct sample sample;
 
 		produce(&self->sim, 0, nr);
-		sim_set(&self->sim, "fail_access", text("%d", access));
+		ASSERT_EQ(1, pwrite(fail, text("%d", 1 + round % 8), 1, 0));
 		disable(stream.ring.fd);
 		sim_set(&self->sim, "fail_access", "0");
 
@@ -657,7 +661,8 @@ TEST_F(stream, copy_that_cannot_be_vouched_for_is_lost_in_its_own_batch)
 		munmap(stream.ring.page, getpagesize() + 64 * 1024);
 		close(stream.ring.fd);
 	}
-	EXPECT_LE(1, nr_withdrawn);
+	close(fail);
+	EXPECT_EQ(1, nr_withdrawn);
 }
 
 TEST_HARNESS_MAIN
