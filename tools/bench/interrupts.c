@@ -3,47 +3,75 @@
  * The longest time with interrupts off that the limits allow. Each load fills the limits with one
  * kind of work, and is then started, rotated, sampled, read and stopped all at once.
  *
- * Both measures are upper bounds. One is the longest time for which a spinning program loses its
- * CPU, which may be to several interrupts in a row. The other is the longest system call.
+ * Two things are measured: the longest timer interrupt, from its tracepoints, and the longest
+ * system call, less the timer interrupts that fell into it.
  */
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/param.h>
 #include <sys/resource.h>
+#include <time.h>
 
 #include "../selftests/oa.h"
 #include "../selftests/ring.h"
 #include "bench.h"
 
 #define MAX_INSTRUCTIONS	20000000
-#define SPIN_NS			(700 * MSEC)
+#define TIMER_TRACEPOINT	"/sys/kernel/debug/tracing/events/irq_vectors/local_timer_"
+#define ROTATION		PMU_DIR "/perf_event_mux_interval_ms"
 
 static int fds[GPU_PMU_MAX_OPEN_EVENTS], nr_fds;
-static uint64_t longest_call;
-static struct ring ring;
+static uint64_t longest_call, longest_interrupt;
+static struct ring ring, entries, exits;
+
+static struct ring trace_timer(const char *which)
+{
+	const struct perf_event_attr attr = {
+		.type = PERF_TYPE_TRACEPOINT,
+		.size = sizeof(attr),
+		.config = read_number(text(TIMER_TRACEPOINT "%s/id", which)),
+		.sample_period = 1,
+		.sample_type = PERF_SAMPLE_TIME,
+		.use_clockid = 1,
+		.clockid = CLOCK_MONOTONIC,
+		.disabled = 1,
+	};
+
+	return ring_open(&attr, -1, 1024);
+}
+
+/* Takes the interrupts so far, and returns how long those between @from and @to took. */
+static uint64_t take_interrupts(uint64_t from, uint64_t to)
+{
+	struct sample entry, leave;
+	uint64_t sum = 0;
+
+	while (ring_next(&entries, &entry)) {
+		do {
+			if (!ring_next(&exits, &leave))
+				die("an interrupt has no end");
+		} while (leave.time < entry.time);
+
+		longest_interrupt = MAX(longest_interrupt, leave.time - entry.time);
+		if (entry.time >= from && leave.time <= to)
+			sum += leave.time - entry.time;
+	}
+	return sum;
+}
+
+static void note_call(uint64_t start)
+{
+	uint64_t end = now_ns(), took = end - start - take_interrupts(start, end);
+
+	longest_call = MAX(longest_call, took);
+}
 
 #define TIMED(call) do {						\
 	uint64_t start = now_ns();					\
 									\
 	call;								\
-	start = now_ns() - start;					\
-	longest_call = MAX(longest_call, start);			\
-	/* So that the timers do not add to the next one. */		\
-	usleep(50000);							\
+	note_call(start);						\
 } while (0)
-
-static uint64_t longest_stall(uint64_t spin_ns)
-{
-	uint64_t last = now_ns(), end = last + spin_ns, longest = 0;
-
-	while (last < end) {
-		uint64_t now = now_ns();
-
-		longest = MAX(longest, now - last);
-		last = now;
-	}
-	return longest;
-}
 
 /* Returns false at a limit. All samples go to one ring, which overwrites. */
 static bool add(struct perf_event_attr attr, int leader)
@@ -252,45 +280,62 @@ static void read_any(int fd)
 		die("reading an event: %m");
 }
 
+/* With no rotation, so that each call finds all of the load running or none of it. */
+static void time_calls(int blocker, int trigger)
+{
+	for (int i = 0; i < 4; i++) {
+		disable(blocker);
+		disable(trigger);
+		TIMED(enable(trigger));
+		usleep(500000);
+
+		TIMED(read_any(fds[i % nr_fds]));
+		TIMED(disable(fds[i % nr_fds]));
+		TIMED(enable(fds[i % nr_fds]));
+		if (nr_feeds)
+			TIMED(update_feed(i % 2));
+		usleep(500000);
+		fill_streams();
+		TIMED(enable(blocker));
+	}
+}
+
 static bool measure(const char *what, void (*load)(void))
 {
 	struct perf_event_attr attr = gpu_attr(UNAVAILABLE, sim_add("vega20", 1).mask, 0);
 	struct perf_event_attr clock = clock_attr();
-	uint64_t stall, lost;
-	int blocker;
+	int blocker, rival, trigger = open_attr(&attr, -1);
+	uint64_t rotation_ms = read_number(ROTATION);
 
 	clock.write_backward = 1;
 	ring = ring_open(&clock, -1, 1024);
+	entries = trace_timer("entry");
+	exits = trace_timer("exit");
 
-	/* While this is enabled nothing else runs. Its flexible twin keeps perf rotating. */
+	/* While the blocker is enabled nothing else runs. The rival makes the load take turns. */
 	attr.exclusive = 1;
-	open_attr(&attr, -1);
+	rival = open_attr(&attr, -1);
 	attr.pinned = 1;
 	blocker = open_attr(&attr, -1);
 	load();
 
+	enable(exits.fd);
+	enable(entries.fd);
 	disable(blocker);
-	stall = longest_stall(SPIN_NS);
-	for (int i = 0; i < MIN(nr_fds, 4); i++) {
-		TIMED(read_any(fds[i]));
-		TIMED(disable(fds[i]));
-		TIMED(enable(fds[i]));
-	}
-	for (int i = 0; i < 4; i++) {
-		if (nr_feeds)
-			TIMED(update_feed(i % 2));
-		fill_streams();
-		TIMED(enable(blocker));
-		disable(blocker);
-		/* Each round stops the events at another point of their rotation. */
-		lost = longest_stall((130 + 40 * i) * MSEC);
-		stall = MAX(stall, lost);
-	}
+	sleep(5);
+	close(rival);
 	enable(blocker);
 
-	printf("    %-26s %5d events %9lu %9lu%s\n", what, nr_fds, stall, longest_call,
-	       MAX(stall, longest_call) < MAX_INSTRUCTIONS ? "" : " MISSED");
-	return MAX(stall, longest_call) < MAX_INSTRUCTIONS;
+	write_file(ROTATION, "20000");
+	usleep(100000);
+	time_calls(blocker, trigger);
+	write_file(ROTATION, text("%lu", rotation_ms));
+	/* perf keeps the long interval until its timer has fired. */
+	sleep(21);
+
+	printf("    %-26s %5d events %9lu %9lu%s\n", what, nr_fds, longest_interrupt, longest_call,
+	       MAX(longest_interrupt, longest_call) < MAX_INSTRUCTIONS ? "" : " MISSED");
+	return MAX(longest_interrupt, longest_call) < MAX_INSTRUCTIONS;
 }
 
 bool bench_interrupts(void)
@@ -316,7 +361,7 @@ bool bench_interrupts(void)
 	bool met = true;
 
 	setrlimit(RLIMIT_NOFILE, &files);
-	printf("  interrupts off at the limits: longest stall and call (under %d)\n",
+	printf("  interrupts off at the limits: longest interrupt and call (under %d)\n",
 	       MAX_INSTRUCTIONS);
 	for (size_t i = 0; loads[i].name; i++) {
 		fflush(stdout);

@@ -70,9 +70,9 @@ void gpu_pmu_selection_free(struct gpu_pmu_selection *sel)
 static const struct gpu_pmu_gap *gap_clock(const struct gpu_pmu_selection *sel,
 					   const struct gpu_pmu_gpu *gpu)
 {
-	unsigned int nr_before = hweight64(sel->gpus & (BIT_ULL(gpu->index) - 1));
-
-	return sel->gaps ? &sel->gaps[nr_before] : &gpu->gap;
+	if (!sel->gaps)
+		return &gpu->gap;
+	return &sel->gaps[hweight64(sel->gpus & (BIT_ULL(gpu->index) - 1))];
 }
 
 /* The sum of the selection's gap clocks. All events of one latch read a clock at one time. */

@@ -58,9 +58,14 @@ static int check_attr(const struct gpu_pmu_query *q, struct perf_event *event)
 	return 0;
 }
 
+static bool is_kind(const struct gpu_pmu_query *q, enum gpu_pmu_kind kind)
+{
+	return q->entry && q->entry->kind == kind;
+}
+
 static bool is_stream(const struct gpu_pmu_query *q)
 {
-	return q->entry && q->entry->kind == GPU_PMU_KIND_STREAM;
+	return is_kind(q, GPU_PMU_KIND_STREAM);
 }
 
 static int decode_stream(struct gpu_pmu_query *q, const struct perf_event_attr *attr)
@@ -106,7 +111,7 @@ static int decode(struct gpu_pmu_query *q, const struct perf_event_attr *attr)
 		return refuse(q, -EINVAL, "unknown event %#x of unit %s", id, unit_name);
 	q->name = q->entry->name;
 	/* On gpu/unavailable/ the gap term changes nothing. */
-	q->gap &= q->entry->kind != GPU_PMU_KIND_GAP;
+	q->gap &= !is_kind(q, GPU_PMU_KIND_GAP);
 	if (q->entry->needs_set && !(attr->config & GPU_PMU_CONFIG_SET))
 		return refuse(q, -EINVAL, "%s needs a metric set: add set=", q->name);
 
@@ -115,8 +120,12 @@ static int decode(struct gpu_pmu_query *q, const struct perf_event_attr *attr)
 
 static unsigned int weight(const struct gpu_pmu_query *q)
 {
-	unsigned int each = is_stream(q) ? STREAM_WEIGHT : q->gap ? GAP_WEIGHT : PLAIN_WEIGHT;
+	unsigned int each = PLAIN_WEIGHT;
 
+	if (is_stream(q))
+		each = STREAM_WEIGHT;
+	else if (q->gap || is_kind(q, GPU_PMU_KIND_GAP))
+		each = GAP_WEIGHT;
 	return EVENT_WEIGHT + q->nr_counters * each;
 }
 
@@ -276,7 +285,7 @@ static struct gpu_pmu_event *event_alloc(const struct gpu_pmu_query *q, struct p
 	ev->opener = current->pid;
 	ev->asked_cpu = event->cpu;
 	ev->by_time = event->attr.freq && event->attr.sample_freq;
-	ev->counts_losses = q->entry && q->entry->kind == GPU_PMU_KIND_LOST;
+	ev->counts_losses = is_kind(q, GPU_PMU_KIND_LOST);
 	INIT_LIST_HEAD(&ev->off);
 	timerqueue_init(&ev->due);
 

@@ -17,7 +17,7 @@ static DEFINE_PER_CPU(enum read_txn, read_txn);
  * last count. The throttle lasts until @throttled_until.
  */
 #define TIME_SHARE	4
-#define BURST_NS	(8 * NSEC_PER_MSEC)
+#define BURST_NS	(4 * NSEC_PER_MSEC)
 
 static DEFINE_PER_CPU(u64, throttled_until);
 
