@@ -49,7 +49,7 @@ struct named_event {
 /**
  * struct stat_set - an OA set of -M
  * @equations: from the XML, or NULL for the plain counters
- * @counters: those
+ * @counters: the plain counters, for a set with no equations
  * @loaded: as the kernel has it
  * @fresh: it was loaded for this run
  * @units: the tiles that it suits
@@ -74,7 +74,7 @@ struct gpu_metrics {
 /**
  * struct job - one gpupmu stat
  * @options: as given
- * @misused: they contradict each other
+ * @misused: the options contradict each other, so the exit status is 2
  * @ctx: scanned once, so that its handles last
  * @gpus: those of --gpu, or all; @report has their number
  * @metrics: for each of them
@@ -89,7 +89,7 @@ struct gpu_metrics {
  * @counters: of GPUs
  * @cpu: of the command
  * @report: the latest
- * @totals: of its rows
+ * @totals: each row's sum over all intervals so far
  * @names: made for its rows
  * @nr_names: how many
  */
