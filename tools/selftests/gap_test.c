@@ -189,6 +189,24 @@ TEST_F(gap, event_begun_while_its_counter_is_left_out_gets_nothing_from_before)
 	EXPECT_EQ(23, count(late));
 }
 
+TEST_F(gap, reading_from_before_the_start_is_no_baseline_for_a_new_counter)
+{
+	int leader = open_clock_leader(), fd;
+	struct feed frozen;
+
+	feed_open_event(&self->feed, ENERGY, 0, 0);
+	push_first(&self->feed, AT_T0_L0);
+	frozen = self->feed;
+	fd = open_sibling(leader, BEATS, 0, 0);
+	enable(leader);
+
+	feed_push(&frozen, AT_T0_L0, 4);
+	feed_take(&self->feed);
+	feed_push(&self->feed, AT_T0_L0, 1200);
+	feed_push(&self->feed, AT_T0_L0, 110);
+	EXPECT_EQ(110, count(fd));
+}
+
 TEST_F(gap, event_begun_long_after_an_update_asks_for_a_baseline)
 {
 	int fd, gpu;

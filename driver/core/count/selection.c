@@ -131,8 +131,7 @@ void gpu_pmu_selection_start(struct gpu_pmu_selection *sel)
 		}
 		if (counter->users == 1)
 			counter->good_at = gpu->push.read_at;
-		/* A counter that is not primed drops its next amount for every event. */
-		if (!counter->primed || (gpu_pmu_counter_listed(counter) && !stale))
+		if (gpu_pmu_counter_listed(counter) && !stale)
 			continue;
 
 		if (!asked)
