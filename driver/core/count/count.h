@@ -284,7 +284,7 @@ struct gpu_pmu_push {
  * @jobs: mask of the pending &enum gpu_pmu_job (atomic)
  * @logged: causes that were queued for the log since it last said "available again"
  * @unwritten: causes that are still in that queue
- * @log_limit: keeps a device that flaps from filling the log
+ * @log_limit: keeps a device that flaps from filling the log (gpu_pmu_mutex)
  */
 struct gpu_pmu_gpu {
 	unsigned int index;
@@ -612,6 +612,7 @@ enum gpu_pmu_job {
 void gpu_pmu_defer(struct gpu_pmu_gpu *gpu, enum gpu_pmu_job job);
 void gpu_pmu_log(struct gpu_pmu_gpu *gpu, enum gpu_pmu_cause cause);
 void gpu_pmu_log_review(struct gpu_pmu_gpu *gpu);
+void gpu_pmu_log_reset(struct gpu_pmu_gpu *gpu);
 void gpu_pmu_deferred_exit(void);
 
 /* unavailable.c */

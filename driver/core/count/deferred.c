@@ -28,9 +28,12 @@ static bool write_log(struct gpu_pmu_gpu *gpu)
 {
 	unsigned long flags, causes;
 	unsigned int i;
-	bool back;
+	bool allowed, back;
 
-	if (!__ratelimit(&gpu->log_limit))
+	mutex_lock(&gpu_pmu_mutex);
+	allowed = __ratelimit(&gpu->log_limit);
+	mutex_unlock(&gpu_pmu_mutex);
+	if (!allowed)
 		return false;
 
 	flags = gpu_pmu_lock();
@@ -122,6 +125,17 @@ void gpu_pmu_log_review(struct gpu_pmu_gpu *gpu)
 		gpu_pmu_log(gpu, cause);
 	if (gpu->logged && !gpu->gap.nr_reasons)
 		gpu_pmu_defer(gpu, GPU_PMU_JOB_LOG);
+}
+
+/* For a device with no open events, which must not inherit the lines or the limit of the last. */
+void gpu_pmu_log_reset(struct gpu_pmu_gpu *gpu)
+{
+	lockdep_assert_held(&gpu_pmu_mutex);
+
+	gpu->unwritten = 0;
+	ratelimit_default_init(&gpu->log_limit);
+	/* A line that is held back is written later, so there is no loss to report. */
+	ratelimit_set_flags(&gpu->log_limit, RATELIMIT_MSG_ON_RELEASE);
 }
 
 void gpu_pmu_deferred_exit(void)

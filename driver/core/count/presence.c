@@ -77,6 +77,8 @@ void gpu_pmu_attach(struct gpu_pmu_device *dev)
 		gpu_pmu_counter_disconnect(counter);
 	rbtree_postorder_for_each_entry_safe(counter, next, &gpu->counters, rb)
 		gpu_pmu_counter_rebind(counter);
+	if (!gpu->nr_claims)
+		gpu_pmu_log_reset(gpu);
 	gpu->dev = dev;
 	gpu->present = true;
 	gpu_pmu_push_restart(gpu);
@@ -187,9 +189,6 @@ void gpu_pmu_count_init(void)
 		INIT_LIST_HEAD(&gpu->active);
 		mutex_init(&gpu->enable_mutex);
 		INIT_WORK(&gpu->enable_work, sync_units_work);
-		ratelimit_default_init(&gpu->log_limit);
-		/* A line that is held back is written later, so there is no loss to report. */
-		ratelimit_set_flags(&gpu->log_limit, RATELIMIT_MSG_ON_RELEASE);
 	}
 	gpu_pmu_poll_init();
 }

@@ -20,6 +20,7 @@
 /**
  * struct pass - the scheduling pass that a CPU is in; interrupts are off
  * @latched: the pass has begun its latch. One latch serves it all, so no counter is read twice.
+ * @reschedules: perf has added a group in it. A pass that only disables events adds none.
  * @adding: perf is adding a group
  * @added: a member of that group
  * @starting: a member of that group needs a baseline
@@ -27,6 +28,7 @@
  */
 struct pass {
 	bool latched;
+	bool reschedules;
 	bool adding;
 	struct perf_event *added;
 	bool starting;
@@ -104,16 +106,11 @@ static void start_event(struct gpu_pmu_event *ev)
 	gpu_pmu_command_watch(ev->command, ev->sel.gpus);
 }
 
-static bool is_enabled(const struct perf_event *event)
-{
-	return min(event->state, event->group_leader->state) >= PERF_EVENT_STATE_INACTIVE;
-}
-
 static void stop_event(struct gpu_pmu_event *ev)
 {
 	list_del_init(&ev->off);
 	ev->perf->hw.state = PERF_HES_STOPPED;
-	gpu_pmu_selection_stop(&ev->sel, is_enabled(ev->perf));
+	gpu_pmu_selection_stop(&ev->sel, __this_cpu_read(passes.reschedules));
 	gpu_pmu_sampling_stop(ev);
 
 	/* These two kinds can gain something from a stop, their own or a stream's. */
@@ -197,6 +194,7 @@ static void gpu_pmu_start_txn(struct pmu *pmu, unsigned int txn)
 
 	gpu_pmu_read_txn(txn & PERF_PMU_TXN_READ);
 	pass->adding = txn & PERF_PMU_TXN_ADD;
+	pass->reschedules |= pass->adding;
 	pass->added = NULL;
 	pass->starting = false;
 	pass->updated = NULL;
@@ -232,7 +230,7 @@ static void gpu_pmu_enable(struct pmu *pmu)
 	unsigned long flags;
 
 	if (!pass->latched)
-		return;
+		goto out;
 
 	flags = gpu_pmu_lock();
 	release_events_off();
@@ -248,8 +246,8 @@ static void gpu_pmu_enable(struct pmu *pmu)
 	gpu_pmu_poll_schedule();
 	gpu_pmu_unlock(flags);
 
-	pass->latched = false;
-	pass->updated = NULL;
+out:
+	*pass = (struct pass) {};
 }
 
 static const struct attribute_group *gpu_pmu_groups[] = {
