@@ -19,7 +19,8 @@
 #if defined(HAVE_PERF_DETACHED_CONTEXT)
 /* Some kernels put the __percpu on the wrong pointer. */
 #define context_of(pmu, cpu) \
-	(*per_cpu_ptr((struct perf_cpu_pmu_context * __percpu __force *)(pmu)->cpu_pmu_context, cpu))
+	(*per_cpu_ptr((struct perf_cpu_pmu_context * __percpu __force *) \
+		      (pmu)->cpu_pmu_context, cpu))
 #define PMU_REFERENCES		1
 #elif defined(HAVE_PERF_PMU_CONTEXT)
 #define context_of(pmu, cpu)	per_cpu_ptr((pmu)->cpu_pmu_context, cpu)

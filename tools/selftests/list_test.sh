@@ -71,7 +71,7 @@ sections_and_gpus_can_be_chosen()
 
 	for key in "$index" "dev$index" APU gpu-apu; do
 		list gpus metrics --gpu "$key"
-		has "^$index +Simulated feed +apu +GPU-apu +1 +60500 ms "
+		has "^$index +Simulated feed +apu +GPU-apu +1 +6900 ms "
 		has "^Power \(GPUs $index\)"
 		expect_lines 0 'arcturus|^(Link|EVENT) '
 	done

@@ -63,8 +63,8 @@ static void describe(int fd, const char *path, unsigned int refresh_ms)
 	*gpu = (struct gpu_pmu_feed_describe) {
 		.flags = GPU_PMU_DEVICE_SIMULATED,
 		.nr_tiles = 1,
-		/* It sends ten times a second, so a busy machine makes no gap. */
-		.interval_ms = GPU_PMU_MAX_INTERVAL_MS,
+		/* It sends ten times a second, so each update is fresh until the next. */
+		.interval_ms = 6400,
 		.refresh_ms = refresh_ms,
 		.name = "Simulated feed",
 		.source = "steady_feed",
