@@ -21,7 +21,11 @@
 #include <linux/spinlock.h>
 #include <linux/workqueue.h>
 
+#include "compat/cleanup.h"
 #include "core/log.h"
+
+#undef pr_fmt
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
 /* Where the counts of a signal come from. */
 enum gpu_pmu_kind {
@@ -478,23 +482,26 @@ extern raw_spinlock_t gpu_pmu_count_lock;
 DECLARE_PER_CPU(bool, gpu_pmu_locking);
 
 static inline unsigned long gpu_pmu_lock(void)
-	__acquires(&gpu_pmu_count_lock)
 {
 	unsigned long flags;
 
 	local_irq_save(flags);
 	__this_cpu_write(gpu_pmu_locking, true);
 	raw_spin_lock(&gpu_pmu_count_lock);
+	__release(&gpu_pmu_count_lock); /* sparse cannot see where a guard ends */
 	return flags;
 }
 
 static inline void gpu_pmu_unlock(unsigned long flags)
-	__releases(&gpu_pmu_count_lock)
 {
+	__acquire(&gpu_pmu_count_lock);
 	raw_spin_unlock(&gpu_pmu_count_lock);
 	__this_cpu_write(gpu_pmu_locking, false);
 	local_irq_restore(flags);
 }
+
+DEFINE_LOCK_GUARD_0(count_lock, _T->flags = gpu_pmu_lock(), gpu_pmu_unlock(_T->flags),
+		    unsigned long flags)
 
 /*
  * Work that can be put off or cut short is paid for from a budget, so that interrupts are

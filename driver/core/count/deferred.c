@@ -3,8 +3,6 @@
  * Jobs that cannot be done under perf's locks: waking a provider, turning a unit on, and
  * writing to the kernel log. Even queue_work() can deadlock there, so an irq_work comes first.
  */
-#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
-
 #include <linux/irq_work.h>
 
 #include "count.h"

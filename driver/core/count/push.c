@@ -2,8 +2,6 @@
 /*
  * Updates from pushing providers: checking them, adding them up, and noticing when they stop.
  */
-#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
-
 #include <linux/export.h>
 
 #include "count.h"

@@ -5,8 +5,6 @@
  * Names that providers bring are kept until the module unloads, so that a
  * number never changes its meaning under a program that has looked it up.
  */
-#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
-
 #include <linux/slab.h>
 #include <linux/string.h>
 #include <linux/xarray.h>

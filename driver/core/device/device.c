@@ -2,8 +2,6 @@
 /*
  * Devices: their identity, and their life from allocation to destruction.
  */
-#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
-
 #include <linux/ctype.h>
 #include <linux/export.h>
 #include <linux/slab.h>

@@ -2,8 +2,6 @@
 /*
  * /dev/gpu_pmu: the ioctls for metric sets and markers, which perf's interface has no place for.
  */
-#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
-
 #include <linux/capability.h>
 #include <linux/fs.h>
 #include <linux/miscdevice.h>

@@ -2,8 +2,6 @@
 /*
  * Metric sets: lists of register writes that users load, and their sysfs files.
  */
-#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
-
 #include <linux/ctype.h>
 #include <linux/slab.h>
 #include <linux/uaccess.h>

@@ -2,8 +2,6 @@
 /*
  * Units: checking what a provider says it can count, and keeping that as signals.
  */
-#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
-
 #include <linux/export.h>
 #include <linux/slab.h>
 #include <linux/string.h>

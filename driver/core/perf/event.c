@@ -5,8 +5,6 @@
  * An open runs before perf's permission check. So unless the caller is privileged, an open only
  * allocates memory: it takes no hardware, wakes nobody and logs nothing.
  */
-#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
-
 #include <linux/capability.h>
 #include <linux/hashtable.h>
 #include <linux/slab.h>

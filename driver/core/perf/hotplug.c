@@ -6,8 +6,6 @@
  * and gives a ring two writers. So the CPU changes only while no event is open, and until then a
  * write to cpumask or an offline of that CPU is refused.
  */
-#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
-
 #include <linux/cpu.h>
 #include <linux/cpuhotplug.h>
 

@@ -42,7 +42,6 @@ static LIST_HEAD(off_holding);
 static LIST_HEAD(off_released);
 
 static unsigned long lock_in_pass(void)
-	__acquires(&gpu_pmu_count_lock)
 {
 	unsigned long flags = gpu_pmu_lock();
 

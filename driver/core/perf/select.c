@@ -3,8 +3,6 @@
  * Which counters an event stands for, and whether they can ever fit their pools.
  * All of it runs under gpu_pmu_mutex.
  */
-#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
-
 #include "perf.h"
 
 static int find_set(struct gpu_pmu_query *q, const struct perf_event_attr *attr)
