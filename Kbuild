@@ -11,8 +11,9 @@ gpu_pmu-y += $(addprefix driver/core/perf/, batch.o command.o event.o format.o h
 	       read.o sample.o select.o)
 gpu_pmu-y += $(addprefix driver/core/device/, alias.o catalog.o device.o ioctl.o metric_set.o \
 	       pm.o sysfs.o unit.o)
-gpu_pmu-y += $(addprefix driver/core/count/, claim.o counter.o deferred.o poll.o pool.o presence.o \
-	       push.o request.o selection.o stream.o table.o unavailable.o unit_enable.o)
+gpu_pmu-y += $(addprefix driver/core/count/, claim.o counter.o deferred.o log.o poll.o pool.o \
+	       presence.o push.o request.o selection.o stream.o table.o unavailable.o \
+	       unit_enable.o)
 gpu_pmu-y += driver/compat/perf_pin.o driver/compat/perf_sample.o
 gpu_pmu-y += driver/feed/feed.o
 # Kernels for clouds have no regmap, and so no driver that could use the units.

@@ -26,11 +26,9 @@ static bool conflicts(const struct gpu_pmu_counter *counter)
 /* Returns a counter whose unit is taken by another set or stream, or NULL. */
 struct gpu_pmu_counter *gpu_pmu_selection_conflict(const struct gpu_pmu_selection *sel)
 {
-	unsigned int i;
-
 	lockdep_assert_held(&gpu_pmu_count_lock);
 
-	for (i = 0; !sel->claimed && i < sel->nr_counters; i++)
+	for (unsigned int i = 0; !sel->claimed && i < sel->nr_counters; i++)
 		if ((sel->streams && sel->counters[i]->stream) || conflicts(sel->counters[i]))
 			return sel->counters[i];
 	return NULL;
@@ -58,19 +56,6 @@ static void record_claim(struct gpu_pmu_counter *counter, int change)
 	}
 }
 
-static void claim_counter(struct gpu_pmu_counter *counter)
-{
-	struct gpu_pmu_gpu *gpu = counter->gpu;
-
-	if (!gpu->nr_claims++)
-		gpu_pmu_push_restart(gpu);
-	record_claim(counter, 1);
-
-	/* A provider that lists counters which nobody wants has a baseline already. */
-	if (gpu_pmu_signal_pushed(counter->signal))
-		counter->primed = gpu_pmu_counter_listed(counter);
-}
-
 /*
  * For a selection with no conflict. Its units are turned on by a work item, unless the caller
  * @will_await them with gpu_pmu_units_await().
@@ -80,21 +65,27 @@ void gpu_pmu_selection_claim(struct gpu_pmu_selection *sel, bool will_await)
 	struct gpu_pmu_counter *counter;
 	struct gpu_pmu_gpu *gpu;
 	u64 changed = 0;
-	unsigned int i;
 
 	lockdep_assert_held(&gpu_pmu_count_lock);
 
-	for (i = 0; !sel->claimed && i < sel->nr_counters; i++) {
+	for (unsigned int i = 0; !sel->claimed && i < sel->nr_counters; i++) {
 		counter = sel->counters[i];
+		gpu = counter->gpu;
 		if (sel->streams)
 			counter->stream = &sel->streams[i];
-		if (!counter->nr_claims++) {
-			claim_counter(counter);
-			if (gpu_pmu_signal_pushed(counter->signal))
-				changed |= BIT_ULL(counter->gpu->index);
-		}
 		if (!will_await && !gpu_pmu_counter_ready(counter))
-			gpu_pmu_defer(counter->gpu, GPU_PMU_JOB_ENABLE);
+			gpu_pmu_defer(&gpu->enable_job);
+		if (counter->nr_claims++)
+			continue;
+
+		if (!gpu->nr_claims++)
+			gpu_pmu_push_restart(gpu);
+		record_claim(counter, 1);
+		if (gpu_pmu_signal_pushed(counter->signal)) {
+			/* A provider that lists unwanted counters has given a baseline already. */
+			counter->primed = gpu_pmu_counter_listed(counter);
+			changed |= BIT_ULL(gpu->index);
+		}
 	}
 	sel->claimed = true;
 
@@ -102,50 +93,47 @@ void gpu_pmu_selection_claim(struct gpu_pmu_selection *sel, bool will_await)
 		gpu_pmu_request(gpu);
 }
 
-static void unclaim_counter(struct gpu_pmu_counter *counter)
+/* Returns the mask of the GPUs with a unit that may now be turned off. */
+static u64 drop_claims(struct gpu_pmu_selection *sel)
 {
-	struct gpu_pmu_gpu *gpu = counter->gpu;
+	u64 changed = 0, with_units = 0;
+	struct gpu_pmu_counter *counter;
+	struct gpu_pmu_gpu *gpu;
 
-	gpu_pmu_counter_retire(counter);
-	counter->stream = NULL;
-	record_claim(counter, -1);
+	guard(count_lock)();
+	for (unsigned int i = 0; i < sel->nr_counters; i++) {
+		counter = sel->counters[i];
+		gpu = counter->gpu;
+		if (--counter->nr_claims)
+			continue;
 
-	if (!--gpu->nr_claims) {
-		/* A gap that ends because nobody counts any more is no recovery to log. */
-		gpu->logged = 0;
-		gpu_pmu_push_restart(gpu);
+		if (!counter->users && !list_empty(&counter->active))
+			gpu_pmu_counter_deactivate(counter);
+		counter->stream = NULL;
+		record_claim(counter, -1);
+		if (unit_power(counter) && counter->signal->unit->needs_enable)
+			with_units |= BIT_ULL(gpu->index);
+		if (gpu_pmu_signal_pushed(counter->signal))
+			changed |= BIT_ULL(gpu->index);
+
+		if (!--gpu->nr_claims) {
+			/* A gap that ends because nobody counts any more is no recovery to log. */
+			gpu->logged = 0;
+			gpu_pmu_push_restart(gpu);
+			changed &= ~BIT_ULL(gpu->index);
+		}
 	}
+	for_each_gpu(gpu, changed)
+		gpu_pmu_request(gpu);
+	gpu_pmu_poll_schedule();
+	return with_units;
 }
 
 /* Drops the claims of a stopped event, and turns off the units that nobody needs now. */
 void gpu_pmu_selection_unclaim(struct gpu_pmu_selection *sel)
 {
-	u64 changed = 0, with_units = 0;
-	struct gpu_pmu_counter *counter;
+	u64 with_units = sel->claimed ? drop_claims(sel) : 0;
 	struct gpu_pmu_gpu *gpu;
-	unsigned long flags;
-	unsigned int i;
-
-	if (!sel->claimed)
-		return;
-
-	flags = gpu_pmu_lock();
-	for (i = 0; i < sel->nr_counters; i++) {
-		counter = sel->counters[i];
-		if (--counter->nr_claims)
-			continue;
-
-		unclaim_counter(counter);
-		if (gpu_pmu_signal_pushed(counter->signal))
-			changed |= BIT_ULL(counter->gpu->index);
-		else if (unit_power(counter) && counter->signal->unit->needs_enable)
-			with_units |= BIT_ULL(counter->gpu->index);
-	}
-	for_each_gpu(gpu, changed)
-		if (gpu->nr_claims)
-			gpu_pmu_request(gpu);
-	gpu_pmu_poll_schedule();
-	gpu_pmu_unlock(flags);
 
 	gpu_pmu_request_wake();
 	for_each_gpu(gpu, with_units)
@@ -165,5 +153,7 @@ void gpu_pmu_counter_rebind(struct gpu_pmu_counter *counter)
 	counter->primed = false;
 	if (counter->nr_claims)
 		record_claim(counter, 1);
-	gpu_pmu_counter_take_back_slot(counter);
+	/* If the pool is smaller now, the counter may get no slot. */
+	if (!list_empty(&counter->active))
+		gpu_pmu_counter_take_slot(counter);
 }

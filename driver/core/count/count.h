@@ -12,14 +12,8 @@
 #include <linux/bitfield.h>
 #include <linux/device.h>
 #include <linux/gpu_pmu.h>
-#include <linux/jiffies.h>
-#include <linux/ktime.h>
-#include <linux/list.h>
-#include <linux/mutex.h>
-#include <linux/percpu.h>
 #include <linux/rbtree.h>
-#include <linux/spinlock.h>
-#include <linux/workqueue.h>
+#include <linux/slab.h>
 
 #include "compat/cleanup.h"
 #include "core/log.h"
@@ -47,158 +41,79 @@ struct gpu_pmu_set {
 	struct gpu_pmu_write *writes;
 };
 
-/**
- * struct gpu_pmu_pool - hardware counters that events share
- * @fit_check: serial of the last check whether a group fits (gpu_pmu_mutex)
- * @demand: slots that the group needs here (gpu_pmu_mutex)
- * @nr_taken: entries of @slots that are in use
- * @slots: the counter that holds each hardware counter, or NULL
- */
+/* Hardware counters that events share. The first two fields are for check_fit(). */
 struct gpu_pmu_pool {
-	u64 fit_check;
-	unsigned int demand;
+	u64 fit_check;				/* serial of the last check (gpu_pmu_mutex) */
+	unsigned int demand;			/* slots that the group needs (gpu_pmu_mutex) */
 	unsigned int nr_taken;
-	struct gpu_pmu_counter *slots[];
+	struct gpu_pmu_counter *slots[];	/* the holder of each slot, or NULL */
 };
 
-/**
- * struct gpu_pmu_power - what events need of a unit, and what the unit offers now
- * @nr_claims: claimed counters that use the unit's hardware
- * @nr_set_claims: how many of those counters have a metric set
- * @set: their set
- * @streaming: the unit's stream is claimed
- * @ready: counters without a set may be started
- * @ready_set: counters with this set may be started too
- * @stale: the hardware has lost its programming
- * @error: why the last enable op failed, or zero
- * @enabled: the hardware is on (the GPU's enable_mutex)
- * @loaded: the set that is in the hardware (the GPU's enable_mutex)
- */
+/* What events need of a unit, and what the unit offers now. */
 struct gpu_pmu_power {
-	unsigned int nr_claims;
-	unsigned int nr_set_claims;
-	const struct gpu_pmu_set *set;
-	bool streaming;
-	bool ready;
-	const struct gpu_pmu_set *ready_set;
-	bool stale;
-	int error;
-	bool enabled;
-	const struct gpu_pmu_set *loaded;
+	unsigned int nr_claims;			/* claimed counters that use the hardware */
+	unsigned int nr_set_claims;		/* how many of those have a metric set */
+	const struct gpu_pmu_set *set;		/* their set */
+	bool streaming;				/* the unit's stream is claimed */
+	bool ready;				/* counters without a set may be started */
+	const struct gpu_pmu_set *ready_set;	/* counters with this set may be started too */
+	bool stale;				/* the hardware has lost its programming */
+	int error;				/* why the last enable op failed, or zero */
+	bool enabled;				/* the hardware is on (enable_mutex) */
+	const struct gpu_pmu_set *loaded;	/* the set in the hardware (enable_mutex) */
 };
 
-/**
- * struct gpu_pmu_unit - one block of counting hardware on one tile
- * @entry: in &gpu_pmu_device.units
- * @id: unit number
- * @tile: tile number or %GPU_PMU_TILE_COMMON
- * @instances: mask of its links or cores
- * @ops: NULL for a pushed unit; must not be used once the device is gone
- * @priv: passed to @ops
- * @chip: see &gpu_pmu_unit_info.chip
- * @poll_ms: how often its running counters must be read
- * @stream: its stream; the ops are NULL if there is none
- * @lost: the signal that counts the stream's lost reports, or NULL
- * @properties: shown in sysfs
- * @nr_properties: length of @properties
- * @needs_enable: it has an enable op
- * @takes_sets: it has a check_set op
- * @power: claims on it, and whether it is on
- * @start_failing: the last start of a counter failed, and was logged
- * @nr_slots: size of a pool, or zero
- * @pool_per_instance: each link or core has its own pool
- * @pools: see gpu_pmu_pool()
- */
+/* One block of counting hardware on one tile. Most fields are from gpu_pmu_unit_info. */
 struct gpu_pmu_unit {
 	struct list_head entry;
 	u8 id;
-	u8 tile;
-	u64 instances;
-	const struct gpu_pmu_unit_ops *ops;
+	u8 tile;				/* a number, or GPU_PMU_TILE_COMMON */
+	u64 instances;				/* mask of its links or cores */
+	const struct gpu_pmu_unit_ops *ops;	/* NULL if pushed; invalid once the device is gone */
 	void *priv;
 	char chip[GPU_PMU_CHIP_SIZE];
-	unsigned int poll_ms;
-	struct gpu_pmu_stream_info stream;
-	struct gpu_pmu_signal *lost;
+	unsigned int poll_ms;			/* how often running counters must be read */
+	struct gpu_pmu_stream_info stream;	/* the ops are NULL if there is no stream */
+	struct gpu_pmu_signal *lost;		/* counts the stream's lost reports, or is NULL */
 	struct gpu_pmu_property *properties;
 	unsigned int nr_properties;
-	bool needs_enable;
-	bool takes_sets;
+	bool needs_enable;			/* it has an enable op */
+	bool takes_sets;			/* it has a check_set op */
 	struct gpu_pmu_power power;
-	bool start_failing;
-	unsigned int nr_slots;
-	bool pool_per_instance;
-	void *pools;
+	bool start_failing;			/* the last start failed, and was logged */
+	unsigned int nr_slots;			/* size of a pool, or zero */
+	bool pool_per_instance;			/* each link or core has its own pool */
+	void *pools;				/* see gpu_pmu_pool() */
 };
 
-/**
- * struct gpu_pmu_signal - one event that a device offers on one tile
- * @entry: in &gpu_pmu_device.signals
- * @event: its catalog entry; NULL in the signal that stands for all raw ids of @unit
- * @unit: where it is counted; NULL for %GPU_PMU_KIND_GAP
- * @kind: how it is counted
- * @config: its unit and event number, or its unit and %GPU_PMU_CONFIG_RAW
- * @code: the hardware's id for it
- * @tile: tile number or %GPU_PMU_TILE_COMMON
- * @sampled: its counts are estimates
- * @pooled: counting it takes a slot of a pool
- * @instances: mask of the links or cores that have it, or zero
- * @refresh_ms: how old the source's own data may be
- * @wanted: instances that events have claimed. This and the rest are for pushed signals.
- * @listed: instances that were in the provider's last update
- * @period_us: how often its events are read or sampled, or zero
- * @period_expires: in jiffies; when @period_us lapses if nobody reads that often again
- * @counters: the counter of each wanted instance
- */
+/* One event that a device offers on one tile. From @wanted on, the fields are for pushed signals. */
 struct gpu_pmu_signal {
 	struct list_head entry;
-	const struct gpu_pmu_entry *event;
-	struct gpu_pmu_unit *unit;
+	const struct gpu_pmu_entry *event;	/* NULL if the signal stands for all raw ids */
+	struct gpu_pmu_unit *unit;		/* NULL for GPU_PMU_KIND_GAP */
 	enum gpu_pmu_kind kind;
-	u32 config;
-	u16 code;
-	u8 tile;
-	bool sampled;
-	bool pooled;
-	u64 instances;
-	u32 refresh_ms;
-	u64 wanted;
-	u64 listed;
-	u32 period_us;
-	unsigned long period_expires;
-	struct gpu_pmu_counter *counters[];
+	u32 config;				/* unit and event number, as in perf_event_attr */
+	u16 code;				/* the hardware's id for the event */
+	u8 tile;				/* a number, or GPU_PMU_TILE_COMMON */
+	bool sampled;				/* its counts are estimates */
+	bool pooled;				/* counting it takes a slot of a pool */
+	u64 instances;				/* mask of the links or cores that have it */
+	u32 refresh_ms;				/* how old the source's own data may be */
+	u64 wanted;				/* instances that events have claimed */
+	u64 listed;				/* instances in the provider's last update */
+	u32 period_us;				/* how often events are read or sampled, or zero */
+	unsigned long period_expires;		/* jiffies at which that lapses, unless kept up */
+	struct gpu_pmu_counter *counters[];	/* the counter of each wanted instance */
 };
 
-/**
- * struct gpu_pmu_device - one registration by a provider
- * @dev: /sys/class/gpu_pmu/devN; its release frees the whole description
- * @gpu: the GPU that it stands for; NULL until it is registered
- * @name: see &struct gpu_pmu_device_info, as for the fields down to @priv
- * @bus_id: bus address
- * @uuid: serial number
- * @source: origin of the numbers
- * @parent: target of the "device" link
- * @flags: device flags
- * @nr_tiles: number of tiles
- * @interval_ms: time between updates
- * @refresh_ms: age of the source's data
- * @wants_periods: the provider is told how often its events are read
- * @notify: the provider's callback
- * @priv: passed to @notify
- * @units: list of &struct gpu_pmu_unit
- * @signals: list of &struct gpu_pmu_signal
- * @nr_events: named signals that the provider added
- * @channels: the pushed signals, in the order added
- * @nr_channels: length of @channels
- * @sysfs: the files that are made at run time
- * @state: as the provider last said
- *
- * The device layer builds this description, which is constant after registration. It
- * outlives the provider, so that events keep their pools while the device is away.
+/*
+ * One registration by a provider. The device layer builds this description, which is constant
+ * after registration. It outlives the provider, so that events keep their pools while the device
+ * is away. The fields from @name to @priv are from gpu_pmu_device_info.
  */
 struct gpu_pmu_device {
-	struct device dev;
-	struct gpu_pmu_gpu *gpu;
+	struct device dev;			/* /sys/class/gpu_pmu/devN, which owns the rest */
+	struct gpu_pmu_gpu *gpu;		/* NULL until the device is registered */
 	char name[GPU_PMU_ID_SIZE];
 	char bus_id[GPU_PMU_ID_SIZE];
 	char uuid[GPU_PMU_ID_SIZE];
@@ -213,11 +128,11 @@ struct gpu_pmu_device {
 	void *priv;
 	struct list_head units;
 	struct list_head signals;
-	unsigned int nr_events;
-	struct gpu_pmu_signal **channels;
+	unsigned int nr_events;			/* named signals that the provider added */
+	struct gpu_pmu_signal **channels;	/* the pushed signals, in the order added */
 	unsigned int nr_channels;
 	struct gpu_pmu_sysfs *sysfs;
-	enum gpu_pmu_state state;
+	enum gpu_pmu_state state;		/* as the provider last said */
 };
 
 /* Why counts are being missed. Each cause has a line for the kernel log. */
@@ -235,82 +150,51 @@ enum gpu_pmu_cause {
 	GPU_PMU_CAUSE_ENABLE_FAILED,
 };
 
-/**
- * struct gpu_pmu_gap - a clock that runs while counts are being missed
- * @total: ns of the gaps that are over
- * @start: when the present gap began
- * @end: when the last gap ended
- * @nr_reasons: why there is a gap now; zero if there is none
- */
+/* A clock that runs while counts are being missed. Times are in ns. */
 struct gpu_pmu_gap {
-	u64 total;
-	u64 start;
-	u64 end;
-	unsigned int nr_reasons;
+	u64 total;			/* of the gaps that are over */
+	u64 start;			/* of the present gap */
+	u64 end;			/* of the last gap */
+	unsigned int nr_reasons;	/* why there is a gap now; zero if there is none */
 };
 
-/**
- * struct gpu_pmu_push - the requests to a pushing provider, and its updates
- * @serial: of the latest request
- * @answered: the highest serial that an update has named
- * @oldest: updates that name an earlier request are ignored
- * @asked_at: when the oldest unanswered request was made
- * @read_at: when the provider read the GPU for its last good update
- * @due: when the next update should come; U64_MAX if none is expected
- */
+/* The requests to a pushing provider, and its updates. */
 struct gpu_pmu_push {
-	u64 serial;
-	u64 answered;
-	u64 oldest;
-	u64 asked_at;
-	u64 read_at;
-	u64 due;
+	u64 serial;	/* of the latest request */
+	u64 answered;	/* the highest serial that an update has named */
+	u64 oldest;	/* updates that name an earlier request are ignored */
+	u64 asked_at;	/* when the oldest unanswered request was made */
+	u64 read_at;	/* when the provider read the GPU for its last good update */
+	u64 due;	/* when the next update should come; U64_MAX if none is expected */
 };
 
-/**
- * struct gpu_pmu_gpu - the GPU behind one device number, also while its device is away
- * @index: the N of devN
- * @dev: its latest device, or NULL if the number is unused (written under both locks)
- * @present: @dev is registered (written under both locks)
- * @counters: tree of &struct gpu_pmu_counter (written under both locks)
- * @active: the counters that are counting
- * @nr_claims: counters that are claimed
- * @gap: the clock behind gpu/unavailable/
- * @causes: mask of the &enum gpu_pmu_cause that hold for the whole GPU now
- * @push: requests and updates
- * @poll_ms: how often @active must be polled
- * @polled_at: when its registers were last polled
- * @latched: serial of the latch in which its gaps were last brought up to date
- * @latched_at: when that was
- * @enable_mutex: serialises turning its units on and off
- * @enable_work: turns them on and off for callers that must not wait
- * @retry_at: when a unit that failed to turn on is next tried
- * @jobs: mask of the pending &enum gpu_pmu_job (atomic)
- * @logged: causes that were queued for the log since it last said "available again"
- * @unwritten: causes that are still in that queue
- * @log_limit: keeps a device that flaps from filling the log (gpu_pmu_mutex)
- */
+/* A work item that can be queued from beneath perf's locks; see gpu_pmu_defer(). */
+struct gpu_pmu_job {
+	struct delayed_work work;
+	struct llist_node node;
+	atomic_t listed;
+};
+
+/* The GPU behind one device number. @dev, @present and @counters are written under both locks. */
 struct gpu_pmu_gpu {
-	unsigned int index;
-	struct gpu_pmu_device *dev;
-	bool present;
+	unsigned int index;			/* the N of devN */
+	struct gpu_pmu_device *dev;		/* the latest, or NULL if the number is unused */
+	bool present;				/* @dev is registered */
 	struct rb_root counters;
-	struct list_head active;
-	unsigned int nr_claims;
-	struct gpu_pmu_gap gap;
-	unsigned long causes;
+	struct list_head active;		/* the counters that are counting */
+	unsigned int nr_claims;			/* counters that are claimed */
+	struct gpu_pmu_gap gap;			/* the clock behind gpu/unavailable/ */
+	unsigned long causes;			/* the causes that hold for the whole GPU now */
 	struct gpu_pmu_push push;
-	unsigned int poll_ms;
-	u64 polled_at;
-	u64 latched;
-	u64 latched_at;
-	struct mutex enable_mutex; /* see above */
-	struct work_struct enable_work;
-	u64 retry_at;
-	unsigned long jobs;
-	unsigned long logged;
-	unsigned long unwritten;
-	struct ratelimit_state log_limit;
+	unsigned int poll_ms;			/* how often @active must be polled */
+	u64 polled_at;				/* when the registers were last polled */
+	u64 latched, latched_at;		/* the latch that last updated the gaps, and when */
+	struct mutex enable_mutex;		/* serialises turning the units on and off */
+	u64 retry_at;				/* when a unit that failed is next tried */
+	struct gpu_pmu_job notify_job, enable_job, log_job;
+	unsigned long logged;			/* causes logged since "available again" */
+	unsigned long unwritten;		/* causes that wait for @log_job */
+	struct ratelimit_state log_limit;	/* for a device that flaps (gpu_pmu_mutex) */
 };
 
 /* A counter's key says what it counts, in a way that outlasts the device. */
@@ -319,144 +203,81 @@ struct gpu_pmu_gpu {
 #define GPU_PMU_KEY_CONFIG	GENMASK_ULL(47, 16)
 #define GPU_PMU_KEY_SET		GENMASK_ULL(63, 48)
 
-/**
- * struct gpu_pmu_counter - the total of one signal on one link or core, shared by events
- * @total: never falls
- * @polled: @total moves only when the core reads the registers
- * @latched: serial of the latch in which it was last read
- * @rb: in &gpu_pmu_gpu.counters
- * @key: see gpu_pmu_key()
- * @gpu: its GPU
- * @set: its metric set, or NULL
- * @stream: for a stream, the state that the claiming event owns
- * @signal: NULL if the device returned without the signal (written under both locks)
- * @next: its signal on a device that is about to return (gpu_pmu_mutex)
- * @refs: events that select it (gpu_pmu_mutex)
- * @fit_check: serial of the last check whether a group fits (gpu_pmu_mutex)
- * @is_register: it is among gpu_pmu_nr_registers
- * @nr_claims: events that have claimed it
- * @users: events that are running on it
- * @active: in &gpu_pmu_gpu.active, from the first user until the sweep after the last
- * @idle: in the list of the active counters that have no user
- * @hw: the part that the unit's ops see
- * @started: the unit has programmed it
- * @primed: a pushed counter has had its baseline
- * @broken: it is active, and cannot count for a reason of its own
- * @good_at: when it was last known to be right
- * @watchers: &struct gpu_pmu_member of the running events that count its gaps
- * @waiters: &struct gpu_pmu_member of the running events that await a baseline
- */
+/* The total of one signal on one link or core. Events share it. */
 struct gpu_pmu_counter {
-	u64 total;
-	bool polled;
-	u64 latched;
+	u64 total;			/* never falls */
+	bool polled;			/* @total moves only when the core reads the registers */
+	u64 latched;			/* serial of the latch in which it was last read */
 	struct rb_node rb;
-	u64 key;
+	u64 key;			/* see gpu_pmu_key() */
 	struct gpu_pmu_gpu *gpu;
-	struct gpu_pmu_set *set;
-	struct gpu_pmu_stream *stream;
-	struct gpu_pmu_signal *signal;
-	struct gpu_pmu_signal *next;
-	unsigned int refs;
-	u64 fit_check;
-	bool is_register;
-	unsigned int nr_claims;
-	unsigned int users;
-	struct list_head active;
-	struct list_head idle;
-	struct gpu_pmu_hw_counter hw;
-	bool started;
-	bool primed;
-	bool broken;
-	u64 good_at;
-	struct list_head watchers;
-	struct list_head waiters;
+	struct gpu_pmu_set *set;	/* its metric set, or NULL */
+	struct gpu_pmu_stream *stream;	/* for a stream, the state that the claiming event owns */
+	struct gpu_pmu_signal *signal;	/* NULL if the device returned without it (both locks) */
+	struct gpu_pmu_signal *next;	/* on a device that is about to return (gpu_pmu_mutex) */
+	unsigned int refs;		/* events that select it (gpu_pmu_mutex) */
+	u64 fit_check;			/* as in gpu_pmu_pool */
+	unsigned int nr_claims;		/* events that have claimed it */
+	unsigned int users;		/* events that are running on it */
+	struct list_head active;	/* linked from the first user to the sweep after the last */
+	struct list_head idle;		/* linked while it is active and has no user */
+	struct gpu_pmu_hw_counter hw;	/* the part that the unit's ops see */
+	bool started;			/* the unit has programmed it */
+	bool primed;			/* a pushed counter has had its baseline */
+	bool broken;			/* it is active, and cannot count for a reason of its own */
+	u64 good_at;			/* when it was last known to be right */
+	struct list_head watchers;	/* members of the running events that count its gaps */
+	struct list_head waiters;	/* members of the running events that await a baseline */
 };
 
-/**
- * struct gpu_pmu_member - links one counter back to one selection
- * @selection: the selection
- * @waiting: in &gpu_pmu_counter.waiters, or empty
- * @serial: the request whose answer will be the baseline
- * @total: the counter's total, up to which the selection has skipped it
- * @watching: in &gpu_pmu_counter.watchers, or empty
- * @gap: the selection's gap clock for the counter's GPU
- * @missing: the counter is among the reasons of @gap
- */
+/* Links one counter back to one selection. */
 struct gpu_pmu_member {
 	struct gpu_pmu_selection *selection;
-	struct list_head waiting;
-	u64 serial;
-	u64 total;
-	struct list_head watching;
-	struct gpu_pmu_gap *gap;
-	bool missing;
+	struct list_head waiting;	/* in the counter's waiters, or empty */
+	u64 serial;			/* the request whose answer will be the baseline */
+	u64 total;			/* the selection has skipped the counter up to this */
+	struct list_head watching;	/* in the counter's watchers, or empty */
+	struct gpu_pmu_gap *gap;	/* the selection's gap clock for the counter's GPU */
+	bool missing;			/* the counter is among the reasons of @gap */
 };
 
-/**
- * struct gpu_pmu_reader - where the reports of a stream go
- * @write: writes the stream's batch header and @span. It calls gpu_pmu_stream_verify()
- *	once it has copied the reports, and returns false if there was no room for them.
- * @clock: the reader's time, in ns
- * @report_ns: the time between reports that is asked for
- * @wakeup: how many reports may be held back for one wakeup
- * @cost: of one @write, beside its reports; see gpu_pmu_afford()
+/*
+ * Where the reports of a stream go. @write writes the stream's batch header and @span, and calls
+ * gpu_pmu_stream_verify() once it has copied the reports. It returns false if there was no room.
  */
 struct gpu_pmu_reader {
 	bool (*write)(struct gpu_pmu_reader *reader, struct gpu_pmu_counter *counter,
 		      const struct gpu_pmu_span *span);
-	u64 (*clock)(struct gpu_pmu_reader *reader);
-	u64 report_ns;
-	u64 wakeup;
-	unsigned int cost;
+	u64 (*clock)(struct gpu_pmu_reader *reader);	/* the reader's time, in ns */
+	u64 report_ns;		/* the time between reports that is asked for */
+	u64 wakeup;		/* how many reports may be held back for one wakeup */
+	unsigned int cost;	/* of one @write, beside its reports; see gpu_pmu_afford() */
 };
 
-/**
- * struct gpu_pmu_stream - one tile of a stream event
- * @reader: takes the reports
- * @draining: a delivery ran out of time, and continues at the next drain
- * @batch: the header of the next batch, in which flags and losses gather
- */
+/* One tile of a stream event. */
 struct gpu_pmu_stream {
 	struct gpu_pmu_reader *reader;
-	bool draining;
-	struct gpu_pmu_batch batch;
+	bool draining;			/* a delivery ran out of time, and is to be continued */
+	struct gpu_pmu_batch batch;	/* the next batch's header, where flags and losses gather */
 };
 
-/**
- * struct gpu_pmu_selection - the counters of one event
- * @counters: the counters, in the order of their GPUs
- * @nr_counters: length of @counters, @members and @streams
- * @sum: their sum at the last gpu_pmu_selection_rise()
- * @counts_gaps: the event counts missed time, from @gaps or else from each GPU's clock
- * @pushed: its count depends on a provider's updates
- * @claimed: the event has claimed the counters
- * @rotated: the event last stopped only to give others their turn
- * @gpus: mask of their GPUs
- * @members: the link from each counter back to this selection
- * @gaps: with the "gap" term, a clock for each of @gpus; else NULL
- * @streams: for a stream event, the state of each tile; else NULL
- * @turn: which of @streams was drained last
- * @started_at: when the event last started
- * @looked_at: when it was last read or sampled
- * @looked_jiffies: the same in jiffies, which are cheaper to compare
- */
+/* The counters of one event. */
 struct gpu_pmu_selection {
-	struct gpu_pmu_counter **counters;
-	unsigned int nr_counters;
-	u64 sum;
-	bool counts_gaps;
-	bool pushed;
+	struct gpu_pmu_counter **counters;	/* in the order of their GPUs */
+	unsigned int nr_counters;		/* also the length of @members and @streams */
+	u64 sum;				/* at the last gpu_pmu_selection_rise() */
+	bool counts_gaps;			/* from @gaps, or else from each GPU's clock */
 	bool claimed;
-	bool rotated;
-	u64 gpus;
+	bool rotated;				/* it last stopped only to give others their turn */
+	u64 gpus;				/* mask of the counters' GPUs */
+	u64 pushed;				/* those whose count depends on updates */
 	struct gpu_pmu_member *members;
-	struct gpu_pmu_gap *gaps;
-	struct gpu_pmu_stream *streams;
-	unsigned int turn;
+	struct gpu_pmu_gap *gaps;		/* with the "gap" term, a clock for each GPU */
+	struct gpu_pmu_stream *streams;		/* for a stream event, the state of each tile */
+	unsigned int turn;			/* which of @streams was drained last */
 	u64 started_at;
-	u64 looked_at;
-	unsigned long looked_jiffies;
+	u64 looked_at;				/* when the event was last read or sampled */
+	unsigned long looked_jiffies;		/* the same, cheaper to compare */
 };
 
 /*
@@ -471,6 +292,8 @@ extern struct gpu_pmu_gpu gpu_pmu_gpus[GPU_PMU_MAX_DEVICES];
 #define for_each_gpu(gpu, mask)								\
 	for (u64 __left = (mask); __left && ((gpu) = &gpu_pmu_gpus[__ffs64(__left)]);	\
 	     __left &= __left - 1)
+
+#define for_each_active(counter, gpu) list_for_each_entry(counter, &(gpu)->active, active)
 
 /*
  * The count lock guards register access, totals and all that perf's atomic callbacks touch.
@@ -549,11 +372,6 @@ static inline bool gpu_pmu_signal_pushed(const struct gpu_pmu_signal *signal)
 	return signal && signal->kind == GPU_PMU_KIND_PUSHED;
 }
 
-static inline bool gpu_pmu_signal_needs_slot(const struct gpu_pmu_signal *signal)
-{
-	return signal && signal->pooled;
-}
-
 /* A signal without links or cores is counted as instance 0. */
 static inline u64 gpu_pmu_signal_instances(const struct gpu_pmu_signal *signal)
 {
@@ -610,20 +428,16 @@ void gpu_pmu_pool_leave(struct gpu_pmu_counter *counter);
 unsigned int gpu_pmu_pools_room(const struct gpu_pmu_unit *unit);
 
 /* deferred.c */
-enum gpu_pmu_job {
-	GPU_PMU_JOB_NOTIFY,	/* tell the provider that there is a new request */
-	GPU_PMU_JOB_ENABLE,	/* run gpu_pmu_units_sync() */
-	GPU_PMU_JOB_LOG,	/* bring the kernel log up to date */
-};
+void gpu_pmu_defer(struct gpu_pmu_job *job);
+void gpu_pmu_defer_sync(void);
 
-void gpu_pmu_defer(struct gpu_pmu_gpu *gpu, enum gpu_pmu_job job);
+/* log.c */
 void gpu_pmu_log(struct gpu_pmu_gpu *gpu, enum gpu_pmu_cause cause);
 void gpu_pmu_log_review(struct gpu_pmu_gpu *gpu);
 void gpu_pmu_log_reset(struct gpu_pmu_gpu *gpu);
-void gpu_pmu_deferred_exit(void);
+void gpu_pmu_log_write(struct work_struct *work);
 
 /* unavailable.c */
-u64 gpu_pmu_gap_read(const struct gpu_pmu_gap *gap, u64 now);
 void gpu_pmu_gap_begin(struct gpu_pmu_gpu *gpu, enum gpu_pmu_cause cause, u64 since);
 void gpu_pmu_gap_end(struct gpu_pmu_gpu *gpu, enum gpu_pmu_cause cause);
 void gpu_pmu_gap_mark(struct gpu_pmu_counter *counter, bool broken);
@@ -645,16 +459,17 @@ int gpu_pmu_streams_mark(struct gpu_pmu_gpu *gpu, u32 tiles, u32 value);
 extern bool gpu_pmu_backlog;
 int gpu_pmu_counter_acquire(struct gpu_pmu_counter *counter);
 void gpu_pmu_counter_release(struct gpu_pmu_counter *counter);
-void gpu_pmu_counter_retire(struct gpu_pmu_counter *counter);
+void gpu_pmu_counter_deactivate(struct gpu_pmu_counter *counter);
 void gpu_pmu_counters_sweep(bool pass_is_over);
 void gpu_pmu_counter_connect(struct gpu_pmu_counter *counter);
 void gpu_pmu_counter_disconnect(struct gpu_pmu_counter *counter);
-void gpu_pmu_counter_take_back_slot(struct gpu_pmu_counter *counter);
+int gpu_pmu_counter_take_slot(struct gpu_pmu_counter *counter);
 void gpu_pmu_counter_latch(struct gpu_pmu_counter *counter);
 void gpu_pmu_counter_poll(struct gpu_pmu_counter *counter, u64 now);
 
 /* request.c */
 void gpu_pmu_request(struct gpu_pmu_gpu *gpu);
+void gpu_pmu_request_notify(struct work_struct *work);
 void gpu_pmu_request_wake(void);
 int gpu_pmu_flush(u64 gpus, unsigned int limit_ms, bool killable);
 void gpu_pmu_selection_look(struct gpu_pmu_selection *sel);
@@ -669,7 +484,7 @@ void gpu_pmu_push_resume(struct gpu_pmu_gpu *gpu);
 
 /* poll.c */
 extern u64 gpu_pmu_rest_until;
-void gpu_pmu_poll_registers(struct gpu_pmu_gpu *gpu, u64 now);
+void gpu_pmu_poll_registers(struct gpu_pmu_gpu *gpu, u64 now, bool all);
 void gpu_pmu_poll(struct gpu_pmu_gpu *gpu);
 void gpu_pmu_poll_schedule(void);
 void gpu_pmu_poll_init(void);

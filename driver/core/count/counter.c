@@ -27,7 +27,7 @@ bool gpu_pmu_backlog;
 
 static bool lacks_slot(const struct gpu_pmu_counter *counter)
 {
-	return gpu_pmu_signal_needs_slot(counter->signal) && counter->hw.slot == GPU_PMU_NO_SLOT;
+	return counter->signal && counter->signal->pooled && counter->hw.slot == GPU_PMU_NO_SLOT;
 }
 
 /* Leaves the hardware alone from now on. What it counted since the last latch is dropped. */
@@ -61,7 +61,8 @@ static int check_hw(struct gpu_pmu_counter *counter)
 	return err;
 }
 
-static void deactivate(struct gpu_pmu_counter *counter)
+/* For an active counter that has no user. */
+void gpu_pmu_counter_deactivate(struct gpu_pmu_counter *counter)
 {
 	check_hw(counter);
 	/* A gap that ends because nobody uses the counter is no recovery to log. */
@@ -73,14 +74,7 @@ static void deactivate(struct gpu_pmu_counter *counter)
 	list_del_init(&counter->active);
 }
 
-/* Deactivates a counter that has no user, without waiting for the sweep. */
-void gpu_pmu_counter_retire(struct gpu_pmu_counter *counter)
-{
-	if (!counter->users && !list_empty(&counter->active))
-		deactivate(counter);
-}
-
-static int take_slot(struct gpu_pmu_counter *counter)
+int gpu_pmu_counter_take_slot(struct gpu_pmu_counter *counter)
 {
 	struct gpu_pmu_counter *idle;
 	int slot;
@@ -94,16 +88,9 @@ static int take_slot(struct gpu_pmu_counter *counter)
 
 	idle = gpu_pmu_pool(counter)->slots[slot];
 	if (idle)
-		deactivate(idle);
+		gpu_pmu_counter_deactivate(idle);
 	gpu_pmu_pool_take(counter, slot);
 	return 0;
-}
-
-/* For a counter whose device has returned. If the pool is smaller now, it may get none. */
-void gpu_pmu_counter_take_back_slot(struct gpu_pmu_counter *counter)
-{
-	if (!list_empty(&counter->active))
-		take_slot(counter);
 }
 
 static int start_hw(struct gpu_pmu_counter *counter)
@@ -176,7 +163,7 @@ int gpu_pmu_counter_acquire(struct gpu_pmu_counter *counter)
 	lockdep_assert_held(&gpu_pmu_count_lock);
 
 	if (list_empty(&counter->active)) {
-		err = take_slot(counter);
+		err = gpu_pmu_counter_take_slot(counter);
 		if (err)
 			return err;
 
@@ -185,7 +172,7 @@ int gpu_pmu_counter_acquire(struct gpu_pmu_counter *counter)
 		list_add_tail(&counter->active, &gpu->active);
 		err = try_connect(counter);
 		if (err) {
-			deactivate(counter);
+			gpu_pmu_counter_deactivate(counter);
 			return err;
 		}
 	}
@@ -216,7 +203,7 @@ void gpu_pmu_counters_sweep(bool pass_is_over)
 
 	list_for_each_entry_safe(counter, next, &idle_counters, idle) {
 		if (!counter->started || counter->stream || gpu_pmu_afford(STOP_COST))
-			deactivate(counter);
+			gpu_pmu_counter_deactivate(counter);
 		else
 			gpu_pmu_backlog = true;
 	}
@@ -257,7 +244,7 @@ void gpu_pmu_counter_poll(struct gpu_pmu_counter *counter, u64 now)
 	if (!gpu_pmu_counter_ready(counter)) {
 		if (now >= gpu->retry_at) {
 			gpu->retry_at = now + RETRY_NS;
-			gpu_pmu_defer(gpu, GPU_PMU_JOB_ENABLE);
+			gpu_pmu_defer(&gpu->enable_job);
 		}
 	} else if (!counter->polled) {
 		gpu_pmu_counter_connect(counter);

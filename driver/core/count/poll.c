@@ -21,24 +21,19 @@ static struct hrtimer poll_timer;
 /* When the timer expires, or U64_MAX if it is not queued (count lock). */
 static u64 poll_due = U64_MAX;
 
-/* Polls @all of the register counters, or only those that are not started. */
-static void poll_counters(struct gpu_pmu_gpu *gpu, u64 now, bool all)
+/* Reads and checks @all of a GPU's register counters, or only those that are not started. */
+void gpu_pmu_poll_registers(struct gpu_pmu_gpu *gpu, u64 now, bool all)
 {
 	struct gpu_pmu_counter *counter;
 
+	if (all)
+		gpu->polled_at = now;
 	if (!gpu_pmu_reachable(gpu))
 		return;
 
-	list_for_each_entry(counter, &gpu->active, active)
+	for_each_active(counter, gpu)
 		if (gpu_pmu_signal_on_hw(counter->signal) && (all || !counter->started))
 			gpu_pmu_counter_poll(counter, now);
-}
-
-/* Reads and checks every register counter of a GPU. */
-void gpu_pmu_poll_registers(struct gpu_pmu_gpu *gpu, u64 now)
-{
-	gpu->polled_at = now;
-	poll_counters(gpu, now, true);
 }
 
 /* Brings a GPU's gaps up to date, once in each latch. */
@@ -55,7 +50,7 @@ void gpu_pmu_poll(struct gpu_pmu_gpu *gpu)
 	now = ktime_get_ns();
 	gpu->latched_at = now;
 	if (now - gpu->polled_at >= (u64)gpu_pmu_nr_registers * POLL_NS_EACH)
-		gpu_pmu_poll_registers(gpu, now);
+		gpu_pmu_poll_registers(gpu, now, true);
 	gpu_pmu_push_check_stall(gpu, now);
 	gpu_pmu_log_review(gpu);
 }
@@ -92,30 +87,31 @@ void gpu_pmu_poll_schedule(void)
 /* This starts the timer again, because HRTIMER_RESTART would race with a start on another CPU. */
 static enum hrtimer_restart poll_all(struct hrtimer *timer)
 {
-	unsigned long flags = gpu_pmu_lock();
-	u64 start = ktime_get_ns(), rest = READ_ONCE(gpu_pmu_rest_until);
 	struct gpu_pmu_gpu *gpu;
+	u64 start, rest;
 
+	guard(count_lock)();
+	start = ktime_get_ns();
+	rest = READ_ONCE(gpu_pmu_rest_until);
 	poll_due = U64_MAX;
 	if (start < rest) {
 		arm(rest);
-	} else {
-		gpu_pmu_backlog = false;
-		gpu_pmu_latch_begin(GPU_PMU_SMALL_BUDGET);
-		for_each_gpu(gpu, GPU_PMU_ALL_GPUS) {
-			if (list_empty(&gpu->active))
-				continue;
-			gpu_pmu_poll(gpu);
-			/* If that was too soon to read the registers, the backlog cannot wait. */
-			if (gpu->polled_at < start)
-				poll_counters(gpu, start, false);
-		}
-		gpu_pmu_counters_sweep(false);
-		gpu_pmu_rest_after(start, ktime_get_ns());
-		gpu_pmu_poll_schedule();
+		return HRTIMER_NORESTART;
 	}
-	gpu_pmu_unlock(flags);
 
+	gpu_pmu_backlog = false;
+	gpu_pmu_latch_begin(GPU_PMU_SMALL_BUDGET);
+	for_each_gpu(gpu, GPU_PMU_ALL_GPUS) {
+		if (list_empty(&gpu->active))
+			continue;
+		gpu_pmu_poll(gpu);
+		/* If that was too soon to read the registers, the backlog cannot wait. */
+		if (gpu->polled_at < start)
+			gpu_pmu_poll_registers(gpu, start, false);
+	}
+	gpu_pmu_counters_sweep(false);
+	gpu_pmu_rest_after(start, ktime_get_ns());
+	gpu_pmu_poll_schedule();
 	return HRTIMER_NORESTART;
 }
 

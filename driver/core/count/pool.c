@@ -2,8 +2,6 @@
 /*
  * Pools: which counter holds which of a unit's hardware counters, or slots.
  */
-#include <linux/slab.h>
-
 #include "count.h"
 
 static size_t pool_size(const struct gpu_pmu_unit *unit)

@@ -2,8 +2,6 @@
 /*
  * Devices that come, go, reset and sleep while events are open on their GPU.
  */
-#include <linux/export.h>
-
 #include "count.h"
 
 /* The system is on its way down or up (gpu_pmu_mutex). */
@@ -35,8 +33,8 @@ static void pause_counters(struct gpu_pmu_gpu *gpu)
 	struct gpu_pmu_counter *counter;
 
 	gpu_pmu_latch_begin(GPU_PMU_LARGE_BUDGET);
-	gpu_pmu_poll_registers(gpu, ktime_get_ns());
-	list_for_each_entry(counter, &gpu->active, active)
+	gpu_pmu_poll_registers(gpu, ktime_get_ns(), true);
+	for_each_active(counter, gpu)
 		if (gpu_pmu_signal_on_hw(counter->signal))
 			gpu_pmu_counter_disconnect(counter);
 }
@@ -46,7 +44,7 @@ static void resume_counters(struct gpu_pmu_gpu *gpu)
 	struct gpu_pmu_counter *counter;
 
 	gpu_pmu_latch_begin(GPU_PMU_LARGE_BUDGET);
-	list_for_each_entry(counter, &gpu->active, active)
+	for_each_active(counter, gpu)
 		gpu_pmu_counter_connect(counter);
 	gpu_pmu_poll_schedule();
 
@@ -56,30 +54,24 @@ static void resume_counters(struct gpu_pmu_gpu *gpu)
 		gpu_pmu_gap_end(gpu, GPU_PMU_CAUSE_RESET);
 }
 
-/* Makes @dev the device of its GPU. The events that are still open on that GPU go on. */
-void gpu_pmu_attach(struct gpu_pmu_device *dev)
+/* Moves the GPU's counters to @dev, and returns the GPU's last device. */
+static struct gpu_pmu_device *replace_device(struct gpu_pmu_gpu *gpu, struct gpu_pmu_device *dev)
 {
 	struct gpu_pmu_counter *counter, *next;
-	struct gpu_pmu_gpu *gpu = dev->gpu;
-	struct gpu_pmu_device *old;
-	unsigned long flags;
-
-	get_device(&dev->dev);
-	mutex_lock(&gpu_pmu_mutex);
-	old = gpu->dev;
 
 	/* The search is done first, with interrupts on. */
+	guard(mutex)(&gpu_pmu_mutex);
 	rbtree_postorder_for_each_entry_safe(counter, next, &gpu->counters, rb)
 		counter->next = find_successor(dev, counter);
 
-	flags = gpu_pmu_lock();
-	list_for_each_entry(counter, &gpu->active, active)
+	guard(count_lock)();
+	for_each_active(counter, gpu)
 		gpu_pmu_counter_disconnect(counter);
 	rbtree_postorder_for_each_entry_safe(counter, next, &gpu->counters, rb)
 		gpu_pmu_counter_rebind(counter);
 	if (!gpu->nr_claims)
 		gpu_pmu_log_reset(gpu);
-	gpu->dev = dev;
+	swap(gpu->dev, dev);
 	gpu->present = true;
 	gpu_pmu_push_restart(gpu);
 	resume_counters(gpu);
@@ -87,32 +79,36 @@ void gpu_pmu_attach(struct gpu_pmu_device *dev)
 		gpu_pmu_push_suspend(gpu);
 	gpu_pmu_gap_end(gpu, GPU_PMU_CAUSE_REMOVED);
 	gpu_pmu_log_review(gpu);
-	gpu_pmu_unlock(flags);
+	return dev;
+}
 
-	mutex_unlock(&gpu_pmu_mutex);
+/* Makes @dev the device of its GPU. The events that are still open on that GPU go on. */
+void gpu_pmu_attach(struct gpu_pmu_device *dev)
+{
+	struct gpu_pmu_device *old;
+
+	get_device(&dev->dev);
+	old = replace_device(dev->gpu, dev);
 	if (old)
 		put_device(&old->dev);
-	gpu_pmu_units_sync(gpu);
+	gpu_pmu_units_sync(dev->gpu);
 }
 
 /* After this the core makes no call to the provider. */
 void gpu_pmu_detach(struct gpu_pmu_device *dev)
 {
 	struct gpu_pmu_gpu *gpu = dev->gpu;
-	unsigned long flags;
 
-	mutex_lock(&gpu_pmu_mutex);
-	flags = gpu_pmu_lock();
-	pause_counters(gpu);
-	/* What a pushing provider had not sent yet is lost with it. */
-	gpu_pmu_gap_begin(gpu, GPU_PMU_CAUSE_REMOVED,
-			  dev->nr_channels ? gpu->push.read_at : U64_MAX);
-	gpu->present = false;
-	gpu_pmu_push_restart(gpu);
-	gpu_pmu_poll_schedule();
-	gpu_pmu_unlock(flags);
-	mutex_unlock(&gpu_pmu_mutex);
-
+	scoped_guard(mutex, &gpu_pmu_mutex) {
+		guard(count_lock)();
+		pause_counters(gpu);
+		/* What a pushing provider had not sent yet is lost with it. */
+		gpu_pmu_gap_begin(gpu, GPU_PMU_CAUSE_REMOVED,
+				  dev->nr_channels ? gpu->push.read_at : U64_MAX);
+		gpu->present = false;
+		gpu_pmu_push_restart(gpu);
+		gpu_pmu_poll_schedule();
+	}
 	gpu_pmu_request_wake();
 	gpu_pmu_units_sync(gpu);
 }
@@ -130,8 +126,6 @@ void gpu_pmu_detach(struct gpu_pmu_device *dev)
  */
 void gpu_pmu_device_set_state(struct gpu_pmu_device *dev, enum gpu_pmu_state state)
 {
-	unsigned long flags;
-
 	if (IS_ERR_OR_NULL(dev))
 		return;
 	if (!dev->gpu) {
@@ -139,15 +133,14 @@ void gpu_pmu_device_set_state(struct gpu_pmu_device *dev, enum gpu_pmu_state sta
 		return;
 	}
 
-	flags = gpu_pmu_lock();
-	if (dev->state != state) {
-		pause_counters(dev->gpu);
-		dev->state = state;
-		resume_counters(dev->gpu);
-		gpu_pmu_log_review(dev->gpu);
+	scoped_guard(count_lock) {
+		if (dev->state != state) {
+			pause_counters(dev->gpu);
+			dev->state = state;
+			resume_counters(dev->gpu);
+			gpu_pmu_log_review(dev->gpu);
+		}
 	}
-	gpu_pmu_unlock(flags);
-
 	gpu_pmu_units_sync(dev->gpu);
 }
 EXPORT_SYMBOL_GPL(gpu_pmu_device_set_state);
@@ -159,24 +152,21 @@ EXPORT_SYMBOL_GPL(gpu_pmu_device_set_state);
 void gpu_pmu_set_sleeping(bool sleeping)
 {
 	struct gpu_pmu_gpu *gpu;
-	unsigned long flags;
 
-	mutex_lock(&gpu_pmu_mutex);
+	guard(mutex)(&gpu_pmu_mutex);
 	system_sleeping = sleeping;
 	for_each_gpu(gpu, GPU_PMU_ALL_GPUS) {
-		flags = gpu_pmu_lock();
+		guard(count_lock)();
 		if (sleeping)
 			gpu_pmu_push_suspend(gpu);
 		else
 			gpu_pmu_push_resume(gpu);
-		gpu_pmu_unlock(flags);
 	}
-	mutex_unlock(&gpu_pmu_mutex);
 }
 
 static void sync_units_work(struct work_struct *work)
 {
-	gpu_pmu_units_sync(container_of(work, struct gpu_pmu_gpu, enable_work));
+	gpu_pmu_units_sync(container_of(work, struct gpu_pmu_gpu, enable_job.work.work));
 }
 
 void gpu_pmu_count_init(void)
@@ -188,7 +178,9 @@ void gpu_pmu_count_init(void)
 		gpu->push.due = U64_MAX;
 		INIT_LIST_HEAD(&gpu->active);
 		mutex_init(&gpu->enable_mutex);
-		INIT_WORK(&gpu->enable_work, sync_units_work);
+		INIT_DELAYED_WORK(&gpu->notify_job.work, gpu_pmu_request_notify);
+		INIT_DELAYED_WORK(&gpu->enable_job.work, sync_units_work);
+		INIT_DELAYED_WORK(&gpu->log_job.work, gpu_pmu_log_write);
 	}
 	gpu_pmu_poll_init();
 }
@@ -198,9 +190,11 @@ void gpu_pmu_count_exit(void)
 	struct gpu_pmu_gpu *gpu;
 
 	gpu_pmu_poll_exit();
-	gpu_pmu_deferred_exit();
+	gpu_pmu_defer_sync();
 	for_each_gpu(gpu, GPU_PMU_ALL_GPUS) {
-		cancel_work_sync(&gpu->enable_work);
+		cancel_delayed_work_sync(&gpu->notify_job.work);
+		cancel_delayed_work_sync(&gpu->enable_job.work);
+		cancel_delayed_work_sync(&gpu->log_job.work);
 		if (gpu->dev)
 			put_device(&gpu->dev->dev);
 	}

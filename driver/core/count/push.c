@@ -2,15 +2,12 @@
 /*
  * Updates from pushing providers: checking them, adding them up, and noticing when they stop.
  */
-#include <linux/export.h>
-
 #include "count.h"
 
 /* An update that is later than this is a stall, and not the scheduler's jitter. */
 #define GRACE_NS	(250 * NSEC_PER_MSEC)
 
 /* See gpu_pmu_push_stale(). */
-#define FAST_NS		(50 * NSEC_PER_MSEC)
 #define FRESH_NS	(25 * NSEC_PER_MSEC)
 #define FRESH_SHARE	32
 
@@ -19,28 +16,19 @@ static u64 interval_ns(const struct gpu_pmu_gpu *gpu)
 	return (u64)gpu->dev->interval_ms * NSEC_PER_MSEC;
 }
 
-static bool is_late(const struct gpu_pmu_gpu *gpu, u64 now)
-{
-	return now > gpu->push.due && now - gpu->push.due > GRACE_NS;
-}
-
 /* Begins a gap if the next update is overdue. All of the delay counts. */
 void gpu_pmu_push_check_stall(struct gpu_pmu_gpu *gpu, u64 now)
 {
-	if (is_late(gpu, now) && !test_bit(GPU_PMU_CAUSE_STALLED, &gpu->causes))
+	if (now > gpu->push.due && now - gpu->push.due > GRACE_NS &&
+	    !test_bit(GPU_PMU_CAUSE_STALLED, &gpu->causes))
 		gpu_pmu_gap_begin(gpu, GPU_PMU_CAUSE_STALLED, gpu->push.due);
 }
 
-/*
- * Whether the last update is too old to stand for an event's start or end. An update of a fast
- * provider is good until the provider stalls. One of a slow provider is good only briefly.
- */
+/* Whether the last update is too old to stand for an event's start or end. */
 bool gpu_pmu_push_stale(const struct gpu_pmu_gpu *gpu, u64 now)
 {
-	u64 interval = interval_ns(gpu), fresh = interval + GRACE_NS;
+	u64 fresh = max_t(u64, FRESH_NS, div_u64(interval_ns(gpu), FRESH_SHARE));
 
-	if (interval > FAST_NS)
-		fresh = max_t(u64, FRESH_NS, div_u64(interval, FRESH_SHARE));
 	return test_bit(GPU_PMU_CAUSE_STALLED, &gpu->causes) || now > gpu->push.read_at + fresh;
 }
 
@@ -52,9 +40,7 @@ static void expect_update(struct gpu_pmu_gpu *gpu, bool expected, u64 now)
 
 static void forget_listed(struct gpu_pmu_device *dev)
 {
-	unsigned int i;
-
-	for (i = 0; i < dev->nr_channels; i++)
+	for (unsigned int i = 0; i < dev->nr_channels; i++)
 		dev->channels[i]->listed = 0;
 }
 
@@ -96,7 +82,7 @@ void gpu_pmu_push_resume(struct gpu_pmu_gpu *gpu)
 		gpu_pmu_push_restart(gpu);
 		rbtree_postorder_for_each_entry_safe(counter, next, &gpu->counters, rb)
 			counter->primed = false;
-		list_for_each_entry(counter, &gpu->active, active)
+		for_each_active(counter, gpu)
 			if (gpu_pmu_signal_pushed(counter->signal))
 				gpu_pmu_gap_mark(counter, true);
 	}
@@ -179,7 +165,7 @@ static void end_gaps(struct gpu_pmu_gpu *gpu, u64 serial)
 {
 	struct gpu_pmu_counter *counter;
 
-	list_for_each_entry(counter, &gpu->active, active) {
+	for_each_active(counter, gpu) {
 		if (gpu_pmu_signal_pushed(counter->signal) && gpu_pmu_counter_listed(counter)) {
 			serve_waiters(counter, serial);
 			gpu_pmu_gap_mark(counter, false);
@@ -192,16 +178,15 @@ static void apply_update(struct gpu_pmu_device *dev, u64 serial, bool failed, u6
 {
 	struct gpu_pmu_gpu *gpu = dev->gpu;
 	bool mends = false;
-	unsigned int i;
 
 	forget_listed(dev);
-	for (i = 0; i < nr; i++)
+	for (unsigned int i = 0; i < nr; i++)
 		mends |= apply_increment(dev, &increments[i], time);
 
 	if (failed)
 		gpu_pmu_gap_begin(gpu, GPU_PMU_CAUSE_FAILED, gpu->push.read_at);
 	gpu_pmu_push_check_stall(gpu, now);
-	for (i = 0; i < dev->nr_channels; i++)
+	for (unsigned int i = 0; i < dev->nr_channels; i++)
 		begin_gaps(dev->channels[i], failed);
 	if (mends)
 		end_gaps(gpu, serial);
@@ -236,8 +221,6 @@ int gpu_pmu_push_at(struct gpu_pmu_device *dev, u64 serial, u32 flags, u64 time_
 	struct gpu_pmu_gpu *gpu = dev->gpu;
 	struct gpu_pmu_push *push = &gpu->push;
 	u64 now = ktime_get_ns();
-	unsigned long irq_flags;
-	unsigned int i;
 	int err;
 
 	if (flags & ~GPU_PMU_UPDATE_FAILED || (flags && nr))
@@ -249,26 +232,26 @@ int gpu_pmu_push_at(struct gpu_pmu_device *dev, u64 serial, u32 flags, u64 time_
 	if (serial > READ_ONCE(push->serial))
 		return gpu_pmu_refuse(-ERANGE, "%s: there was no request %llu", dev->bus_id,
 				      serial);
-	for (i = 0; i < nr; i++) {
+	for (unsigned int i = 0; i < nr; i++) {
 		err = check_increment(dev, &increments[i]);
 		if (err)
 			return err;
 	}
 
-	irq_flags = gpu_pmu_lock();
-	/* An update may cross with the last close, and then there is nobody to count it for. */
-	if (serial >= push->oldest && gpu->nr_claims) {
+	scoped_guard(count_lock) {
+		/* An update may cross with the last close, and then nobody is left to count for. */
+		if (serial < push->oldest || !gpu->nr_claims)
+			return 0;
+
 		if (!test_bit(GPU_PMU_CAUSE_SLEEP, &gpu->causes))
 			apply_update(dev, serial, flags, max(time_ns ?: now, push->read_at), now,
 				     increments, nr);
 		if (serial > push->answered) {
 			WRITE_ONCE(push->answered, serial);
-			push->asked_at = now;
+			WRITE_ONCE(push->asked_at, now);
 		}
 		gpu_pmu_periods_expire(gpu);
 	}
-	gpu_pmu_unlock(irq_flags);
-
 	gpu_pmu_request_wake();
 	return 0;
 }
@@ -276,11 +259,11 @@ EXPORT_SYMBOL_GPL(gpu_pmu_push_at);
 
 /**
  * gpu_pmu_push() - report a poll that was made just now
- * @dev: as for gpu_pmu_push_at()
- * @serial: likewise
- * @flags: likewise
- * @increments: likewise
- * @nr: likewise
+ * @dev: the device; all arguments are as for gpu_pmu_push_at()
+ * @serial: the request that is answered
+ * @flags: zero or %GPU_PMU_UPDATE_FAILED
+ * @increments: every counter that was read
+ * @nr: length of @increments
  *
  * Return: as gpu_pmu_push_at() does.
  */

@@ -3,10 +3,6 @@
  * Requests: telling a pushing provider which counters are wanted and how often they are read,
  * and waiting for its answer.
  */
-#include <linux/export.h>
-#include <linux/sched.h>
-#include <linux/wait.h>
-
 #include "count.h"
 
 /* A provider is told of a shorter period only if it is a quarter shorter, and not for jitter. */
@@ -26,9 +22,19 @@ void gpu_pmu_request(struct gpu_pmu_gpu *gpu)
 		return;
 
 	if (push->answered == push->serial)
-		push->asked_at = ktime_get_ns();
+		WRITE_ONCE(push->asked_at, ktime_get_ns());
 	push->serial++;
-	gpu_pmu_defer(gpu, GPU_PMU_JOB_NOTIFY);
+	gpu_pmu_defer(&gpu->notify_job);
+}
+
+/* A GPU's notify_job. */
+void gpu_pmu_request_notify(struct work_struct *work)
+{
+	struct gpu_pmu_gpu *gpu = container_of(work, struct gpu_pmu_gpu, notify_job.work.work);
+
+	guard(mutex)(&gpu_pmu_mutex);
+	if (gpu_pmu_pushes(gpu))
+		gpu->dev->notify(gpu->dev->priv);
 }
 
 /* Call this after an answer has come, without the count lock. */
@@ -43,56 +49,42 @@ static bool answered(struct gpu_pmu_gpu *gpu, u64 serial)
 	return READ_ONCE(gpu->push.answered) >= serial;
 }
 
-/**
- * gpu_pmu_flush() - ask for fresh updates, and wait for them
- * @gpus: mask of the GPUs to ask
- * @limit_ms: how long a request may go unanswered. The oldest request sets the deadline, so a
- *	stalled provider delays one caller and not every caller.
- * @killable: a fatal signal ends the wait
+/*
+ * Asks the providers of @gpus for fresh updates, and waits for them. Returns 0, or -EINTR if the
+ * wait is @killable and the caller is killed.
  *
- * A provider that does not answer in time has been stalled since its last update.
- *
- * Return: 0, or -EINTR.
+ * A provider whose oldest request has gone unanswered for @limit_ms has been stalled since its
+ * last update, and is not awaited again. So it delays one caller and not every caller.
  */
 int gpu_pmu_flush(u64 gpus, unsigned int limit_ms, bool killable)
 {
-	u64 serials[GPU_PMU_MAX_DEVICES], deadline = 0, now = ktime_get_ns();
+	u64 serials[GPU_PMU_MAX_DEVICES], start = ktime_get_ns(), serial, until, now;
 	struct gpu_pmu_gpu *gpu;
-	unsigned long flags;
 	long left;
 
-	flags = gpu_pmu_lock();
 	for_each_gpu(gpu, gpus) {
-		if (!gpu_pmu_pushes(gpu) || !gpu->nr_claims) {
-			gpus &= ~BIT_ULL(gpu->index);
-			continue;
-		}
-		gpu_pmu_request(gpu);
-		serials[gpu->index] = gpu->push.serial;
-		deadline = max(deadline, gpu->push.asked_at + (u64)limit_ms * NSEC_PER_MSEC);
-		/* Serial 0 counts as answered, so a provider that is overdue is not awaited. */
-		if (now >= gpu->push.asked_at + (u64)limit_ms * NSEC_PER_MSEC)
-			serials[gpu->index] = 0;
-	}
-	gpu_pmu_unlock(flags);
-
-	/* Rounded up, so that the next caller finds the deadline in the past. */
-	left = deadline > now ? nsecs_to_jiffies(deadline - now) + 2 : 0;
-	for_each_gpu(gpu, gpus) {
-		u64 serial = serials[gpu->index];
-
-		if (killable)
-			left = wait_event_killable_timeout(answer_wait, answered(gpu, serial),
-							   left);
+		guard(count_lock)();
+		if (gpu_pmu_pushes(gpu) && gpu->nr_claims)
+			gpu_pmu_request(gpu);
 		else
-			left = wait_event_timeout(answer_wait, answered(gpu, serial), left);
-		if (left < 0)
+			gpus &= ~BIT_ULL(gpu->index);
+		serials[gpu->index] = gpu->push.serial;
+	}
+
+	for_each_gpu(gpu, gpus) {
+		serial = serials[gpu->index];
+		until = min(READ_ONCE(gpu->push.asked_at), start) + (u64)limit_ms * NSEC_PER_MSEC;
+		now = ktime_get_ns();
+		/* Rounded up, so that the next caller finds the deadline in the past. */
+		left = until > now ? nsecs_to_jiffies(until - now) + 2 : 0;
+		if (!killable)
+			wait_event_timeout(answer_wait, answered(gpu, serial), left);
+		else if (wait_event_killable_timeout(answer_wait, answered(gpu, serial), left) < 0)
 			return -EINTR;
 
-		flags = gpu_pmu_lock();
-		if (!answered(gpu, serial ?: gpu->push.serial) && gpu->push.due != U64_MAX)
+		guard(count_lock)();
+		if (!answered(gpu, serial) && gpu->push.due != U64_MAX)
 			gpu_pmu_gap_begin(gpu, GPU_PMU_CAUSE_STALLED, gpu->push.read_at);
-		gpu_pmu_unlock(flags);
 	}
 	return 0;
 }
@@ -106,12 +98,11 @@ void gpu_pmu_selection_look(struct gpu_pmu_selection *sel)
 	unsigned long expires = jiffies + usecs_to_jiffies(2 * period) + HZ;
 	struct gpu_pmu_signal *signal;
 	struct gpu_pmu_gpu *gpu;
-	unsigned int i;
 
 	sel->looked_at = now;
 	sel->looked_jiffies = jiffies;
 
-	for (i = 0; i < sel->nr_counters; i++) {
+	for (unsigned int i = 0; i < sel->nr_counters; i++) {
 		signal = sel->counters[i]->signal;
 		gpu = sel->counters[i]->gpu;
 		if (!gpu->dev->wants_periods || !gpu_pmu_signal_pushed(signal))
@@ -133,9 +124,8 @@ void gpu_pmu_periods_expire(struct gpu_pmu_gpu *gpu)
 {
 	struct gpu_pmu_signal *signal;
 	bool changed = false;
-	unsigned int i;
 
-	for (i = 0; gpu->dev->wants_periods && i < gpu->dev->nr_channels; i++) {
+	for (unsigned int i = 0; gpu->dev->wants_periods && i < gpu->dev->nr_channels; i++) {
 		signal = gpu->dev->channels[i];
 		if (signal->period_us && time_after(jiffies, signal->period_expires)) {
 			signal->period_us = 0;
@@ -161,16 +151,11 @@ void gpu_pmu_periods_expire(struct gpu_pmu_gpu *gpu)
  */
 u64 gpu_pmu_get_request(struct gpu_pmu_device *dev, u32 *flags, u64 *wanted)
 {
-	unsigned long irq_flags = gpu_pmu_lock();
-	u64 serial = dev->gpu->push.serial;
-	unsigned int i;
-
+	guard(count_lock)();
 	*flags = dev->gpu->nr_claims ? GPU_PMU_REQUEST_ACTIVE : 0;
-	for (i = 0; wanted && i < dev->nr_channels; i++)
+	for (unsigned int i = 0; wanted && i < dev->nr_channels; i++)
 		wanted[i] = dev->channels[i]->wanted;
-	gpu_pmu_unlock(irq_flags);
-
-	return serial;
+	return dev->gpu->push.serial;
 }
 EXPORT_SYMBOL_GPL(gpu_pmu_get_request);
 
@@ -186,11 +171,8 @@ EXPORT_SYMBOL_GPL(gpu_pmu_get_request);
  */
 void gpu_pmu_get_periods(struct gpu_pmu_device *dev, u32 *periods_us)
 {
-	unsigned long flags = gpu_pmu_lock();
-	unsigned int i;
-
-	for (i = 0; i < dev->nr_channels; i++)
+	guard(count_lock)();
+	for (unsigned int i = 0; i < dev->nr_channels; i++)
 		periods_us[i] = dev->channels[i]->period_us;
-	gpu_pmu_unlock(flags);
 }
 EXPORT_SYMBOL_GPL(gpu_pmu_get_periods);

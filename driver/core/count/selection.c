@@ -6,18 +6,11 @@
  * pushed counter grows in steps, and a step can reach back to before the event started: over a
  * long interval, or through a stall. Such an event waits for a baseline of its own.
  */
-#include <linux/slab.h>
-
 #include "count.h"
 
-/**
- * gpu_pmu_selection_alloc() - make room for an event's counters
- * @sel: zeroed. Call gpu_pmu_selection_free() whether or not this succeeds.
- * @nr: how many counters will be added
- * @gap_gpus: for an event with the "gap" term, the mask of its GPUs; else zero
- * @reader: for a stream event, where its reports go; else NULL
- *
- * Return: 0 or -ENOMEM.
+/*
+ * Makes room for @nr counters in a zeroed selection, which must be freed even if this fails. An
+ * event with the "gap" term gives the mask of its GPUs, and a stream event its @reader.
  */
 int gpu_pmu_selection_alloc(struct gpu_pmu_selection *sel, unsigned int nr, u64 gap_gpus,
 			    struct gpu_pmu_reader *reader)
@@ -46,8 +39,8 @@ void gpu_pmu_selection_add(struct gpu_pmu_selection *sel, struct gpu_pmu_counter
 	sel->counters[sel->nr_counters++] = counter;
 	sel->gpus |= BIT_ULL(counter->gpu->index);
 	sel->counts_gaps = sel->gaps || whole_gpu;
-	sel->pushed |= gpu_pmu_signal_pushed(counter->signal) ||
-		       (whole_gpu && counter->gpu->dev->nr_channels);
+	if (gpu_pmu_signal_pushed(counter->signal) || (whole_gpu && counter->gpu->dev->nr_channels))
+		sel->pushed |= BIT_ULL(counter->gpu->index);
 
 	member->selection = sel;
 	INIT_LIST_HEAD(&member->waiting);
@@ -78,12 +71,16 @@ static const struct gpu_pmu_gap *gap_clock(const struct gpu_pmu_selection *sel,
 /* The sum of the selection's gap clocks. All events of one latch read a clock at one time. */
 u64 gpu_pmu_selection_gaps(struct gpu_pmu_selection *sel)
 {
+	const struct gpu_pmu_gap *gap;
 	struct gpu_pmu_gpu *gpu;
 	u64 sum = 0;
 
 	for_each_gpu(gpu, sel->gpus) {
 		gpu_pmu_poll(gpu);
-		sum += gpu_pmu_gap_read(gap_clock(sel, gpu), gpu->latched_at);
+		gap = gap_clock(sel, gpu);
+		sum += gap->total;
+		if (gap->nr_reasons && gpu->latched_at > gap->start)
+			sum += gpu->latched_at - gap->start;
 	}
 	return sum;
 }
@@ -108,7 +105,6 @@ void gpu_pmu_selection_start(struct gpu_pmu_selection *sel)
 	struct gpu_pmu_gpu *gpu = NULL;
 	bool stale = false, asked = false;
 	u64 now = ktime_get_ns();
-	unsigned int i;
 
 	lockdep_assert_held(&gpu_pmu_count_lock);
 
@@ -116,7 +112,7 @@ void gpu_pmu_selection_start(struct gpu_pmu_selection *sel)
 	sel->looked_at = now;
 	sel->looked_jiffies = jiffies;
 
-	for (i = 0; i < sel->nr_counters; i++) {
+	for (unsigned int i = 0; i < sel->nr_counters; i++) {
 		counter = sel->counters[i];
 		member = &sel->members[i];
 		if (sel->gaps)
@@ -143,32 +139,15 @@ void gpu_pmu_selection_start(struct gpu_pmu_selection *sel)
 	}
 }
 
-/* The time at the end of a gap event's run that is neither in an update nor in @gap. */
+/* The time at the end of a gap event's run that is neither in an update nor in a gap. */
 static u64 unreported_time(const struct gpu_pmu_selection *sel, const struct gpu_pmu_gpu *gpu,
-			   const struct gpu_pmu_gap *gap, u64 now)
+			   u64 now)
 {
+	const struct gpu_pmu_gap *gap = gap_clock(sel, gpu);
 	u64 from = max3(gpu->push.read_at, gap->end, sel->started_at);
 	u64 to = gap->nr_reasons ? gap->start : now;
 
-	if (gpu->push.due == U64_MAX || !gpu_pmu_push_stale(gpu, now) || to <= from)
-		return 0;
-	return to - from;
-}
-
-/* Adds the time since each GPU's last update to a gap event, if that update is stale. */
-static void add_unreported_time(struct gpu_pmu_selection *sel, u64 now)
-{
-	struct gpu_pmu_gpu *gpu;
-	unsigned int i;
-	u64 fed = 0;
-
-	for (i = 0; i < sel->nr_counters; i++)
-		if (!sel->gaps || gpu_pmu_signal_pushed(sel->counters[i]->signal))
-			fed |= BIT_ULL(sel->counters[i]->gpu->index);
-
-	/* Lowering the baseline adds to the next rise. */
-	for_each_gpu(gpu, fed)
-		sel->sum -= unreported_time(sel, gpu, gap_clock(sel, gpu), now);
+	return gpu->push.due != U64_MAX && gpu_pmu_push_stale(gpu, now) && to > from ? to - from : 0;
 }
 
 /* For an event that is disabled, or @rotated. A gap event may have one more rise to collect. */
@@ -176,15 +155,17 @@ void gpu_pmu_selection_stop(struct gpu_pmu_selection *sel, bool rotated)
 {
 	struct gpu_pmu_member *member;
 	u64 now = ktime_get_ns();
-	unsigned int i;
+	struct gpu_pmu_gpu *gpu;
 
 	lockdep_assert_held(&gpu_pmu_count_lock);
 
 	sel->rotated = rotated;
+	/* Lowering the baseline adds to the next rise. */
 	if (sel->counts_gaps && !rotated)
-		add_unreported_time(sel, now);
+		for_each_gpu(gpu, sel->gaps ? sel->pushed : sel->gpus)
+			sel->sum -= unreported_time(sel, gpu, now);
 
-	for (i = 0; i < sel->nr_counters; i++) {
+	for (unsigned int i = 0; i < sel->nr_counters; i++) {
 		member = &sel->members[i];
 		if (sel->gaps)
 			gpu_pmu_gap_unwatch(member, now);

@@ -5,8 +5,6 @@
  * A stream's counter totals the reports that were delivered or are known to be lost.
  * Everything here runs under the count lock.
  */
-#include <linux/math64.h>
-
 #include "count.h"
 
 /* Held back for longer, a report's 32-bit timestamp could not be dated by its batch. */
@@ -16,13 +14,17 @@
 #define COPY_COST	18
 #define SKIP_COST	4
 
+/* Calls an op of the counter's stream. */
+#define stream_call(counter, op, ...) \
+	((counter)->signal->unit->stream.ops->op((counter)->signal->unit->priv, ##__VA_ARGS__))
+
 static const struct gpu_pmu_span no_reports;
 
 /* Has the counter's unit turned on afresh, as it has lost its programming. */
 void gpu_pmu_unit_stale(struct gpu_pmu_counter *counter)
 {
 	counter->signal->unit->power.stale = true;
-	gpu_pmu_defer(counter->gpu, GPU_PMU_JOB_ENABLE);
+	gpu_pmu_defer(&counter->gpu->enable_job);
 }
 
 int gpu_pmu_stream_start(struct gpu_pmu_counter *counter)
@@ -35,7 +37,7 @@ int gpu_pmu_stream_start(struct gpu_pmu_counter *counter)
 
 	period = mul_u64_u64_div_u64(stream->reader->report_ns, unit->stream.clock_hz,
 				     NSEC_PER_SEC) ?: 1;
-	err = unit->stream.ops->start(unit->priv, &period);
+	err = stream_call(counter, start, &period);
 	if (err)
 		return err;
 
@@ -79,10 +81,9 @@ static void lose(struct gpu_pmu_counter *counter, u64 nr, u32 why)
 bool gpu_pmu_stream_verify(struct gpu_pmu_counter *counter)
 {
 	struct gpu_pmu_batch *batch = &counter->stream->batch;
-	struct gpu_pmu_unit *unit = counter->signal->unit;
 
-	if (!batch->nr_reports || !unit->stream.ops->overtaken ||
-	    !unit->stream.ops->overtaken(unit->priv))
+	if (!batch->nr_reports || !counter->signal->unit->stream.ops->overtaken ||
+	    !stream_call(counter, overtaken))
 		return true;
 
 	lose(counter, batch->nr_reports, GPU_PMU_BATCH_LOST_HW);
@@ -111,11 +112,10 @@ static void write_batch(struct gpu_pmu_counter *counter, const struct gpu_pmu_sp
 /* Returns how many reports are ready. Sets *@alarm if the hardware has lost some. */
 static unsigned int count_ready(struct gpu_pmu_counter *counter, bool *alarm)
 {
-	struct gpu_pmu_unit *unit = counter->signal->unit;
 	int ready;
 
 	*alarm = false;
-	ready = unit->stream.ops->poll(unit->priv, alarm);
+	ready = stream_call(counter, poll, alarm);
 	if (*alarm || ready == -ESTALE)
 		lose(counter, 0, GPU_PMU_BATCH_LOST_HW);
 	if (ready >= 0) {
@@ -131,31 +131,21 @@ static unsigned int count_ready(struct gpu_pmu_counter *counter, bool *alarm)
 
 static void pair_clocks(struct gpu_pmu_counter *counter)
 {
-	struct gpu_pmu_unit *unit = counter->signal->unit;
 	struct gpu_pmu_stream *stream = counter->stream;
 
-	stream->batch.gpu_time = unit->stream.ops->clock(unit->priv);
+	stream->batch.gpu_time = stream_call(counter, clock);
 	stream->batch.cpu_time = stream->reader->clock(stream->reader);
 }
 
 /* Gets the next run of reports, and counts them and the loss before them. */
 static bool next_span(struct gpu_pmu_counter *counter, struct gpu_pmu_span *span)
 {
-	struct gpu_pmu_unit *unit = counter->signal->unit;
-
 	*span = (struct gpu_pmu_span){ .nr = GPU_PMU_BATCH_MAX_REPORTS };
-	unit->stream.ops->peek(unit->priv, span);
+	stream_call(counter, peek, span);
 	if (span->lost)
 		lose(counter, span->lost, GPU_PMU_BATCH_LOST_HW);
 	counter->total += span->nr + span->lost;
 	return span->nr;
-}
-
-static void consume(struct gpu_pmu_counter *counter, unsigned int nr)
-{
-	struct gpu_pmu_unit *unit = counter->signal->unit;
-
-	unit->stream.ops->consume(unit->priv, nr);
 }
 
 static void drain(struct gpu_pmu_counter *counter, u64 deadline)
@@ -173,7 +163,7 @@ static void drain(struct gpu_pmu_counter *counter, u64 deadline)
 	pair_clocks(counter);
 	while (!late && next_span(counter, &span)) {
 		write_batch(counter, &span, 0);
-		consume(counter, span.nr);
+		stream_call(counter, consume, span.nr);
 		ready -= span.nr;
 		late = ktime_get_ns() >= deadline;
 	}
@@ -186,12 +176,11 @@ static void drain(struct gpu_pmu_counter *counter, u64 deadline)
 bool gpu_pmu_streams_drain(struct gpu_pmu_selection *sel, u64 deadline)
 {
 	struct gpu_pmu_counter *counter;
-	unsigned int i;
 
 	lockdep_assert_held(&gpu_pmu_count_lock);
 
 	/* In turn, so that a busy tile does not starve the next. */
-	for (i = 0; i < sel->nr_counters; i++) {
+	for (unsigned int i = 0; i < sel->nr_counters; i++) {
 		sel->turn = (sel->turn + 1) % sel->nr_counters;
 		counter = sel->counters[sel->turn];
 		if (counter->started)
@@ -219,7 +208,7 @@ static void empty(struct gpu_pmu_counter *counter, bool write)
 		if (!gpu_pmu_afford(cost)) {
 			counter->total += ready;
 			lose(counter, span.nr + ready, GPU_PMU_BATCH_LOST_HW);
-			consume(counter, span.nr + ready);
+			stream_call(counter, consume, span.nr + ready);
 			break;
 		}
 
@@ -227,15 +216,8 @@ static void empty(struct gpu_pmu_counter *counter, bool write)
 			write_batch(counter, &span, 0);
 		else
 			lose(counter, span.nr, GPU_PMU_BATCH_LOST_HW);
-		consume(counter, span.nr);
+		stream_call(counter, consume, span.nr);
 	}
-}
-
-static void stop(struct gpu_pmu_counter *counter)
-{
-	struct gpu_pmu_unit *unit = counter->signal->unit;
-
-	unit->stream.ops->stop(unit->priv);
 }
 
 /* Stops an event's streams, and delivers their last reports. */
@@ -248,7 +230,7 @@ void gpu_pmu_streams_flush(struct gpu_pmu_selection *sel)
 	/* All tiles stop first, so that one wait serves for the last reports of each. */
 	for (counter = sel->counters; counter < end; counter++)
 		if ((*counter)->started)
-			stop(*counter);
+			stream_call(*counter, stop);
 
 	for (counter = sel->counters; counter < end; counter++) {
 		if ((*counter)->started) {
@@ -262,29 +244,25 @@ void gpu_pmu_streams_flush(struct gpu_pmu_selection *sel)
 /* Stops a stream from a context that may not write to its reader. Its last reports are lost. */
 void gpu_pmu_stream_abort(struct gpu_pmu_counter *counter)
 {
-	stop(counter);
+	stream_call(counter, stop);
 	empty(counter, false);
 }
 
 /* Returns how many of the GPU's streams got the marker, or the error of one that did not. */
 int gpu_pmu_streams_mark(struct gpu_pmu_gpu *gpu, u32 tiles, u32 value)
 {
-	unsigned long flags = gpu_pmu_lock();
 	struct gpu_pmu_counter *counter;
-	struct gpu_pmu_unit *unit;
 	int nr = 0, err = 0;
+	u8 tile;
 
-	list_for_each_entry(counter, &gpu->active, active) {
-		if (!counter->stream || !counter->started)
-			continue;
-
-		unit = counter->signal->unit;
-		if (tiles && (unit->tile >= GPU_PMU_MAX_TILES || !(tiles & BIT(unit->tile))))
-			continue;
-		err = unit->stream.ops->mark(unit->priv, value) ?: err;
-		nr++;
+	guard(count_lock)();
+	for_each_active(counter, gpu) {
+		tile = FIELD_GET(GPU_PMU_KEY_TILE, counter->key);
+		if (counter->stream && counter->started &&
+		    (!tiles || (tile < GPU_PMU_MAX_TILES && tiles & BIT(tile)))) {
+			err = stream_call(counter, mark, value) ?: err;
+			nr++;
+		}
 	}
-	gpu_pmu_unlock(flags);
-
 	return err ?: nr;
 }

@@ -2,8 +2,6 @@
 /*
  * The table of GPUs, each GPU's tree of counters, and the locks that guard them.
  */
-#include <linux/slab.h>
-
 #include "count.h"
 
 /* count.h says what each lock guards. */
@@ -49,15 +47,17 @@ struct gpu_pmu_counter *gpu_pmu_counter_find(struct gpu_pmu_gpu *gpu, u64 key)
 	return rb ? rb_entry(rb, struct gpu_pmu_counter, rb) : NULL;
 }
 
+static bool is_register(const struct gpu_pmu_signal *signal)
+{
+	return signal && signal->kind == GPU_PMU_KIND_READ;
+}
+
 /* Gives a counter its signal on the GPU's present device, or NULL if there is none. */
 void gpu_pmu_counter_bind(struct gpu_pmu_counter *counter, struct gpu_pmu_signal *signal)
 {
 	u32 config = FIELD_GET(GPU_PMU_KEY_CONFIG, counter->key);
 
-	gpu_pmu_nr_registers -= counter->is_register;
-	counter->is_register = signal && signal->kind == GPU_PMU_KIND_READ;
-	gpu_pmu_nr_registers += counter->is_register;
-
+	gpu_pmu_nr_registers += is_register(signal) - is_register(counter->signal);
 	counter->signal = signal;
 	if (signal)
 		counter->hw.code = signal->event ? signal->code : config & GPU_PMU_CONFIG_EVENT;
@@ -68,7 +68,6 @@ struct gpu_pmu_counter *gpu_pmu_counter_get(struct gpu_pmu_gpu *gpu, struct gpu_
 					    u64 key, struct gpu_pmu_set *set)
 {
 	struct gpu_pmu_counter *counter;
-	unsigned long flags;
 
 	lockdep_assert_held(&gpu_pmu_mutex);
 
@@ -91,11 +90,10 @@ struct gpu_pmu_counter *gpu_pmu_counter_get(struct gpu_pmu_gpu *gpu, struct gpu_
 		INIT_LIST_HEAD(&counter->watchers);
 		INIT_LIST_HEAD(&counter->waiters);
 
-		flags = gpu_pmu_lock();
+		guard(count_lock)();
 		gpu_pmu_counter_bind(counter, signal);
 		gpu_pmu_nr_counters++;
 		rb_add(&counter->rb, &gpu->counters, key_less);
-		gpu_pmu_unlock(flags);
 	}
 
 	counter->refs++;
@@ -104,19 +102,16 @@ struct gpu_pmu_counter *gpu_pmu_counter_get(struct gpu_pmu_gpu *gpu, struct gpu_
 
 void gpu_pmu_counter_put(struct gpu_pmu_counter *counter)
 {
-	unsigned long flags;
-
 	lockdep_assert_held(&gpu_pmu_mutex);
 
 	if (--counter->refs)
 		return;
 
-	flags = gpu_pmu_lock();
-	gpu_pmu_counter_bind(counter, NULL);
-	gpu_pmu_nr_counters--;
-	rb_erase(&counter->rb, &counter->gpu->counters);
-	gpu_pmu_unlock(flags);
-
+	scoped_guard(count_lock) {
+		gpu_pmu_counter_bind(counter, NULL);
+		gpu_pmu_nr_counters--;
+		rb_erase(&counter->rb, &counter->gpu->counters);
+	}
 	if (counter->set)
 		counter->set->refs--;
 	kfree(counter);

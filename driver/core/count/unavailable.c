@@ -13,11 +13,6 @@
 
 #define CAUSES_FOR_ALL	(BIT(GPU_PMU_CAUSE_REMOVED) | BIT(GPU_PMU_CAUSE_RESET))
 
-u64 gpu_pmu_gap_read(const struct gpu_pmu_gap *gap, u64 now)
-{
-	return gap->total + (gap->nr_reasons && now > gap->start ? now - gap->start : 0);
-}
-
 /* Notes that one reason for a gap @held until now, and whether it @holds, from @since. */
 static void update_clock(struct gpu_pmu_gap *gap, bool held, bool holds, u64 since, u64 now)
 {
@@ -69,7 +64,7 @@ static void set_cause(struct gpu_pmu_gpu *gpu, enum gpu_pmu_cause cause, bool ho
 	__assign_bit(cause, &gpu->causes, holds);
 
 	/* When a cause ends, all counters are reviewed, since the device may have changed. */
-	list_for_each_entry(counter, &gpu->active, active)
+	for_each_active(counter, gpu)
 		if (!holds || causes_for(counter) & BIT(cause))
 			update_watchers(counter, since, now);
 }

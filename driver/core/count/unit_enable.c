@@ -17,7 +17,7 @@ static void set_ready(struct gpu_pmu_gpu *gpu, struct gpu_pmu_unit *unit, bool r
 	unit->power.ready_set = set;
 
 	gpu_pmu_latch_begin(GPU_PMU_LARGE_BUDGET);
-	list_for_each_entry(counter, &gpu->active, active) {
+	for_each_active(counter, gpu) {
 		if (!gpu_pmu_signal_on_hw(counter->signal) || counter->signal->unit != unit)
 			continue;
 		if (!gpu_pmu_counter_ready(counter))
@@ -49,16 +49,18 @@ static void sync_unit(struct gpu_pmu_gpu *gpu, struct gpu_pmu_device *dev,
 		      struct gpu_pmu_unit *unit)
 {
 	struct gpu_pmu_power *power = &unit->power;
-	unsigned long flags = gpu_pmu_lock();
-	bool on = gpu->dev == dev && gpu_pmu_reachable(gpu) && power->nr_claims;
-	bool users_without_set = power->nr_claims > power->nr_set_claims;
-	const struct gpu_pmu_set *set = on ? power->set : NULL;
-	bool keep = on && power->enabled && !power->stale;
+	const struct gpu_pmu_set *set = NULL;
+	bool on = false, keep = false, users_without_set = false;
 	int err;
 
-	set_ready(gpu, unit, keep, keep && power->loaded == set ? set : NULL);
-	power->stale = false;
-	gpu_pmu_unlock(flags);
+	scoped_guard(count_lock) {
+		on = gpu->dev == dev && gpu_pmu_reachable(gpu) && power->nr_claims;
+		users_without_set = power->nr_claims > power->nr_set_claims;
+		set = on ? power->set : NULL;
+		keep = on && power->enabled && !power->stale;
+		set_ready(gpu, unit, keep, keep && power->loaded == set ? set : NULL);
+		power->stale = false;
+	}
 
 	if (power->enabled && !keep) {
 		unit->ops->disable(unit->priv);
@@ -72,53 +74,44 @@ static void sync_unit(struct gpu_pmu_gpu *gpu, struct gpu_pmu_device *dev,
 	if (err && set && users_without_set)
 		enable(unit, NULL);
 
-	flags = gpu_pmu_lock();
+	guard(count_lock)();
 	if (err && !power->error)
 		gpu_pmu_log(gpu, GPU_PMU_CAUSE_ENABLE_FAILED);
 	power->error = err;
 	set_ready(gpu, unit, power->enabled, power->loaded);
 	gpu_pmu_log_review(gpu);
-	gpu_pmu_unlock(flags);
 }
 
 void gpu_pmu_units_sync(struct gpu_pmu_gpu *gpu)
 {
-	struct gpu_pmu_device *dev;
+	struct gpu_pmu_device *dev = NULL;
 	struct gpu_pmu_unit *unit;
-	unsigned long flags;
 
-	mutex_lock(&gpu->enable_mutex);
-	flags = gpu_pmu_lock();
-	dev = gpu->dev;
-	get_device(&dev->dev);
-	gpu_pmu_unlock(flags);
+	guard(mutex)(&gpu->enable_mutex);
+	scoped_guard(count_lock)
+		dev = container_of(get_device(&gpu->dev->dev), struct gpu_pmu_device, dev);
 
 	list_for_each_entry(unit, &dev->units, entry)
 		if (unit->needs_enable)
 			sync_unit(gpu, dev, unit);
-	mutex_unlock(&gpu->enable_mutex);
-
 	put_device(&dev->dev);
 }
 
 /* Returns the GPUs on which a unit is not ready for the selection, and sets *@err to why not. */
 static u64 find_unready(const struct gpu_pmu_selection *sel, int *err)
 {
-	unsigned long flags = gpu_pmu_lock();
 	const struct gpu_pmu_counter *counter;
-	unsigned int i;
 	u64 gpus = 0;
 
+	guard(count_lock)();
 	*err = 0;
-	for (i = 0; i < sel->nr_counters; i++) {
+	for (unsigned int i = 0; i < sel->nr_counters; i++) {
 		counter = sel->counters[i];
 		if (gpu_pmu_reachable(counter->gpu) && !gpu_pmu_counter_ready(counter)) {
 			gpus |= BIT_ULL(counter->gpu->index);
 			*err = *err ?: counter->signal->unit->power.error;
 		}
 	}
-	gpu_pmu_unlock(flags);
-
 	return gpus;
 }
 

@@ -6,8 +6,6 @@
  * copy, so the unit is asked after the last report. If it did, the batch's header is corrected in
  * the ring, before perf lets the reader see the sample.
  */
-#include <linux/math64.h>
-
 #include "perf.h"
 
 #define DEFAULT_REPORT_NS	NSEC_PER_MSEC
@@ -15,18 +13,12 @@
 /* Reports that one event may hold back over all its tiles. Its stop can afford to deliver more. */
 #define MAX_HELD		8192
 
-/**
- * struct batch_copy - one batch on its way into the ring
- * @counter: the stream
- * @last_report: in the unit's buffer
- * @header: where the header went. It is in two parts if it crosses a page.
- * @first_part: length of the first part
- */
+/* One batch on its way into the ring. */
 struct batch_copy {
 	struct gpu_pmu_counter *counter;
-	const void *last_report;
-	void *header[2];
-	size_t first_part;
+	const void *last_report;	/* in the unit's buffer */
+	void *header[2];		/* where the header went: in two parts if it crosses a page */
+	size_t first_part;		/* length of the first part */
 };
 
 /* perf calls these two for each page that their part of the sample is on. */

@@ -12,9 +12,7 @@
  */
 #include <linux/anon_inodes.h>
 #include <linux/file.h>
-#include <linux/irq_work.h>
 #include <linux/module.h>
-#include <linux/slab.h>
 
 #include "compat/task.h"
 #include "perf.h"
@@ -25,20 +23,13 @@
 /* Each exit on the machine runs the probe, so it is removed this soon after the last command. */
 #define LINGER_JIFFIES	(HZ / 2)
 
-/**
- * struct gpu_pmu_command - a process whose exit is to wait
- * @entry: in the list of commands (written under both locks)
- * @pid: the process
- * @refs: events that were opened for it (gpu_pmu_mutex)
- * @file: its private data is the mask of GPUs to wait for; NULL after the exit (commands_lock)
- * @watched: it is among nr_watched (commands_lock)
- */
+/* A process whose exit is to wait. */
 struct gpu_pmu_command {
-	struct list_head entry;
+	struct list_head entry;	/* written under both locks */
 	struct pid *pid;
-	unsigned int refs;
-	struct file *file;
-	bool watched;
+	unsigned int refs;	/* events that were opened for it (gpu_pmu_mutex) */
+	struct file *file;	/* holds the GPUs to wait for; NULL after the exit (commands_lock) */
+	bool watched;		/* it is among nr_watched (commands_lock) */
 };
 
 /* Guards the next two, and the fields that name it. It nests inside the count lock. */
@@ -46,7 +37,7 @@ static DEFINE_RAW_SPINLOCK(commands_lock);
 static LIST_HEAD(commands);
 static unsigned int nr_watched;
 
-/* Only probe_work writes this. */
+/* Only probe_job writes this. */
 static bool probing;
 static DECLARE_WAIT_QUEUE_HEAD(probe_wait);
 
@@ -109,14 +100,9 @@ static void update_probe(struct work_struct *work)
 	wake_up_all(&probe_wait);
 }
 
-static DECLARE_DELAYED_WORK(probe_work, update_probe);
-
-static void kick(struct irq_work *work)
-{
-	mod_delayed_work(system_highpri_wq, &probe_work, 0);
-}
-
-static struct irq_work kick_work = IRQ_WORK_INIT_HARD(kick);
+static struct gpu_pmu_job probe_job = {
+	.work = __DELAYED_WORK_INITIALIZER(probe_job.work, update_probe, 0),
+};
 
 static struct gpu_pmu_command *add_command(struct pid *pid)
 {
@@ -171,7 +157,7 @@ void gpu_pmu_command_put(struct gpu_pmu_command *command)
 	raw_spin_unlock_irq(&commands_lock);
 
 	if (command->watched)
-		queue_delayed_work(system_highpri_wq, &probe_work, LINGER_JIFFIES);
+		queue_delayed_work(system_highpri_wq, &probe_job.work, LINGER_JIFFIES);
 	if (command->file) {
 		*(u64 *)command->file->private_data = 0;
 		fput(command->file);
@@ -194,7 +180,7 @@ void gpu_pmu_command_watch(struct gpu_pmu_command *command, u64 gpus)
 	if (!command->watched) {
 		command->watched = true;
 		WRITE_ONCE(nr_watched, nr_watched + 1);
-		irq_work_queue(&kick_work);
+		gpu_pmu_defer(&probe_job);
 	}
 	raw_spin_unlock_irqrestore(&commands_lock, flags);
 }
@@ -208,10 +194,8 @@ void gpu_pmu_command_await_probe(struct gpu_pmu_command *command)
 
 void gpu_pmu_commands_exit(void)
 {
-	irq_work_sync(&kick_work);
-	/* The irq_work may have been running on two CPUs, and the sync waits for only one. */
-	synchronize_rcu();
-	cancel_delayed_work_sync(&probe_work);
+	gpu_pmu_defer_sync();
+	cancel_delayed_work_sync(&probe_job.work);
 	update_probe(NULL);
 	tracepoint_synchronize_unregister();
 }

@@ -7,7 +7,6 @@
  */
 #include <linux/capability.h>
 #include <linux/hashtable.h>
-#include <linux/slab.h>
 
 #include "perf.h"
 
@@ -32,9 +31,9 @@
 #define COUNTER_WEIGHT	3
 #define REGISTER_WEIGHT	19
 
-/* The open events, how many they are, and their weight without counters (gpu_pmu_mutex). */
+/* The open events, and their weight without counters (gpu_pmu_mutex). */
 static DEFINE_HASHTABLE(open_events, 10);
-static unsigned int nr_open, open_weight;
+static unsigned int open_weight;
 
 static int check_attr(const struct gpu_pmu_query *q, struct perf_event *event)
 {
@@ -59,11 +58,6 @@ static int check_attr(const struct gpu_pmu_query *q, struct perf_event *event)
 static bool is_kind(const struct gpu_pmu_query *q, enum gpu_pmu_kind kind)
 {
 	return q->entry && q->entry->kind == kind;
-}
-
-static bool is_stream(const struct gpu_pmu_query *q)
-{
-	return is_kind(q, GPU_PMU_KIND_STREAM);
 }
 
 static int decode_stream(struct gpu_pmu_query *q, const struct perf_event_attr *attr)
@@ -113,14 +107,14 @@ static int decode(struct gpu_pmu_query *q, const struct perf_event_attr *attr)
 	if (q->entry->needs_set && !(attr->config & GPU_PMU_CONFIG_SET))
 		return refuse(q, -EINVAL, "%s needs a metric set: add set=", q->name);
 
-	return is_stream(q) ? decode_stream(q, attr) : 0;
+	return is_kind(q, GPU_PMU_KIND_STREAM) ? decode_stream(q, attr) : 0;
 }
 
 static unsigned int weight(const struct gpu_pmu_query *q)
 {
 	unsigned int each = PLAIN_WEIGHT;
 
-	if (is_stream(q))
+	if (is_kind(q, GPU_PMU_KIND_STREAM))
 		each = STREAM_WEIGHT;
 	else if (q->gap || is_kind(q, GPU_PMU_KIND_GAP))
 		each = GAP_WEIGHT;
@@ -134,8 +128,8 @@ static int check_room(const struct gpu_pmu_query *q)
 			     gpu_pmu_nr_registers * REGISTER_WEIGHT;
 	unsigned int shift = !q->privileged;
 
-	if (nr_open >= GPU_PMU_MAX_OPEN_EVENTS >> shift)
-		return refuse(q, -ENFILE, "%u GPU events are open already", nr_open);
+	if (gpu_pmu_nr_open >= GPU_PMU_MAX_OPEN_EVENTS >> shift)
+		return refuse(q, -ENFILE, "%u GPU events are open already", gpu_pmu_nr_open);
 	if (total > GPU_PMU_MAX_SELECTED >> shift)
 		return refuse(q, -ENFILE, "the open events would weigh %u, and the limit is %u",
 			      total, GPU_PMU_MAX_SELECTED);
@@ -169,50 +163,41 @@ static int check_cpu_list(const struct gpu_pmu_query *q, const struct gpu_pmu_ev
 
 static int take_counters(struct gpu_pmu_query *q, struct gpu_pmu_event *ev)
 {
-	const struct perf_event_attr *attr = &ev->perf->attr;
+	struct gpu_pmu_reader *reader = is_kind(q, GPU_PMU_KIND_STREAM) ? &ev->reader : NULL;
 	int err;
 
-	err = gpu_pmu_survey(q, attr);
+	/* The first check of the room bounds the work, and the second knows the new counters. */
+	err = gpu_pmu_survey(q, &ev->perf->attr) ?: check_cpu_list(q, ev) ?: check_room(q);
 	if (err)
 		return err;
 
-	/* The first check bounds the work, and the second knows which counters are new. */
-	err = check_cpu_list(q, ev) ?: check_room(q);
-	if (err)
-		return err;
-
-	if (is_stream(q))
+	if (reader)
 		gpu_pmu_reader_init(ev, q->nr_counters);
-	err = gpu_pmu_selection_alloc(&ev->sel, q->nr_counters, q->gap ? q->gpus : 0,
-				      is_stream(q) ? &ev->reader : NULL);
-	if (err)
-		return err;
-
-	return gpu_pmu_select(q, ev) ?: check_room(q);
+	err = gpu_pmu_selection_alloc(&ev->sel, q->nr_counters, q->gap ? q->gpus : 0, reader);
+	return err ?: gpu_pmu_select(q, ev) ?: check_room(q);
 }
 
 static int add_event(struct gpu_pmu_query *q, struct gpu_pmu_event *ev)
 {
 	int err;
 
-	mutex_lock(&gpu_pmu_mutex);
+	guard(mutex)(&gpu_pmu_mutex);
 	err = take_counters(q, ev);
 	if (!err && ev->sel.pushed) {
 		ev->command = gpu_pmu_command_get();
 		err = PTR_ERR_OR_ZERO(ev->command);
 	}
-
 	if (err) {
 		gpu_pmu_selection_free(&ev->sel);
-	} else {
-		hash_add(open_events, &ev->hashed, hash_key(ev));
-		nr_open++;
-		ev->weight = weight(q);
-		open_weight += ev->weight;
+		return err;
 	}
-	mutex_unlock(&gpu_pmu_mutex);
 
-	return err;
+	hash_add(open_events, &ev->hashed, hash_key(ev));
+	gpu_pmu_nr_open++;
+	ev->weight = weight(q);
+	open_weight += ev->weight;
+	ev->perf->cpu = gpu_pmu_cpu;
+	return 0;
 }
 
 static void event_destroy(struct perf_event *event)
@@ -221,16 +206,14 @@ static void event_destroy(struct perf_event *event)
 
 	gpu_pmu_selection_unclaim(&ev->sel);
 
-	mutex_lock(&gpu_pmu_mutex);
+	guard(mutex)(&gpu_pmu_mutex);
 	hash_del(&ev->hashed);
-	nr_open--;
 	open_weight -= ev->weight;
+	if (!--gpu_pmu_nr_open)
+		perf_pmu_pin_for_leftovers(event);
 	gpu_pmu_command_put(ev->command);
 	gpu_pmu_selection_free(&ev->sel);
-	mutex_unlock(&gpu_pmu_mutex);
-
 	kfree(ev);
-	gpu_pmu_cpu_put(event);
 }
 
 /* For a privileged caller, this has units turned on and baselines taken before the event starts. */
@@ -238,18 +221,16 @@ static int prepare(const struct gpu_pmu_query *q, struct gpu_pmu_event *ev)
 {
 	/* A sibling is opened under a mutex that every PMU of the CPU shares. */
 	bool may_wait = q->privileged && ev->perf->group_leader == ev->perf;
-	struct gpu_pmu_counter *taken;
-	unsigned long flags;
+	struct gpu_pmu_counter *taken = NULL;
 	int err;
 
-	flags = gpu_pmu_lock();
-	taken = gpu_pmu_selection_conflict(&ev->sel);
-	if (!taken && q->privileged) {
-		gpu_pmu_selection_claim(&ev->sel, may_wait);
-		gpu_pmu_command_watch(ev->command, ev->sel.gpus);
+	scoped_guard(count_lock) {
+		taken = gpu_pmu_selection_conflict(&ev->sel);
+		if (!taken && q->privileged) {
+			gpu_pmu_selection_claim(&ev->sel, may_wait);
+			gpu_pmu_command_watch(ev->command, ev->sel.gpus);
+		}
 	}
-	gpu_pmu_unlock(flags);
-
 	if (taken)
 		return refuse(q, -EBUSY, "tile %u of dev%u is taken by another set or stream",
 			      (u8)FIELD_GET(GPU_PMU_KEY_TILE, taken->key), taken->gpu->index);
@@ -289,7 +270,7 @@ static struct gpu_pmu_event *event_alloc(const struct gpu_pmu_query *q, struct p
 
 	perf_event_keep_own_rate(event);
 	/* A stream's unit cannot be shared in time, so a full pool must not rotate the stream. */
-	if (is_stream(q))
+	if (is_kind(q, GPU_PMU_KIND_STREAM))
 		perf_event_make_stream(event, !ev->by_time);
 	if (is_sampling_event(event))
 		perf_event_refuse_idle_bpf(event);
@@ -321,7 +302,6 @@ int gpu_pmu_event_init(struct perf_event *event)
 	}
 
 	event->pmu_private = ev;
-	event->cpu = gpu_pmu_cpu_get();
 	err = prepare(&q, ev);
 	if (err) {
 		event_destroy(event);

@@ -11,87 +11,49 @@
 #include "compat/perf_event.h"
 #include "core/device/device.h"
 
-/**
- * struct gpu_pmu_event - the core's side of a perf event
- * @sel: its counters
- * @perf: the perf event
- * @hashed: in the table of open events (gpu_pmu_mutex)
- * @opener: id of the thread that opened it
- * @asked_cpu: the CPU that the opener named
- * @weight: its part of the limit on open events, without that of its counters
- * @command: perf's command, whose exit waits for fresh counts; or NULL
- * @by_time: it samples at attr.sample_freq, and not by count
- * @counts_losses: it counts the reports that streams lose
- * @fresh: it has started, and has no baseline yet (count lock)
- * @unsampled: what it has counted that no sample stands for yet (count lock)
- * @read_ahead: an earlier member of its group has just brought it up to date
- * @throttled: a software event of its group reads it for each sample
- * @holding: it is among the users of its counters
- * @ran: it has been scheduled in since it last stopped
- * @off: in a list of the events that the present pass has taken off
- * @due: in the queue of the sampling timer
- * @page_due: when its mmap'd page is next refreshed, if it samples by time
- * @reader: for a stream, writes the reports to perf's ring
- *
- * From @read_ahead on, the fields are touched only on the PMU's CPU, with interrupts off.
+/*
+ * The core's side of a perf event. From @read_ahead on, the fields are touched only on the PMU's
+ * CPU, with interrupts off.
  */
 struct gpu_pmu_event {
 	struct gpu_pmu_selection sel;
 	struct perf_event *perf;
-	struct hlist_node hashed;
-	pid_t opener;
-	int asked_cpu;
-	unsigned int weight;
-	struct gpu_pmu_command *command;
-	bool by_time;
-	bool counts_losses;
-	bool fresh;
-	u64 unsampled;
-	bool read_ahead;
-	bool throttled;
-	bool holding;
-	bool ran;
-	struct list_head off;
-	struct timerqueue_node due;
-	u64 page_due;
-	struct gpu_pmu_reader reader;
+	struct hlist_node hashed;	/* in the table of open events (gpu_pmu_mutex) */
+	pid_t opener;			/* the thread that opened the event */
+	int asked_cpu;			/* the CPU that the opener named */
+	unsigned int weight;		/* its part of the limit, without that of its counters */
+	struct gpu_pmu_command *command; /* whose exit waits for fresh counts; or NULL */
+	bool by_time;			/* it samples at attr.sample_freq, and not by count */
+	bool counts_losses;		/* it counts the reports that streams lose */
+	bool fresh;			/* it has started, and has no baseline yet (count lock) */
+	u64 unsampled;			/* counts that no sample stands for yet (count lock) */
+	bool read_ahead;		/* an earlier member of its group has just updated it */
+	bool throttled;			/* a software event of its group reads it in each sample */
+	bool holding;			/* it is among the users of its counters */
+	bool ran;			/* it has been scheduled in since it last stopped */
+	struct list_head off;		/* among the events that the present pass has taken off */
+	struct timerqueue_node due;	/* in the queue of the sampling timer */
+	u64 page_due;			/* if it samples by time, its mmap'd page's next refresh */
+	struct gpu_pmu_reader reader;	/* for a stream, writes the reports to perf's ring */
 };
 
-/**
- * struct gpu_pmu_query - one open in progress
- * @privileged: the caller is perfmon_capable()
- * @name: of the event, for the log
- * @config: of the signals that it looks for
- * @entry: its catalog entry; NULL for a raw event
- * @set: its metric set, or NULL
- * @raw_code: the hardware id of a raw event
- * @gap: it has the gap term
- * @gpus: the device selector, and after gpu_pmu_survey() the GPUs that it selects
- * @tiles: the tile selector
- * @instances: the instance selector
- * @nr_counters: how many counters it selects
- */
+/* One open in progress. */
 struct gpu_pmu_query {
-	bool privileged;
-	const char *name;
-	u32 config;
-	const struct gpu_pmu_entry *entry;
-	struct gpu_pmu_set *set;
-	u16 raw_code;
-	bool gap;
-	u64 gpus;
-	u32 tiles;
-	u64 instances;
-	unsigned int nr_counters;
+	bool privileged;			/* the caller is perfmon_capable() */
+	const char *name;			/* of the event, for the log */
+	u32 config;				/* of the signals that the event looks for */
+	const struct gpu_pmu_entry *entry;	/* NULL for a raw event */
+	struct gpu_pmu_set *set;		/* NULL for none */
+	u16 raw_code;				/* the hardware id of a raw event */
+	bool gap;				/* the event has the gap term */
+	u64 gpus;				/* the selector, and then the GPUs that it selects */
+	u32 tiles;				/* the tile selector */
+	u64 instances;				/* the link or core selector */
+	unsigned int nr_counters;		/* how many counters the event selects */
 };
 
 /* As gpu_pmu_refuse(), but only a privileged caller may write to the log. */
-#define refuse(q, err, ...)				\
-({							\
-	if ((q)->privileged)				\
-		gpu_pmu_refuse(0, __VA_ARGS__);		\
-	(err);						\
-})
+#define refuse(q, err, ...) ((q)->privileged ? gpu_pmu_refuse(err, __VA_ARGS__) : (err))
 
 /* Adds what a running event's counters have gained to its count. Needs the count lock. */
 static __always_inline void gpu_pmu_update(struct gpu_pmu_event *ev)
@@ -152,8 +114,7 @@ void gpu_pmu_commands_exit(void);
 
 /* hotplug.c */
 extern const struct attribute_group gpu_pmu_cpumask_group;
-int gpu_pmu_cpu_get(void);
-void gpu_pmu_cpu_put(struct perf_event *event);
+extern unsigned int gpu_pmu_cpu, gpu_pmu_nr_open;
 int gpu_pmu_hotplug_init(struct pmu *pmu);
 void gpu_pmu_hotplug_exit(void);
 

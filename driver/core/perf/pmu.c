@@ -17,22 +17,14 @@
  */
 #define ROTATION_MS	40
 
-/**
- * struct pass - the scheduling pass that a CPU is in; interrupts are off
- * @latched: the pass has begun its latch. One latch serves it all, so no counter is read twice.
- * @reschedules: perf has added a group in it. A pass that only disables events adds none.
- * @adding: perf is adding a group
- * @added: a member of that group
- * @starting: a member of that group needs a baseline
- * @updated: leader of the group that was taken off last
- */
+/* The scheduling pass that a CPU is in. Interrupts are off. */
 struct pass {
-	bool latched;
-	bool reschedules;
-	bool adding;
-	struct perf_event *added;
-	bool starting;
-	struct perf_event *updated;
+	bool latched;			/* its one latch has begun, so no counter is read twice */
+	bool reschedules;		/* perf has added a group, which a mere disable does not */
+	bool adding;			/* perf is adding a group now */
+	struct perf_event *added;	/* a member of that group */
+	bool starting;			/* a member of that group needs a baseline */
+	struct perf_event *updated;	/* leader of the group that was taken off last */
 };
 
 static DEFINE_PER_CPU(struct pass, passes);
@@ -41,22 +33,18 @@ static DEFINE_PER_CPU(struct pass, passes);
 static LIST_HEAD(off_holding);
 static LIST_HEAD(off_released);
 
-static unsigned long lock_in_pass(void)
+static void latch_pass(void)
 {
-	unsigned long flags = gpu_pmu_lock();
-
 	if (!__this_cpu_read(passes.latched))
 		gpu_pmu_latch_begin(GPU_PMU_LARGE_BUDGET);
 	__this_cpu_write(passes.latched, true);
-	return flags;
 }
 
 static void update_group(struct perf_event *event)
 {
-	unsigned long flags = lock_in_pass();
-
+	guard(count_lock)();
+	latch_pass();
 	gpu_pmu_update_group(event, false);
-	gpu_pmu_unlock(flags);
 }
 
 static void release_counters(struct gpu_pmu_event *ev, unsigned int nr)
@@ -78,10 +66,9 @@ static void release_events_off(void)
 /* An event gets all of its counters or none, since part of a sum would pass for the whole. */
 static int acquire_counters(struct gpu_pmu_event *ev)
 {
-	unsigned int i;
 	int err;
 
-	for (i = 0; i < ev->sel.nr_counters; i++) {
+	for (unsigned int i = 0; i < ev->sel.nr_counters; i++) {
 		err = gpu_pmu_counter_acquire(ev->sel.counters[i]);
 		if (err == -EAGAIN && !list_empty(&off_holding)) {
 			release_events_off();
@@ -123,18 +110,18 @@ static void stop_event(struct gpu_pmu_event *ev)
 
 static int take_on(struct gpu_pmu_event *ev)
 {
-	unsigned long flags = lock_in_pass();
-	int err = -EBUSY;
+	int err;
+
+	guard(count_lock)();
+	latch_pass();
+	if (gpu_pmu_selection_conflict(&ev->sel))
+		return -EBUSY;
 
 	/* An event of an unprivileged caller makes its claim here, as perf has now permitted it. */
-	if (!gpu_pmu_selection_conflict(&ev->sel)) {
-		gpu_pmu_selection_claim(&ev->sel, false);
-		err = acquire_counters(ev);
-	}
+	gpu_pmu_selection_claim(&ev->sel, false);
+	err = acquire_counters(ev);
 	if (!err && ev->perf->hw.state & PERF_HES_STOPPED)
 		start_event(ev);
-	gpu_pmu_unlock(flags);
-
 	return err;
 }
 
@@ -226,26 +213,21 @@ static void gpu_pmu_enable(struct pmu *pmu)
 {
 	struct pass *pass = this_cpu_ptr(&passes);
 	struct gpu_pmu_event *ev, *next;
-	unsigned long flags;
 
-	if (!pass->latched)
-		goto out;
+	if (pass->latched) {
+		guard(count_lock)();
+		release_events_off();
 
-	flags = gpu_pmu_lock();
-	release_events_off();
-
-	/* Streams stop first, so that the events which count their losses see the last ones. */
-	list_for_each_entry_safe(ev, next, &off_released, off)
-		if (ev->sel.streams)
+		/* Streams stop first, so that the events which count their losses see them all. */
+		list_for_each_entry_safe(ev, next, &off_released, off)
+			if (ev->sel.streams)
+				stop_event(ev);
+		list_for_each_entry_safe(ev, next, &off_released, off)
 			stop_event(ev);
-	list_for_each_entry_safe(ev, next, &off_released, off)
-		stop_event(ev);
 
-	gpu_pmu_counters_sweep(true);
-	gpu_pmu_poll_schedule();
-	gpu_pmu_unlock(flags);
-
-out:
+		gpu_pmu_counters_sweep(true);
+		gpu_pmu_poll_schedule();
+	}
 	*pass = (struct pass) {};
 }
 

@@ -2,8 +2,6 @@
 /*
  * Reading events. The members of a group are read at one latch, so that their counts add up.
  */
-#include <linux/hardirq.h>
-
 #include "perf.h"
 
 /* perf reads a group member by member, in a transaction. The first read serves for all. */
@@ -69,23 +67,14 @@ void gpu_pmu_review_group(struct perf_event *event)
 			((struct gpu_pmu_event *)sibling->pmu_private)->throttled = throttled;
 }
 
-static noinline void read_group(struct perf_event *event)
+static __always_inline void read_now(struct perf_event *event, bool whole_group)
 {
-	unsigned long flags = gpu_pmu_lock();
-
+	guard(count_lock)();
 	gpu_pmu_latch_begin(GPU_PMU_SMALL_BUDGET);
-	gpu_pmu_update_group(event, true);
-	gpu_pmu_unlock(flags);
-}
-
-static __always_inline void read_alone(struct perf_event *event)
-{
-	unsigned long flags = gpu_pmu_lock();
-
-	gpu_pmu_latch_begin(GPU_PMU_SMALL_BUDGET);
-	if (!(event->hw.state & PERF_HES_STOPPED))
-		gpu_pmu_look(event->pmu_private);
-	gpu_pmu_unlock(flags);
+	if (whole_group)
+		gpu_pmu_update_group(event, true);
+	else
+		update_member(event, event->pmu, true);
 }
 
 /* With no transaction to go by, the first GPU member tells the later ones that they are read. */
@@ -118,11 +107,7 @@ static noinline void read_mixed(struct perf_event *event, bool whole_group)
 	if (ev->throttled && start < until)
 		return;
 
-	if (whole_group)
-		read_group(event);
-	else
-		read_alone(event);
-
+	read_now(event, whole_group);
 	if (ev->throttled) {
 		end = ktime_get_ns();
 		until = max(until, start - BURST_NS) + TIME_SHARE * (end - start);
@@ -140,13 +125,13 @@ void gpu_pmu_read(struct perf_event *event)
 		return;
 
 	if (txn == TXN_OPEN) {
-		read_group(event);
+		read_now(event, true);
 		__this_cpu_write(read_txn, TXN_SERVED);
 	} else if (perf_event_in_foreign_group_read(event)) {
 		read_mixed(event, true);
 	} else if (unlikely(ev->throttled)) {
 		read_mixed(event, false);
 	} else {
-		read_alone(event);
+		read_now(event, false);
 	}
 }

@@ -6,9 +6,6 @@
  * throttle, so this file has its own. A ring may only be written on its event's CPU, so all the
  * state here is touched only on the PMU's CPU, with interrupts off.
  */
-#include <linux/math64.h>
-#include <linux/smp.h>
-
 #include "compat/hrtimer.h"
 #include "perf.h"
 
@@ -31,9 +28,8 @@
 
 static struct hrtimer timer;
 
-/* The running events that need the timer, by when they are due, and how many they are. */
+/* The running events that need the timer, by when they are due. */
 static struct timerqueue_head queue;
-static unsigned int nr_queued;
 
 /* The throttle: the timer does not fire before this. */
 static u64 quiet_until;
@@ -80,9 +76,9 @@ static void sample_by_time(struct gpu_pmu_event *ev)
 static bool visit(struct gpu_pmu_event *ev, u64 start)
 {
 	struct perf_event *event = ev->perf;
-	unsigned long flags = gpu_pmu_lock();
 	bool done = true;
 
+	guard(count_lock)();
 	gpu_pmu_latch_begin(GPU_PMU_SMALL_BUDGET);
 	if (event->attr.sample_type & PERF_SAMPLE_READ)
 		gpu_pmu_update_group(event, true);
@@ -98,7 +94,6 @@ static bool visit(struct gpu_pmu_event *ev, u64 start)
 		sample_by_count(ev, start + TICK_NS);
 		drop_excess(ev, MAX_OWED, true);
 	}
-	gpu_pmu_unlock(flags);
 
 	if (!ev->by_time || start >= ev->page_due) {
 		ev->page_due = start + SAMPLED_PAGE_NS;
@@ -119,29 +114,16 @@ static u64 visit_interval(const struct gpu_pmu_event *ev)
 	return is_sampling_event(event) || perf_event_is_mapped(event) ? COUNT_VISIT_NS : 0;
 }
 
-/* Returns whether the event is now the first. */
-static bool enqueue(struct gpu_pmu_event *ev)
-{
-	nr_queued++;
-	return timerqueue_add(&queue, &ev->due);
-}
-
-static void dequeue(struct gpu_pmu_event *ev)
-{
-	nr_queued--;
-	timerqueue_del(&queue, &ev->due);
-}
-
-/* Usually the event is the only one, and then the queue needs no sorting. */
+/* For the first event. Usually it is the only one, and then the queue needs no sorting. */
 static void requeue(struct gpu_pmu_event *ev, u64 expires)
 {
-	bool alone = nr_queued == 1;
+	bool alone = !timerqueue_iterate_next(&ev->due);
 
 	if (!alone)
-		dequeue(ev);
+		timerqueue_del(&queue, &ev->due);
 	ev->due.expires = expires;
 	if (!alone)
-		enqueue(ev);
+		timerqueue_add(&queue, &ev->due);
 }
 
 /* Needs an event in the queue. */
@@ -169,7 +151,7 @@ static u64 visit_due(u64 start)
 
 		interval = visit_interval(ev);
 		if (!interval) {
-			dequeue(ev);
+			timerqueue_del(&queue, &ev->due);
 			continue;
 		}
 
@@ -196,7 +178,7 @@ static enum hrtimer_restart tick(struct hrtimer *unused)
 		/* From the expiry, as getting into the interrupt can cost more than the work. */
 		quiet_until = end + min_t(u64, QUIET_FACTOR * (end - expiry), MAX_QUIET_NS);
 	}
-	if (!nr_queued)
+	if (!timerqueue_getnext(&queue))
 		return HRTIMER_NORESTART;
 
 	/* Only this CPU starts the timer, so nothing can have done so meanwhile. */
@@ -216,17 +198,13 @@ void gpu_pmu_sampling_start(struct gpu_pmu_event *ev)
 	next = ktime_get_ns() + interval;
 	if (ev->fresh || ev->due.expires > next)
 		ev->due.expires = next;
-	if (enqueue(ev))
+	if (timerqueue_add(&queue, &ev->due))
 		hrtimer_start(&timer, next_expiry(), HRTIMER_MODE_ABS_PINNED_HARD);
 }
 
 void gpu_pmu_sampling_stop(struct gpu_pmu_event *ev)
 {
-	if (!timerqueue_node_queued(&ev->due))
-		return;
-
-	dequeue(ev);
-	if (!nr_queued)
+	if (timerqueue_node_queued(&ev->due) && !timerqueue_del(&queue, &ev->due))
 		hrtimer_try_to_cancel(&timer);
 }
 

@@ -5,14 +5,6 @@
  */
 #include "perf.h"
 
-static int find_set(struct gpu_pmu_query *q, const struct perf_event_attr *attr)
-{
-	u32 id = FIELD_GET(GPU_PMU_CONFIG_SET, attr->config);
-
-	q->set = id ? gpu_pmu_set_find(id) : NULL;
-	return id && !q->set ? refuse(q, -EINVAL, "set %u is not loaded", id) : 0;
-}
-
 static bool offers(struct gpu_pmu_device *dev, u32 config)
 {
 	struct gpu_pmu_signal *signal;
@@ -171,11 +163,10 @@ static struct gpu_pmu_counter *add_demand(const struct gpu_pmu_event *ev, u64 se
 {
 	struct gpu_pmu_counter *counter;
 	struct gpu_pmu_pool *pool;
-	unsigned int i;
 
-	for (i = 0; i < ev->sel.nr_counters; i++) {
+	for (unsigned int i = 0; i < ev->sel.nr_counters; i++) {
 		counter = ev->sel.counters[i];
-		if (!gpu_pmu_signal_needs_slot(counter->signal) || counter->fit_check == serial)
+		if (!counter->signal || !counter->signal->pooled || counter->fit_check == serial)
 			continue;
 
 		pool = gpu_pmu_pool(counter);
@@ -237,11 +228,12 @@ static int check_fit(const struct gpu_pmu_query *q, const struct gpu_pmu_event *
 /* Finds the query's metric set and GPUs, and how many counters it selects. */
 int gpu_pmu_survey(struct gpu_pmu_query *q, const struct perf_event_attr *attr)
 {
-	int err = find_set(q, attr);
+	u32 set = FIELD_GET(GPU_PMU_CONFIG_SET, attr->config);
 
-	if (!err)
-		err = select_gpus(q);
-	return err ?: count_counters(q);
+	q->set = gpu_pmu_set_find(set);
+	if (set && !q->set)
+		return refuse(q, -EINVAL, "set %u is not loaded", set);
+	return select_gpus(q) ?: count_counters(q);
 }
 
 /* Adds those counters to the event's selection. On failure, some may have been added. */
