@@ -20,6 +20,22 @@
 #include "feed/feed.h"
 #include "perf/perf.h"
 
+/* System sleep, for pushed units. A GPU's driver reports the sleep of its register units itself. */
+static int pm_notify(struct notifier_block *block, unsigned long action, void *unused)
+{
+	if (action == PM_SUSPEND_PREPARE || action == PM_HIBERNATION_PREPARE)
+		gpu_pmu_set_sleeping(true);
+	else if (action == PM_POST_SUSPEND || action == PM_POST_HIBERNATION)
+		gpu_pmu_set_sleeping(false);
+	else
+		return NOTIFY_DONE;
+	return NOTIFY_OK;
+}
+
+static struct notifier_block pm_notifier = {
+	.notifier_call = pm_notify,
+};
+
 static int __init gpu_pmu_init(void)
 {
 	int err;
@@ -35,12 +51,12 @@ static int __init gpu_pmu_init(void)
 	if (err)
 		goto unregister_class;
 
-	gpu_pmu_aliases_init(&gpu_pmu.dev->kobj);
-	err = gpu_pmu_sets_init(&gpu_pmu.dev->kobj);
+	gpu_pmu_kobj = &gpu_pmu.dev->kobj;
+	err = gpu_pmu_sets_init();
 	if (err)
 		goto exit_perf;
 
-	err = register_pm_notifier(&gpu_pmu_pm_notifier);
+	err = register_pm_notifier(&pm_notifier);
 	if (err)
 		goto exit_sets;
 
@@ -57,7 +73,7 @@ static int __init gpu_pmu_init(void)
 deregister_control:
 	misc_deregister(&gpu_pmu_control_device);
 unregister_pm:
-	unregister_pm_notifier(&gpu_pmu_pm_notifier);
+	unregister_pm_notifier(&pm_notifier);
 exit_sets:
 	gpu_pmu_sets_exit();
 exit_perf:
@@ -73,7 +89,7 @@ static void __exit gpu_pmu_exit(void)
 {
 	misc_deregister(&gpu_pmu_feed_device);
 	misc_deregister(&gpu_pmu_control_device);
-	unregister_pm_notifier(&gpu_pmu_pm_notifier);
+	unregister_pm_notifier(&pm_notifier);
 	gpu_pmu_sets_exit();
 	gpu_pmu_perf_exit();
 	gpu_pmu_count_exit();

@@ -69,7 +69,8 @@ struct gpu_pmu_device_info {
  * @id: its number within the unit
  * @code: the hardware's id for it, which is passed back to the unit's ops
  * @flags: %GPU_PMU_EVENT_SAMPLED and, in a unit with a pool, %GPU_PMU_EVENT_FIXED
- * @name: in a unit of the provider's own, the event's name in ``[a-z0-9_]``
+ * @name: in a unit of the provider's own, the event's name in ``[a-z0-9_]``,
+ *	which must not end in ``_gap``
  * @unit: in such a unit, what it counts, such as "Bytes"; may be NULL
  * @scale: in such a unit, a decimal that turns a count into @unit; may be NULL
  * @refresh_ms: how old its data may be, if that is less than the device's; else zero

@@ -55,6 +55,8 @@ static void want_everything(void)
 	for (size_t i = 0; i < events.gl_pathc; i++) {
 		unsigned int event, unit;
 
+		if (strstr(events.gl_pathv[i], "_gap"))
+			continue;
 		if (sscanf(read_file(events.gl_pathv[i]), "event=%x,unit=%x", &event, &unit) == 2)
 			open_running(GPU_PMU_CONFIG(unit, event), 0, 0);
 	}

@@ -62,6 +62,9 @@ TEST_F(device, events_lists_what_is_present)
 {
 	EXPECT_STREQ("event=0x2,unit=0x2", read_file(PMU_DIR "/events/xgmi_nops_tx"));
 	EXPECT_STREQ("beats", read_file(PMU_DIR "/events/xgmi_beats_tx.unit"));
+	EXPECT_STREQ("event=0x2,unit=0x2,gap=1", read_file(PMU_DIR "/events/xgmi_nops_tx_gap"));
+	EXPECT_STREQ("ns", read_file(PMU_DIR "/events/xgmi_beats_tx_gap.unit"));
+	EXPECT_FALSE(exists(PMU_DIR "/events/unavailable_gap"));
 	EXPECT_FALSE(exists(PMU_DIR "/events/energy"));
 
 	sim_set(&self->a, "live", "0");
@@ -72,6 +75,7 @@ TEST_F(device, events_lists_what_is_present)
 	sim_set(&self->b, "live", "0");
 	EXPECT_FALSE(exists(PMU_DIR "/events/xgmi_beats_tx"));
 	EXPECT_FALSE(exists(PMU_DIR "/events/xgmi_beats_tx.unit"));
+	EXPECT_FALSE(exists(PMU_DIR "/events/xgmi_beats_tx_gap"));
 }
 
 TEST_F(device, removal_and_return)

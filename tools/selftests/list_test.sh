@@ -98,7 +98,7 @@ json_has_it_all()
 	expect_json '[[null,null]]' "[.units[] | select(.gpu == $fed) | [.tile, .counters_free]]"
 	expect_json "[\"Joules\",true,[$fed],[$fed]]" \
 		'[.events[] | select(.name == "package_energy") | .measure, .scale == 1e-6, .gpus, .sampled]'
-	expect_json "$(find "$pmu/events" ! -name '*.*' -type f | wc -l)" '.events | length'
+	expect_json "$(find "$pmu/events" ! -name '*.*' ! -name '*_gap' -type f | wc -l)" '.events | length'
 	expect_json "[\"Mine\",[$index]]" '[.sets[] | .name, .gpus]'
 
 	list --json metrics --gpu "$fed"

@@ -122,6 +122,14 @@ stopped_daemon_shows_in_the_gap_term()
 	expect_in "$tmp/out" '^0\.00 [1-9][0-9]{8,}$'
 }
 
+gap_alias_is_printed_in_ns()
+{
+	feed_slow_meter
+	perf stat -x ';' -o "$tmp/out" -e gpu/energy_gap/ -- kill -STOP "$daemon"
+	kill -CONT "$daemon"
+	expect_in "$tmp/out" '^[1-9][0-9]{8,};ns;gpu/energy_gap/;'
+}
+
 interval_is_in_sysfs()
 {
 	synthetic_mi300
@@ -162,5 +170,5 @@ bad_command_lines()
 
 run_cases beats_from_a_synthetic_mi300_table energy_from_real_mi100_captures \
 	last_moment_of_a_run_is_counted run_begun_in_a_stall_gets_nothing_from_before \
-	stopped_daemon_shows_in_the_gap_term interval_is_in_sysfs second_daemon no_gpu not_root \
-	bad_command_lines
+	stopped_daemon_shows_in_the_gap_term gap_alias_is_printed_in_ns interval_is_in_sysfs \
+	second_daemon no_gpu not_root bad_command_lines

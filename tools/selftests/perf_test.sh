@@ -109,7 +109,9 @@ list()
 {
 	setup
 	perf list pmu >"$tmp/out"
-	expect "unavailable xgmi_beats_tx xgmi_nops_tx xgmi_requests_tx xgmi_responses_tx" \
+	sent=$(printf ' xgmi_%s_tx xgmi_%s_tx_gap' beats beats nops nops requests requests \
+		responses responses)
+	expect "unavailable$sent" \
 		"$(sed -n 's|.* gpu/\([a-z_.]*\)/.*|\1|p' "$tmp/out" | xargs)"
 }
 

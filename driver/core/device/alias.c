@@ -2,99 +2,82 @@
 /*
  * The PMU's events/ directory, from which perf learns the names of events.
  */
-#include <linux/slab.h>
-#include <linux/sysfs.h>
-#include <linux/xarray.h>
-
 #include "device.h"
 
 /* An event's files in events/, which exist while some device has the event. */
 struct alias {
 	unsigned int refs;
-	unsigned int nr_files;
-	struct gpu_pmu_text_file files[3];
+	struct list_head files;
 };
 
 /* By config. Changed only as devices come and go, which they do one at a time. */
 static DEFINE_XARRAY(aliases);
 
-static struct kobject *pmu_kobj;
-static struct attribute *no_attrs[] = { NULL };
+/* The PMU's directory. Set before the first device can come. */
+struct kobject *gpu_pmu_kobj;
 
 const struct attribute_group gpu_pmu_events_group = {
 	.name = "events",
-	.attrs = no_attrs,
+	.attrs = (struct attribute *[]) { NULL },
 };
 
-static ssize_t text_show(struct device *dev, struct device_attribute *attr, char *buf)
-{
-	return sysfs_emit(buf, "%s\n", container_of(attr, struct gpu_pmu_text_file, attr)->text);
-}
-
-/* The caller fills in the text. */
-struct attribute *gpu_pmu_text_file_init(struct gpu_pmu_text_file *file, const char *name,
-					 const char *suffix)
-{
-	snprintf(file->name, sizeof(file->name), "%s%s", name, suffix);
-	sysfs_attr_init(&file->attr.attr);
-	file->attr.attr.name = file->name;
-	file->attr.attr.mode = 0444;
-	file->attr.show = text_show;
-	return &file->attr.attr;
-}
-
+/* Adds the file <name><suffix>, unless @text is NULL. */
 static int add_file(struct alias *alias, const char *name, const char *suffix, const char *text)
 {
-	struct gpu_pmu_text_file *file = &alias->files[alias->nr_files];
-	int err;
+	const struct gpu_pmu_dir dir = { &alias->files, gpu_pmu_kobj, gpu_pmu_events_group.name };
+	char full_name[GPU_PMU_NAME_SIZE + sizeof(GPU_PMU_GAP_SUFFIX ".unit")];
 
-	if (!text)
-		return 0;
+	snprintf(full_name, sizeof(full_name), "%s%s", name, suffix);
+	return text ? gpu_pmu_file_add(&dir, full_name, "%s", text) : 0;
+}
 
-	strscpy(file->text, text, sizeof(file->text));
-	err = sysfs_add_file_to_group(pmu_kobj, gpu_pmu_text_file_init(file, name, suffix),
-				      gpu_pmu_events_group.name);
-	if (!err)
-		alias->nr_files++;
-	return err;
+/* Each name comes after its unit and scale, or perf could find the name without them. */
+static int add_files(struct alias *alias, const struct gpu_pmu_entry *event)
+{
+	char terms[32], gap_terms[40];
+	int err = 0;
+
+	snprintf(terms, sizeof(terms), "event=0x%x,unit=0x%x",
+		 (u16)FIELD_GET(GPU_PMU_CONFIG_EVENT, (u64)event->config),
+		 (u8)FIELD_GET(GPU_PMU_CONFIG_UNIT, (u64)event->config));
+	snprintf(gap_terms, sizeof(gap_terms), "%s,gap=1", terms);
+
+	/* perf prints <name>,gap in the event's unit, and not in ns. A stream has no gap term. */
+	if (event->unit && strcmp(event->unit, "ns") && event->kind != GPU_PMU_KIND_STREAM)
+		err = add_file(alias, event->name, GPU_PMU_GAP_SUFFIX ".unit", "ns") ?:
+		      add_file(alias, event->name, GPU_PMU_GAP_SUFFIX, gap_terms);
+
+	return err ?: add_file(alias, event->name, ".scale", event->scale) ?:
+	       add_file(alias, event->name, ".unit", event->unit) ?:
+	       add_file(alias, event->name, "", terms);
 }
 
 static void alias_free(struct alias *alias)
 {
-	while (alias->nr_files--)
-		sysfs_remove_file_from_group(pmu_kobj, &alias->files[alias->nr_files].attr.attr,
-					     gpu_pmu_events_group.name);
+	gpu_pmu_files_remove(&alias->files);
 	kfree(alias);
 }
 
 int gpu_pmu_alias_get(const struct gpu_pmu_entry *event)
 {
 	struct alias *alias = xa_load(&aliases, event->config);
-	char config[GPU_PMU_NAME_SIZE];
 	int err;
 
-	if (!alias) {
-		alias = kzalloc(sizeof(*alias), GFP_KERNEL);
-		if (!alias)
-			return -ENOMEM;
-
-		snprintf(config, sizeof(config), "event=0x%x,unit=0x%x",
-			 (u16)FIELD_GET(GPU_PMU_CONFIG_EVENT, (u64)event->config),
-			 (u8)FIELD_GET(GPU_PMU_CONFIG_UNIT, (u64)event->config));
-
-		/* The name comes last, or perf could find it without its scale. */
-		err = add_file(alias, event->name, ".scale", event->scale) ?:
-		      add_file(alias, event->name, ".unit", event->unit) ?:
-		      add_file(alias, event->name, "", config) ?:
-		      xa_insert(&aliases, event->config, alias, GFP_KERNEL);
-		if (err) {
-			alias_free(alias);
-			return err;
-		}
+	if (alias) {
+		alias->refs++;
+		return 0;
 	}
 
-	alias->refs++;
-	return 0;
+	alias = kmalloc(sizeof(*alias), GFP_KERNEL);
+	if (!alias)
+		return -ENOMEM;
+
+	alias->refs = 1;
+	INIT_LIST_HEAD(&alias->files);
+	err = add_files(alias, event) ?: xa_insert(&aliases, event->config, alias, GFP_KERNEL);
+	if (err)
+		alias_free(alias);
+	return err;
 }
 
 void gpu_pmu_alias_put(const struct gpu_pmu_entry *event)
@@ -103,9 +86,4 @@ void gpu_pmu_alias_put(const struct gpu_pmu_entry *event)
 
 	if (!--alias->refs)
 		alias_free(xa_erase(&aliases, event->config));
-}
-
-void gpu_pmu_aliases_init(struct kobject *pmu_dir)
-{
-	pmu_kobj = pmu_dir;
 }

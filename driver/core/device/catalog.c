@@ -5,10 +5,6 @@
  * Names that providers bring are kept until the module unloads, so that a
  * number never changes its meaning under a program that has looked it up.
  */
-#include <linux/slab.h>
-#include <linux/string.h>
-#include <linux/xarray.h>
-
 #include "device.h"
 
 #define NAME_CHARS	"abcdefghijklmnopqrstuvwxyz0123456789_"
@@ -53,9 +49,8 @@ static DEFINE_MUTEX(catalog_mutex);
 const struct gpu_pmu_entry *gpu_pmu_catalog_find(u32 config)
 {
 	struct own_event *own;
-	unsigned int i;
 
-	for (i = 0; i < ARRAY_SIZE(fixed_events); i++)
+	for (unsigned int i = 0; i < ARRAY_SIZE(fixed_events); i++)
 		if (fixed_events[i].config == config)
 			return &fixed_events[i];
 
@@ -91,14 +86,22 @@ static bool valid_name(const char *name)
 	return len && len < GPU_PMU_NAME_SIZE && strspn(name, NAME_CHARS) == len;
 }
 
+/* Such a name could collide in events/ with the gap alias of another device's event. */
+static bool has_gap_suffix(const char *name)
+{
+	const char *last_word = strrchr(name, '_');
+
+	return last_word && !strcmp(last_word, GPU_PMU_GAP_SUFFIX);
+}
+
 static int add_own_event(u32 config, const struct gpu_pmu_event_info *info, bool per_instance)
 {
 	const char *unit = info->unit ?: "", *scale = info->scale ?: "";
 	struct own_event *own;
 	int err;
 
-	if (!valid_name(info->name) || strlen(unit) >= GPU_PMU_NAME_SIZE ||
-	    strlen(scale) >= GPU_PMU_NAME_SIZE)
+	if (!valid_name(info->name) || has_gap_suffix(info->name) ||
+	    strlen(unit) >= GPU_PMU_NAME_SIZE || strlen(scale) >= GPU_PMU_NAME_SIZE)
 		return gpu_pmu_refuse(-EINVAL, "event %#x has a bad name, unit or scale", config);
 
 	own = xa_load(&own_events, config);
@@ -158,7 +161,6 @@ static int resolve_own_unit(const char *name)
 /* Returns the unit's number, having entered any names that it brings. */
 int gpu_pmu_catalog_resolve(const struct gpu_pmu_unit_info *info)
 {
-	unsigned int i;
 	int id, err = 0;
 
 	if (info->id) {
@@ -167,13 +169,11 @@ int gpu_pmu_catalog_resolve(const struct gpu_pmu_unit_info *info)
 		return info->id;
 	}
 
-	mutex_lock(&catalog_mutex);
+	guard(mutex)(&catalog_mutex);
 	id = resolve_own_unit(info->name);
-	for (i = 0; id > 0 && !err && i < info->nr_events; i++)
+	for (unsigned int i = 0; id > 0 && !err && i < info->nr_events; i++)
 		err = add_own_event(GPU_PMU_CONFIG(id, info->events[i].id), &info->events[i],
 				    info->instances);
-	mutex_unlock(&catalog_mutex);
-
 	return err ?: id;
 }
 

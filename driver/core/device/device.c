@@ -3,9 +3,6 @@
  * Devices: their identity, and their life from allocation to destruction.
  */
 #include <linux/ctype.h>
-#include <linux/export.h>
-#include <linux/slab.h>
-#include <linux/string.h>
 
 #include "device.h"
 
@@ -113,6 +110,7 @@ static struct gpu_pmu_gpu *pick_gpu(const struct gpu_pmu_device *dev)
 {
 	struct gpu_pmu_gpu *gpu, *known = NULL, *unused = NULL, *abandoned = NULL;
 
+	guard(mutex)(&gpu_pmu_mutex);
 	for_each_gpu(gpu, GPU_PMU_ALL_GPUS) {
 		if (!gpu->dev) {
 			unused = unused ?: gpu;
@@ -154,27 +152,21 @@ int gpu_pmu_device_register(struct gpu_pmu_device *dev)
 	if (list_empty(&dev->units))
 		return gpu_pmu_refuse(-EINVAL, "%s has nothing to count", dev->bus_id);
 
-	mutex_lock(&register_mutex);
-	mutex_lock(&gpu_pmu_mutex);
+	guard(mutex)(&register_mutex);
 	gpu = pick_gpu(dev);
-	mutex_unlock(&gpu_pmu_mutex);
-	if (IS_ERR(gpu)) {
-		err = PTR_ERR(gpu);
-		goto unlock;
-	}
+	if (IS_ERR(gpu))
+		return PTR_ERR(gpu);
 
 	dev->gpu = gpu;
 	err = gpu_pmu_sysfs_add(dev);
 	if (err) {
 		dev->gpu = NULL;
-		goto unlock;
+		return err;
 	}
 
 	gpu_pmu_attach(dev);
 	kobject_uevent(&dev->dev.kobj, KOBJ_ADD);
-unlock:
-	mutex_unlock(&register_mutex);
-	return err;
+	return 0;
 }
 EXPORT_SYMBOL_GPL(gpu_pmu_device_register);
 
@@ -196,10 +188,9 @@ void gpu_pmu_device_destroy(struct gpu_pmu_device *dev)
 		return;
 
 	if (dev->gpu) {
-		mutex_lock(&register_mutex);
+		guard(mutex)(&register_mutex);
 		gpu_pmu_detach(dev);
 		gpu_pmu_sysfs_del(dev);
-		mutex_unlock(&register_mutex);
 	}
 
 	list_for_each_entry(unit, &dev->units, entry)

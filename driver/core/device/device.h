@@ -6,33 +6,30 @@
 #ifndef _GPU_PMU_DEVICE_H
 #define _GPU_PMU_DEVICE_H
 
+#include <linux/slab.h>
+#include <linux/xarray.h>
+
 #include "core/count/count.h"
 
-/**
- * struct gpu_pmu_entry - a named event of the catalog; lives as long as the module
- * @name: as in events/
- * @unit: contents of its .unit file, or NULL
- * @scale: contents of its .scale file, or NULL
- * @config: its unit and event number, as in perf_event_attr.config
- * @per_instance: it is counted for each link or core
- * @needs_set: it means what a metric set makes it
- * @kind: how it is counted; %GPU_PMU_KIND_READ may be pushed instead
- */
+/* Ends the alias that counts an event's missed time. No event's own name may end so. */
+#define GPU_PMU_GAP_SUFFIX "_gap"
+
+/* A named event of the catalog, which lives as long as the module. */
 struct gpu_pmu_entry {
 	const char *name;
-	const char *unit;
-	const char *scale;
-	u32 config;
-	bool per_instance;
-	bool needs_set;
-	enum gpu_pmu_kind kind;
+	const char *unit;	/* contents of the .unit file, or NULL */
+	const char *scale;	/* contents of the .scale file, or NULL */
+	u32 config;		/* unit and event number, as in perf_event_attr.config */
+	bool per_instance;	/* counted for each link or core */
+	bool needs_set;		/* a metric set gives the event its meaning */
+	enum gpu_pmu_kind kind;	/* GPU_PMU_KIND_READ may be pushed instead */
 };
 
-/* A read-only sysfs file whose contents never change. */
-struct gpu_pmu_text_file {
-	struct device_attribute attr;
-	char name[GPU_PMU_NAME_SIZE + sizeof(".scale")];
-	char text[GPU_PMU_NAME_SIZE];
+/* Where new sysfs files go. */
+struct gpu_pmu_dir {
+	struct list_head *files;	/* the owner's list, for gpu_pmu_files_remove() */
+	struct kobject *kobj;		/* a device's, or a plain kobject */
+	const char *group;		/* subdirectory or NULL; the name must outlast the files */
 };
 
 /* Each file calls only the files that come before it here. */
@@ -47,13 +44,20 @@ void gpu_pmu_catalog_exit(void);
 int gpu_pmu_units_init(struct gpu_pmu_device *dev);
 void gpu_pmu_units_free(struct gpu_pmu_device *dev);
 
+/* file.c */
+__printf(3, 4)
+int gpu_pmu_file_add(const struct gpu_pmu_dir *dir, const char *name, const char *format, ...);
+int gpu_pmu_file_add_live(const struct gpu_pmu_dir *dir, const char *name,
+			  unsigned int (*read)(const struct gpu_pmu_unit *unit),
+			  const struct gpu_pmu_unit *unit);
+void gpu_pmu_files_remove(struct list_head *files);
+int gpu_pmu_dir_create(const struct gpu_pmu_dir *dir);
+
 /* alias.c */
+extern struct kobject *gpu_pmu_kobj;
 extern const struct attribute_group gpu_pmu_events_group;
-struct attribute *gpu_pmu_text_file_init(struct gpu_pmu_text_file *file, const char *name,
-					 const char *suffix);
 int gpu_pmu_alias_get(const struct gpu_pmu_entry *event);
 void gpu_pmu_alias_put(const struct gpu_pmu_entry *event);
-void gpu_pmu_aliases_init(struct kobject *pmu_dir);
 
 /* sysfs.c */
 extern struct class gpu_pmu_class;
@@ -67,13 +71,10 @@ int gpu_pmu_copy_text(char *dst, size_t size, const char *src, const char *what,
 struct gpu_pmu_set *gpu_pmu_set_find(u32 id);
 int gpu_pmu_set_load(const struct gpu_pmu_set_load *load);
 int gpu_pmu_set_remove(u32 id);
-int gpu_pmu_sets_init(struct kobject *pmu_dir);
+int gpu_pmu_sets_init(void);
 void gpu_pmu_sets_exit(void);
 
 /* ioctl.c */
 extern struct miscdevice gpu_pmu_control_device;
-
-/* pm.c */
-extern struct notifier_block gpu_pmu_pm_notifier;
 
 #endif /* _GPU_PMU_DEVICE_H */

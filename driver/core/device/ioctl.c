@@ -2,7 +2,6 @@
 /*
  * /dev/gpu_pmu: the ioctls for metric sets and markers, which perf's interface has no place for.
  */
-#include <linux/capability.h>
 #include <linux/fs.h>
 #include <linux/miscdevice.h>
 #include <linux/module.h>

@@ -3,19 +3,15 @@
  * Metric sets: lists of register writes that users load, and their sysfs files.
  */
 #include <linux/ctype.h>
-#include <linux/slab.h>
 #include <linux/uaccess.h>
 #include <linux/uuid.h>
-#include <linux/xarray.h>
 
 #include "device.h"
 
 /* A metric set, with its sysfs files and its register writes. */
 struct loaded_set {
 	struct gpu_pmu_set set;
-	struct kobj_attribute id_attr;
-	struct kobj_attribute chip_attr;
-	struct kobj_attribute name_attr;
+	struct list_head files;
 	struct gpu_pmu_write writes[];
 };
 
@@ -29,41 +25,28 @@ static u32 next_id;
 
 static struct kobject *sets_dir;
 
-static ssize_t id_show(struct kobject *kobj, struct kobj_attribute *attr, char *buf)
+static void remove_files(struct loaded_set *loaded)
 {
-	return sysfs_emit(buf, "%u\n", container_of(attr, struct loaded_set, id_attr)->set.id);
+	gpu_pmu_files_remove(&loaded->files);
+	sysfs_remove_group(sets_dir, &(struct attribute_group) { .name = loaded->set.uuid });
 }
 
-static ssize_t chip_show(struct kobject *kobj, struct kobj_attribute *attr, char *buf)
+/* Makes sets/<uuid>/. */
+static int add_files(struct loaded_set *loaded)
 {
-	return sysfs_emit(buf, "%s\n", container_of(attr, struct loaded_set, chip_attr)->set.chip);
-}
+	const struct gpu_pmu_dir dir = { &loaded->files, sets_dir, loaded->set.uuid };
+	int err = gpu_pmu_dir_create(&dir);
 
-static ssize_t name_show(struct kobject *kobj, struct kobj_attribute *attr, char *buf)
-{
-	return sysfs_emit(buf, "%s\n", container_of(attr, struct loaded_set, name_attr)->set.name);
-}
+	if (err)
+		return err;
 
-/* Makes or removes sets/<uuid>/. */
-static int set_visible(struct loaded_set *loaded, bool visible)
-{
-	struct attribute *attrs[] = {
-		&loaded->id_attr.attr, &loaded->chip_attr.attr, &loaded->name_attr.attr, NULL
-	};
-	const struct attribute_group group = { .name = loaded->set.uuid, .attrs = attrs };
-	unsigned int i;
-
-	if (!visible) {
-		sysfs_remove_group(sets_dir, &group);
-		return 0;
-	}
-
-	loaded->id_attr = (struct kobj_attribute)__ATTR_RO(id);
-	loaded->chip_attr = (struct kobj_attribute)__ATTR_RO(chip);
-	loaded->name_attr = (struct kobj_attribute)__ATTR_RO(name);
-	for (i = 0; attrs[i]; i++)
-		sysfs_attr_init(attrs[i]);
-	return sysfs_create_group(sets_dir, &group);
+	INIT_LIST_HEAD(&loaded->files);
+	err = gpu_pmu_file_add(&dir, "id", "%u", loaded->set.id) ?:
+	      gpu_pmu_file_add(&dir, "chip", "%s", loaded->set.chip) ?:
+	      gpu_pmu_file_add(&dir, "name", "%s", loaded->set.name);
+	if (err)
+		remove_files(loaded);
+	return err;
 }
 
 struct gpu_pmu_set *gpu_pmu_set_find(u32 id)
@@ -81,6 +64,7 @@ static int check_writes(const struct gpu_pmu_set *set)
 	struct gpu_pmu_unit *unit;
 	struct gpu_pmu_gpu *gpu;
 
+	guard(mutex)(&gpu_pmu_mutex);
 	for_each_gpu(gpu, GPU_PMU_ALL_GPUS) {
 		if (!gpu->present)
 			continue;
@@ -98,6 +82,7 @@ static int add_set(struct loaded_set *loaded)
 	unsigned long id;
 	int err;
 
+	guard(mutex)(&sets_mutex);
 	xa_for_each(&sets, id, other)
 		if (!strcmp(other->set.uuid, loaded->set.uuid))
 			return gpu_pmu_refuse(-EEXIST, "%s is set %lu already",
@@ -105,9 +90,7 @@ static int add_set(struct loaded_set *loaded)
 	if (nr_sets == GPU_PMU_MAX_SETS)
 		return gpu_pmu_refuse(-ENOSPC, "%d sets are loaded already", GPU_PMU_MAX_SETS);
 
-	mutex_lock(&gpu_pmu_mutex);
 	err = check_writes(&loaded->set);
-	mutex_unlock(&gpu_pmu_mutex);
 	if (err)
 		return err;
 
@@ -117,27 +100,24 @@ static int add_set(struct loaded_set *loaded)
 	if (err < 0)
 		return err;
 
-	err = set_visible(loaded, true);
+	err = add_files(loaded);
 	if (err) {
 		xa_erase(&sets, loaded->set.id);
 		return err;
 	}
 
-	mutex_lock(&gpu_pmu_mutex);
-	xa_store(&sets, loaded->set.id, loaded, GFP_KERNEL);
-	mutex_unlock(&gpu_pmu_mutex);
+	scoped_guard(mutex, &gpu_pmu_mutex)
+		xa_store(&sets, loaded->set.id, loaded, GFP_KERNEL);
 	nr_sets++;
 	return loaded->set.id;
 }
 
 static int describe_set(struct loaded_set *loaded, const struct gpu_pmu_set_load *load)
 {
-	unsigned int i;
-
 	if (strnlen(load->uuid, sizeof(load->uuid)) != UUID_STRING_LEN ||
 	    !uuid_is_valid(load->uuid))
 		return gpu_pmu_refuse(-EINVAL, "a set's UUID is malformed");
-	for (i = 0; i < UUID_STRING_LEN; i++)
+	for (unsigned int i = 0; i < UUID_STRING_LEN; i++)
 		loaded->set.uuid[i] = tolower(load->uuid[i]);
 
 	loaded->set.writes = loaded->writes;
@@ -168,12 +148,7 @@ int gpu_pmu_set_load(const struct gpu_pmu_set_load *load)
 	if (!loaded)
 		return -ENOMEM;
 
-	ret = describe_set(loaded, load);
-	if (!ret) {
-		mutex_lock(&sets_mutex);
-		ret = add_set(loaded);
-		mutex_unlock(&sets_mutex);
-	}
+	ret = describe_set(loaded, load) ?: add_set(loaded);
 	if (ret < 0)
 		kvfree(loaded);
 	return ret;
@@ -182,32 +157,26 @@ int gpu_pmu_set_load(const struct gpu_pmu_set_load *load)
 int gpu_pmu_set_remove(u32 id)
 {
 	struct loaded_set *loaded;
-	int err = 0;
 
-	mutex_lock(&sets_mutex);
-	mutex_lock(&gpu_pmu_mutex);
-	loaded = xa_load(&sets, id);
-	if (!loaded)
-		err = gpu_pmu_refuse(-ENOENT, "there is no set %u", id);
-	else if (loaded->set.refs)
-		err = gpu_pmu_refuse(-EBUSY, "set %u is in use", id);
-	else
+	guard(mutex)(&sets_mutex);
+	scoped_guard(mutex, &gpu_pmu_mutex) {
+		loaded = xa_load(&sets, id);
+		if (!loaded)
+			return gpu_pmu_refuse(-ENOENT, "there is no set %u", id);
+		if (loaded->set.refs)
+			return gpu_pmu_refuse(-EBUSY, "set %u is in use", id);
 		xa_erase(&sets, id);
-	mutex_unlock(&gpu_pmu_mutex);
-
-	if (!err) {
-		set_visible(loaded, false);
-		kvfree(loaded);
-		nr_sets--;
 	}
-	mutex_unlock(&sets_mutex);
 
-	return err;
+	remove_files(loaded);
+	kvfree(loaded);
+	nr_sets--;
+	return 0;
 }
 
-int gpu_pmu_sets_init(struct kobject *pmu_dir)
+int gpu_pmu_sets_init(void)
 {
-	sets_dir = kobject_create_and_add("sets", pmu_dir);
+	sets_dir = kobject_create_and_add("sets", gpu_pmu_kobj);
 	return sets_dir ? 0 : -ENOMEM;
 }
 

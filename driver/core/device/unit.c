@@ -2,10 +2,6 @@
 /*
  * Units: checking what a provider says it can count, and keeping that as signals.
  */
-#include <linux/export.h>
-#include <linux/slab.h>
-#include <linux/string.h>
-
 #include "device.h"
 
 #define UNAVAILABLE_CONFIG	GPU_PMU_CONFIG(GPU_PMU_UNIT_DEVICE, GPU_PMU_UNAVAILABLE)
@@ -218,9 +214,8 @@ static struct gpu_pmu_unit *find_unit(struct gpu_pmu_device *dev, u8 id, u8 tile
 
 static struct gpu_pmu_unit *alloc_unit(u8 id, const struct gpu_pmu_unit_info *info)
 {
-	struct gpu_pmu_unit *unit;
+	struct gpu_pmu_unit *unit = kzalloc(sizeof(*unit), GFP_KERNEL);
 
-	unit = kzalloc(sizeof(*unit), GFP_KERNEL);
 	if (!unit)
 		return NULL;
 

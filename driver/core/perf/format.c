@@ -30,7 +30,14 @@ static const struct field {
 #define NR_TERMS	(ARRAY_SIZE(fields) + GPU_PMU_MAX_TILES + GPU_PMU_MAX_DEVICES + \
 			 2 * GPU_PMU_MAX_INSTANCES)
 
-static struct gpu_pmu_text_file terms[NR_TERMS];
+/* Static, since perf makes these files as part of registering the PMU. */
+static struct term {
+	struct device_attribute attr;
+	char name[16];
+	const char *word;
+	u64 mask;
+} terms[NR_TERMS];
+
 static struct attribute *format_attrs[NR_TERMS + 1];
 
 const struct attribute_group gpu_pmu_format_group = {
@@ -38,30 +45,39 @@ const struct attribute_group gpu_pmu_format_group = {
 	.attrs = format_attrs,
 };
 
-static void init_term(unsigned int i, const char *name, const char *suffix, const char *word,
-		      unsigned int low, unsigned int high)
+static ssize_t term_show(struct device *dev, struct device_attribute *attr, char *buf)
 {
-	format_attrs[i] = gpu_pmu_text_file_init(&terms[i], name, suffix);
+	const struct term *term = container_of(attr, struct term, attr);
+	unsigned int low = __ffs64(term->mask), high = fls64(term->mask) - 1;
+
 	if (low == high)
-		snprintf(terms[i].text, sizeof(terms[i].text), "%s:%u", word, low);
-	else
-		snprintf(terms[i].text, sizeof(terms[i].text), "%s:%u-%u", word, low, high);
+		return sysfs_emit(buf, "%s:%u\n", term->word, low);
+	return sysfs_emit(buf, "%s:%u-%u\n", term->word, low, high);
+}
+
+static void init_term(unsigned int i, const char *name, const char *word, u64 mask)
+{
+	struct term *term = &terms[i];
+
+	*term = (struct term) { .attr.show = term_show, .word = word, .mask = mask };
+	strscpy(term->name, name, sizeof(term->name));
+	term->attr.attr = (struct attribute) { .name = term->name, .mode = 0444 };
+	sysfs_attr_init(&term->attr.attr);
+	format_attrs[i] = &term->attr.attr;
 }
 
 void gpu_pmu_format_init(void)
 {
-	unsigned int bit, low, high, nr = 0;
 	const struct field *field;
-	char number[12];
+	unsigned int bit, nr = 0;
+	char name[16];
 
 	for (field = fields; field < fields + ARRAY_SIZE(fields); field++) {
-		low = __ffs64(field->mask);
-		high = fls64(field->mask) - 1;
-		init_term(nr++, field->name, "", field->word, low, high);
+		init_term(nr++, field->name, field->word, field->mask);
 
-		for (bit = low; field->bit_prefix && bit <= high; bit++) {
-			snprintf(number, sizeof(number), "%u", bit - low);
-			init_term(nr++, field->bit_prefix, number, field->word, bit, bit);
+		for (bit = 0; field->bit_prefix && bit < hweight64(field->mask); bit++) {
+			snprintf(name, sizeof(name), "%s%u", field->bit_prefix, bit);
+			init_term(nr++, name, field->word, BIT_ULL(__ffs64(field->mask) + bit));
 		}
 	}
 }

@@ -171,6 +171,7 @@ static int check_refusals(struct gpu_pmu_device *dev)
 	       REFUSED(-EEXIST, event.name = "other") ?:
 	       REFUSED(-EEXIST, event.scale = "2") ?:
 	       REFUSED(-EEXIST, (event.id = 8, event.name = "energy")) ?:
+	       REFUSED(-EINVAL, (event.id = 8, event.name = "energy_gap")) ?:
 	       REFUSED(-EINVAL, (event.id = 8, event.name = "a/b"));
 }
 

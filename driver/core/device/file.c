@@ -1,0 +1,115 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Read-only sysfs files that are made at run time. Nearly all hold constant text.
+ */
+#include "device.h"
+
+struct sysfs_file {
+	union {					/* each member begins with the attribute */
+		struct attribute attr;
+		struct device_attribute of_device;
+		struct kobj_attribute of_kobject;
+	};
+	struct gpu_pmu_dir dir;
+	struct list_head entry;			/* in dir.files */
+	char *text;				/* NULL in a live file, which shows read(unit) */
+	unsigned int (*read)(const struct gpu_pmu_unit *unit);
+	const struct gpu_pmu_unit *unit;
+	char name[];
+};
+
+static ssize_t kobject_show(struct kobject *kobj, struct kobj_attribute *attr, char *buf)
+{
+	struct sysfs_file *file = container_of(attr, struct sysfs_file, of_kobject);
+
+	if (file->text)
+		return sysfs_emit(buf, "%s\n", file->text);
+	return sysfs_emit(buf, "%u\n", file->read(file->unit));
+}
+
+static ssize_t device_show(struct device *dev, struct device_attribute *attr, char *buf)
+{
+	struct sysfs_file *file = container_of(attr, struct sysfs_file, of_device);
+
+	return kobject_show(&dev->kobj, &file->of_kobject, buf);
+}
+
+/* Shows a copy of @contents in sysfs. */
+static int add_file(const struct gpu_pmu_dir *dir, const char *name,
+		    const struct sysfs_file *contents)
+{
+	size_t size = strlen(name) + 1;
+	struct sysfs_file *file = kmalloc(struct_size(file, name, size), GFP_KERNEL);
+	int err;
+
+	if (!file)
+		return -ENOMEM;
+
+	*file = *contents;
+	file->dir = *dir;
+	memcpy(file->name, name, size);
+	sysfs_attr_init(&file->attr);
+	file->attr.name = file->name;
+	file->attr.mode = 0444;
+	/* CFI checks that show() has the type through which the directory's owner calls. */
+	if (dir->kobj->ktype->sysfs_ops == &kobj_sysfs_ops)
+		file->of_kobject.show = kobject_show;
+	else
+		file->of_device.show = device_show;
+
+	err = sysfs_add_file_to_group(dir->kobj, &file->attr, dir->group);
+	if (err)
+		kfree(file);
+	else
+		list_add(&file->entry, dir->files);
+	return err;
+}
+
+/* Adds a file that holds the formatted text and a newline. */
+int gpu_pmu_file_add(const struct gpu_pmu_dir *dir, const char *name, const char *format, ...)
+{
+	struct sysfs_file contents = {};
+	va_list args;
+	int err;
+
+	va_start(args, format);
+	contents.text = kvasprintf(GFP_KERNEL, format, args);
+	va_end(args);
+
+	err = contents.text ? add_file(dir, name, &contents) : -ENOMEM;
+	if (err)
+		kfree(contents.text);
+	return err;
+}
+
+/* Adds a file that calls @read for each reader. */
+int gpu_pmu_file_add_live(const struct gpu_pmu_dir *dir, const char *name,
+			  unsigned int (*read)(const struct gpu_pmu_unit *unit),
+			  const struct gpu_pmu_unit *unit)
+{
+	return add_file(dir, name, &(struct sysfs_file) { .read = read, .unit = unit });
+}
+
+/* Removes and frees the files, newest first. Waits for their readers. */
+void gpu_pmu_files_remove(struct list_head *files)
+{
+	struct sysfs_file *file, *next;
+
+	list_for_each_entry_safe(file, next, files, entry) {
+		sysfs_remove_file_from_group(file->dir.kobj, &file->attr, file->dir.group);
+		list_del(&file->entry);
+		kfree(file->text);
+		kfree(file);
+	}
+}
+
+/* Makes the empty subdirectory, which goes at the latest with its kobject. */
+int gpu_pmu_dir_create(const struct gpu_pmu_dir *dir)
+{
+	const struct attribute_group group = {
+		.name = dir->group,
+		.attrs = (struct attribute *[]) { NULL },
+	};
+
+	return sysfs_create_group(dir->kobj, &group);
+}
