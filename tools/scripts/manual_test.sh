@@ -89,7 +89,7 @@ unexplained_gaps()
 {
 	local cause
 
-	grep -ohP '"unavailable: \K[^"]+' driver/core/count/deferred.c | while read -r cause; do
+	grep -ohP '"unavailable: \K[^"]+' driver/core/count/log.c | while read -r cause; do
 		grep -qF "$cause" Documentation/troubleshooting.rst || echo "$cause"
 	done
 }

@@ -91,7 +91,8 @@ linked := $(TEST_PROGS) $(TEST_FILES) settings ../scripts/count-ktap $(library) 
 stale := $(filter-out $(TEST_GEN_PROGS) $(addprefix $(OUTPUT)/,$(TEST_PROGS)), \
 	$(wildcard $(OUTPUT)/*_test $(OUTPUT)/*_test.sh))
 all: links
-links:
+# After the docs, whose link is replaced through a temporary name that find would trip over.
+links: docs
 	$(Q)find $(OUTPUT) -xtype l -delete
 	$(Q)rm -f $(stale)
 	$(Q)ln -sfr $(linked) $(OUTPUT)
