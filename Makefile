@@ -19,8 +19,11 @@ endif
 
 cli_objs := $(patsubst %.c,build/obj/%.o, \
 	$(wildcard tools/gpupmu/*.c tools/gpupmu/*/*.c))
-lib_objs := $(patsubst %.c,build/obj/%.o,$(wildcard tools/lib/*.c))
-cli_flags := -std=gnu11 -D_GNU_SOURCE -pthread -Iinclude/uapi -Iinclude -Itools/lib -Itools/gpupmu \
+common_objs := $(patsubst %.c,build/obj/%.o,$(wildcard tools/common/*.c))
+lib_objs := $(common_objs) $(patsubst %.c,build/obj/%.o, \
+	$(wildcard tools/lib/*.c tools/lib/*/*.c tools/lib/*/*/*.c))
+cli_flags := -std=gnu11 -D_GNU_SOURCE -pthread -Iinclude/uapi -Iinclude -Itools/common \
+	-Itools/lib/include -Itools/lib -Itools/gpupmu \
 	-DGPUPMU_VERSION=$(file <VERSION) -Wall -Wextra $(if $(filter 1,$(WERROR)),-Werror)
 cli_libs := -lexpat -ljson-c -lncursesw -ltinfo -ldl -lm
 cli_cc := $(CC) $(cli_flags) $(CPPFLAGS) $(CFLAGS)
@@ -46,7 +49,7 @@ build/lib/libgpupmu.so.1: $(lib_objs) tools/lib/libgpupmu.map build/obj/command
 	$(msg) LD $@
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(@F),-z,defs,-z,relro \
-		-Wl,--version-script=tools/lib/libgpupmu.map -o $@ $(lib_objs)
+		-Wl,--version-script=tools/lib/libgpupmu.map -o $@ $(lib_objs) -pthread -ldl
 
 build/lib/libgpupmu.so: build/lib/libgpupmu.so.1
 	$(Q)ln -sf $(<F) $@
@@ -62,7 +65,7 @@ build/lib/libgpupmu.a: $(lib_objs) build/obj/command
 # build/ is laid out as a prefix, with only the public headers.
 build/lib/pkgconfig/gpupmu.pc: tools/lib/gpupmu.pc VERSION
 	@mkdir -p $(@D) build/include/linux
-	$(Q)ln -sfr tools/lib/gpupmu.h build/include
+	$(Q)ln -sfr tools/lib/include/gpupmu.h build/include
 	$(Q)ln -sfr include/uapi/linux/gpu_pmu.h build/include/linux
 	$(Q)sed "s/@VERSION@/$$(cat VERSION)/" $< >$@
 
@@ -136,7 +139,7 @@ FUZZ_SECONDS ?= 30
 fuzz:
 	@mkdir -p build/fuzz/corpus
 	$(Q)clang $(cli_flags) -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
-		-o build/fuzz/amdgpu_table tools/fuzz/amdgpu_table.c tools/gpupmu/sources/amdgpu_table.c
+		-o build/fuzz/amdgpu_table tools/fuzz/amdgpu_table.c tools/lib/hw/amdgpu/table.c
 	$(Q)cd build/fuzz && ./amdgpu_table -max_total_time=$(FUZZ_SECONDS) -max_len=8192 -len_control=0 corpus
 
 docs:

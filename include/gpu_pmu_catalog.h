@@ -1,10 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
  * The event catalog, which the module, the library and the manual are all made
- * from. Define either of these, and include the file where its rows are wanted:
+ * from. Define any of these, and include the file where its rows are wanted:
  *
+ *	QUANTITY(quantity, kind, combination, rate_measure, rate_scale)
  *	UNIT(unit, name)
- *	EVENT(unit, number, name, measure, scale, how, description)
+ *	EVENT(unit, number, name, quantity, measure, scale, how, description)
+ *
+ * A quantity says what an event's value is. Its kind is COUNT if the values of two intervals add
+ * up. Its combination, SUM or MEAN, makes a GPU's value from those of its tiles; GPUs add up. The
+ * event's measure for each second, times rate_scale, is in rate_measure.
  *
  * unit and number lack the GPU_PMU_UNIT_ and GPU_PMU_ of <linux/gpu_pmu.h>. A
  * count times scale is in measure; either may be NULL. how is one of:
@@ -15,6 +20,9 @@
  *	STREAM		a unit's reports
  *	LOST, GAP	the core's own counts: of lost reports, and of lost time
  */
+#ifndef QUANTITY
+#define QUANTITY(...)
+#endif
 #ifndef UNIT
 #define UNIT(...)
 #endif
@@ -22,112 +30,125 @@
 #define EVENT(...)
 #endif
 
+	QUANTITY(NUMBER, COUNT, SUM, "/s", 1)
+	QUANTITY(BYTES, COUNT, SUM, "B/s", 1)
+	QUANTITY(ENERGY, COUNT, SUM, "W", 1)
+	QUANTITY(TIME, COUNT, MEAN, "%", 1e-7)
+
 	UNIT(DEVICE, "device")
-	EVENT(DEVICE, UNAVAILABLE, "unavailable", "ns", NULL, GAP,
+	EVENT(DEVICE, UNAVAILABLE, "unavailable", TIME, "ns", NULL, GAP,
 	      "Time in which the GPU was not being counted")
-	EVENT(DEVICE, BUSY, "busy", "ns", NULL, PLAIN, "Time in which the GPU had work")
-	EVENT(DEVICE, ENERGY, "energy", "Joules", "1e-6", PLAIN, "Energy used by the GPU alone")
-	EVENT(DEVICE, PACKAGE_ENERGY, "package_energy", "Joules", "1e-6", PLAIN,
+	EVENT(DEVICE, BUSY, "busy", TIME, "ns", NULL, PLAIN, "Time in which the GPU had work")
+	EVENT(DEVICE, ENERGY, "energy", ENERGY, "Joules", "1e-6", PLAIN,
+	      "Energy used by the GPU alone")
+	EVENT(DEVICE, PACKAGE_ENERGY, "package_energy", ENERGY, "Joules", "1e-6", PLAIN,
 	      "Energy used by a package that holds both CPU and GPU")
-	EVENT(DEVICE, LINK_BYTES_TX, "link_bytes_tx", "Bytes", NULL, EACH,
+	EVENT(DEVICE, LINK_BYTES_TX, "link_bytes_tx", BYTES, "Bytes", NULL, EACH,
 	      "Payload sent to other GPUs")
-	EVENT(DEVICE, LINK_BYTES_RX, "link_bytes_rx", "Bytes", NULL, EACH,
+	EVENT(DEVICE, LINK_BYTES_RX, "link_bytes_rx", BYTES, "Bytes", NULL, EACH,
 	      "Payload received from other GPUs")
-	EVENT(DEVICE, PCIE_BYTES_TX, "pcie_bytes_tx", "Bytes", NULL, PLAIN,
+	EVENT(DEVICE, PCIE_BYTES_TX, "pcie_bytes_tx", BYTES, "Bytes", NULL, PLAIN,
 	      "Sent by the GPU over PCIe")
-	EVENT(DEVICE, PCIE_BYTES_RX, "pcie_bytes_rx", "Bytes", NULL, PLAIN,
+	EVENT(DEVICE, PCIE_BYTES_RX, "pcie_bytes_rx", BYTES, "Bytes", NULL, PLAIN,
 	      "Received by the GPU over PCIe")
-	EVENT(DEVICE, PCIE_REPLAYS, "pcie_replays", "replays", NULL, PLAIN,
+	EVENT(DEVICE, PCIE_REPLAYS, "pcie_replays", NUMBER, "replays", NULL, PLAIN,
 	      "PCIe packets sent again")
-	EVENT(DEVICE, THROTTLED, "throttled", "ns", NULL, PLAIN,
+	EVENT(DEVICE, THROTTLED, "throttled", TIME, "ns", NULL, PLAIN,
 	      "Time in which a limit held the clocks down")
-	EVENT(DEVICE, THROTTLED_POWER, "throttled_power", "ns", NULL, PLAIN,
+	EVENT(DEVICE, THROTTLED_POWER, "throttled_power", TIME, "ns", NULL, PLAIN,
 	      "Time held down by a power limit")
-	EVENT(DEVICE, THROTTLED_THERMAL, "throttled_thermal", "ns", NULL, PLAIN,
+	EVENT(DEVICE, THROTTLED_THERMAL, "throttled_thermal", TIME, "ns", NULL, PLAIN,
 	      "Time held down by the GPU's temperature")
-	EVENT(DEVICE, THROTTLED_MEMORY_THERMAL, "throttled_memory_thermal", "ns", NULL, PLAIN,
+	EVENT(DEVICE, THROTTLED_MEMORY_THERMAL, "throttled_memory_thermal", TIME, "ns", NULL, PLAIN,
 	      "Time held down by the memory's temperature")
-	EVENT(DEVICE, THROTTLED_VR_THERMAL, "throttled_vr_thermal", "ns", NULL, PLAIN,
+	EVENT(DEVICE, THROTTLED_VR_THERMAL, "throttled_vr_thermal", TIME, "ns", NULL, PLAIN,
 	      "Time held down by the voltage regulators' temperature")
-	EVENT(DEVICE, THROTTLED_EXTERNAL, "throttled_external", "ns", NULL, PLAIN,
+	EVENT(DEVICE, THROTTLED_EXTERNAL, "throttled_external", TIME, "ns", NULL, PLAIN,
 	      "Time held down by PROCHOT or a power brake")
-	EVENT(DEVICE, THROTTLED_SYNC, "throttled_sync", "ns", NULL, PLAIN,
+	EVENT(DEVICE, THROTTLED_SYNC, "throttled_sync", TIME, "ns", NULL, PLAIN,
 	      "Time held down to match the clocks of other GPUs")
-	EVENT(DEVICE, PCIE_RECOVERIES, "pcie_recoveries", "recoveries", NULL, PLAIN,
+	EVENT(DEVICE, PCIE_RECOVERIES, "pcie_recoveries", NUMBER, "recoveries", NULL, PLAIN,
 	      "Times that the PCIe link went into recovery")
-	EVENT(DEVICE, PCIE_REPLAY_ROLLOVERS, "pcie_replay_rollovers", "rollovers", NULL, PLAIN,
+	EVENT(DEVICE, PCIE_REPLAY_ROLLOVERS, "pcie_replay_rollovers",
+	      NUMBER, "rollovers", NULL, PLAIN,
 	      "Times that too many replays made the PCIe link retrain")
-	EVENT(DEVICE, PCIE_NAKS_TX, "pcie_naks_tx", "NAKs", NULL, PLAIN,
+	EVENT(DEVICE, PCIE_NAKS_TX, "pcie_naks_tx", NUMBER, "NAKs", NULL, PLAIN,
 	      "PCIe NAKs sent by the GPU")
-	EVENT(DEVICE, PCIE_NAKS_RX, "pcie_naks_rx", "NAKs", NULL, PLAIN,
+	EVENT(DEVICE, PCIE_NAKS_RX, "pcie_naks_rx", NUMBER, "NAKs", NULL, PLAIN,
 	      "PCIe NAKs received by the GPU")
-	EVENT(DEVICE, CORE_BUSY, "core_busy", "ns", NULL, PLAIN,
+	EVENT(DEVICE, CORE_BUSY, "core_busy", TIME, "ns", NULL, PLAIN,
 	      "Time in which a core (an SM) had work, averaged over the cores")
-	EVENT(DEVICE, TENSOR_BUSY, "tensor_busy", "ns", NULL, PLAIN,
+	EVENT(DEVICE, TENSOR_BUSY, "tensor_busy", TIME, "ns", NULL, PLAIN,
 	      "Time in which a tensor unit had work, averaged over the cores")
-	EVENT(DEVICE, MEMORY_BUSY, "memory_busy", "ns", NULL, PLAIN,
+	EVENT(DEVICE, MEMORY_BUSY, "memory_busy", TIME, "ns", NULL, PLAIN,
 	      "Time in which the GPU's memory was being read or written")
-	EVENT(DEVICE, MEMORY_BANDWIDTH_BUSY, "memory_bandwidth_busy", "ns", NULL, PLAIN,
+	EVENT(DEVICE, MEMORY_BANDWIDTH_BUSY, "memory_bandwidth_busy", TIME, "ns", NULL, PLAIN,
 	      "Time that the memory's traffic would take at peak bandwidth")
 
 	UNIT(XGMI, "xgmi")
-	EVENT(XGMI, XGMI_BEATS_TX, "xgmi_beats_tx", "beats", NULL, EACH,
+	EVENT(XGMI, XGMI_BEATS_TX, "xgmi_beats_tx", NUMBER, "beats", NULL, EACH,
 	      "Data beats of 32 bytes sent")
-	EVENT(XGMI, XGMI_BEATS_RX, "xgmi_beats_rx", "beats", NULL, EACH,
+	EVENT(XGMI, XGMI_BEATS_RX, "xgmi_beats_rx", NUMBER, "beats", NULL, EACH,
 	      "Data beats of 32 bytes received")
-	EVENT(XGMI, XGMI_NOPS_TX, "xgmi_nops_tx", "nops", NULL, EACH, "NOPs sent")
-	EVENT(XGMI, XGMI_REQUESTS_TX, "xgmi_requests_tx", "requests", NULL, EACH, "Requests sent")
-	EVENT(XGMI, XGMI_RESPONSES_TX, "xgmi_responses_tx", "responses", NULL, EACH,
+	EVENT(XGMI, XGMI_NOPS_TX, "xgmi_nops_tx", NUMBER, "nops", NULL, EACH, "NOPs sent")
+	EVENT(XGMI, XGMI_REQUESTS_TX, "xgmi_requests_tx", NUMBER, "requests", NULL, EACH,
+	      "Requests sent")
+	EVENT(XGMI, XGMI_RESPONSES_TX, "xgmi_responses_tx", NUMBER, "responses", NULL, EACH,
 	      "Responses sent")
 
 	UNIT(OA, "oa")
-	EVENT(OA, OA_REPORT, "oa_report", "reports", NULL, STREAM,
+	EVENT(OA, OA_REPORT, "oa_report", NUMBER, "reports", NULL, STREAM,
 	      "The stream of reports; counts lost ones too")
-	EVENT(OA, OA_REPORTS_LOST, "oa_reports_lost", "reports", NULL, LOST,
+	EVENT(OA, OA_REPORTS_LOST, "oa_reports_lost", NUMBER, "reports", NULL, LOST,
 	      "Reports that a stream is known to have lost")
-	EVENT(OA, OA_CLOCKS, "oa_clocks", "cycles", NULL, PLAIN, "GPU clock cycles")
-	EVENT(OA, OA_BUSY_CYCLES, "oa_busy_cycles", "cycles", NULL, PLAIN,
+	EVENT(OA, OA_CLOCKS, "oa_clocks", NUMBER, "cycles", NULL, PLAIN, "GPU clock cycles")
+	EVENT(OA, OA_BUSY_CYCLES, "oa_busy_cycles", NUMBER, "cycles", NULL, PLAIN,
 	      "Cycles in which the GPU had work")
-	EVENT(OA, OA_VS_THREADS, "oa_vs_threads", "threads", NULL, PLAIN,
+	EVENT(OA, OA_VS_THREADS, "oa_vs_threads", NUMBER, "threads", NULL, PLAIN,
 	      "Vertex shader threads dispatched")
-	EVENT(OA, OA_HS_THREADS, "oa_hs_threads", "threads", NULL, PLAIN,
+	EVENT(OA, OA_HS_THREADS, "oa_hs_threads", NUMBER, "threads", NULL, PLAIN,
 	      "Hull shader threads dispatched")
-	EVENT(OA, OA_DS_THREADS, "oa_ds_threads", "threads", NULL, PLAIN,
+	EVENT(OA, OA_DS_THREADS, "oa_ds_threads", NUMBER, "threads", NULL, PLAIN,
 	      "Domain shader threads dispatched")
-	EVENT(OA, OA_CS_THREADS, "oa_cs_threads", "threads", NULL, PLAIN,
+	EVENT(OA, OA_CS_THREADS, "oa_cs_threads", NUMBER, "threads", NULL, PLAIN,
 	      "Compute shader threads dispatched")
-	EVENT(OA, OA_GS_THREADS, "oa_gs_threads", "threads", NULL, PLAIN,
+	EVENT(OA, OA_GS_THREADS, "oa_gs_threads", NUMBER, "threads", NULL, PLAIN,
 	      "Geometry shader threads dispatched")
-	EVENT(OA, OA_PS_THREADS, "oa_ps_threads", "threads", NULL, PLAIN,
+	EVENT(OA, OA_PS_THREADS, "oa_ps_threads", NUMBER, "threads", NULL, PLAIN,
 	      "Pixel shader threads dispatched")
-	EVENT(OA, OA_PIXELS_RASTERIZED, "oa_pixels_rasterized", "pixels", "4", PLAIN,
+	EVENT(OA, OA_PIXELS_RASTERIZED, "oa_pixels_rasterized", NUMBER, "pixels", "4", PLAIN,
 	      "Pixels rasterized")
-	EVENT(OA, OA_PIXELS_HIZ_FAILED, "oa_pixels_hiz_failed", "pixels", "4", PLAIN,
+	EVENT(OA, OA_PIXELS_HIZ_FAILED, "oa_pixels_hiz_failed", NUMBER, "pixels", "4", PLAIN,
 	      "Pixels that failed the hierarchical depth test")
-	EVENT(OA, OA_PIXELS_EARLY_Z_FAILED, "oa_pixels_early_z_failed", "pixels", "4", PLAIN,
+	EVENT(OA, OA_PIXELS_EARLY_Z_FAILED, "oa_pixels_early_z_failed",
+	      NUMBER, "pixels", "4", PLAIN,
 	      "Pixels that failed the early depth test")
-	EVENT(OA, OA_PIXELS_KILLED, "oa_pixels_killed", "pixels", "4", PLAIN,
+	EVENT(OA, OA_PIXELS_KILLED, "oa_pixels_killed", NUMBER, "pixels", "4", PLAIN,
 	      "Pixels killed in the shader")
-	EVENT(OA, OA_PIXELS_LATE_FAILED, "oa_pixels_late_failed", "pixels", "4", PLAIN,
+	EVENT(OA, OA_PIXELS_LATE_FAILED, "oa_pixels_late_failed", NUMBER, "pixels", "4", PLAIN,
 	      "Pixels that failed the tests after the shader")
-	EVENT(OA, OA_PIXELS_WRITTEN, "oa_pixels_written", "pixels", "4", PLAIN, "Pixels written")
-	EVENT(OA, OA_PIXELS_BLENDED, "oa_pixels_blended", "pixels", "4", PLAIN, "Pixels blended")
-	EVENT(OA, OA_SAMPLER_TEXELS, "oa_sampler_texels", "texels", "4", PLAIN, "Texels sampled")
-	EVENT(OA, OA_SAMPLER_TEXEL_MISSES, "oa_sampler_texel_misses", "texels", "4", PLAIN,
+	EVENT(OA, OA_PIXELS_WRITTEN, "oa_pixels_written", NUMBER, "pixels", "4", PLAIN,
+	      "Pixels written")
+	EVENT(OA, OA_PIXELS_BLENDED, "oa_pixels_blended", NUMBER, "pixels", "4", PLAIN,
+	      "Pixels blended")
+	EVENT(OA, OA_SAMPLER_TEXELS, "oa_sampler_texels", NUMBER, "texels", "4", PLAIN,
+	      "Texels sampled")
+	EVENT(OA, OA_SAMPLER_TEXEL_MISSES, "oa_sampler_texel_misses", NUMBER, "texels", "4", PLAIN,
 	      "Texels that missed the sampler's cache")
-	EVENT(OA, OA_SLM_BYTES_READ, "oa_slm_bytes_read", "Bytes", "64", PLAIN,
+	EVENT(OA, OA_SLM_BYTES_READ, "oa_slm_bytes_read", BYTES, "Bytes", "64", PLAIN,
 	      "Read from shared local memory")
-	EVENT(OA, OA_SLM_BYTES_WRITTEN, "oa_slm_bytes_written", "Bytes", "64", PLAIN,
+	EVENT(OA, OA_SLM_BYTES_WRITTEN, "oa_slm_bytes_written", BYTES, "Bytes", "64", PLAIN,
 	      "Written to shared local memory")
-	EVENT(OA, OA_SHADER_MEMORY_ACCESSES, "oa_shader_memory_accesses", "messages", NULL, PLAIN,
+	EVENT(OA, OA_SHADER_MEMORY_ACCESSES, "oa_shader_memory_accesses",
+	      NUMBER, "messages", NULL, PLAIN,
 	      "Memory messages from shaders")
-	EVENT(OA, OA_SHADER_ATOMICS, "oa_shader_atomics", "messages", NULL, PLAIN,
+	EVENT(OA, OA_SHADER_ATOMICS, "oa_shader_atomics", NUMBER, "messages", NULL, PLAIN,
 	      "Atomic messages from shaders")
-	EVENT(OA, OA_SHADER_BARRIERS, "oa_shader_barriers", "messages", NULL, PLAIN,
+	EVENT(OA, OA_SHADER_BARRIERS, "oa_shader_barriers", NUMBER, "messages", NULL, PLAIN,
 	      "Barrier messages from shaders")
 
 #define OA_COUNTER(BANK, bank, n, how)					\
-	EVENT(OA, OA_##BANK##0 + (n), "oa_" #bank #n, NULL, NULL, how,	\
+	EVENT(OA, OA_##BANK##0 + (n), "oa_" #bank #n, NUMBER, NULL, NULL, how,	\
 	      "Counter " #BANK #n " of a report")
 	OA_COUNTER(A, a, 0, PLAIN) OA_COUNTER(A, a, 1, PLAIN) OA_COUNTER(A, a, 2, PLAIN)
 	OA_COUNTER(A, a, 3, PLAIN) OA_COUNTER(A, a, 4, PLAIN) OA_COUNTER(A, a, 5, PLAIN)
@@ -152,80 +173,89 @@
 #undef OA_COUNTER
 
 	UNIT(AIC, "aic")
-	EVENT(AIC, AICORE_CYCLES, "aic_cycles", "cycles", NULL, EACH,
+	EVENT(AIC, AICORE_CYCLES, "aic_cycles", NUMBER, "cycles", NULL, EACH,
 	      "Cycles in which the core ran a task")
-	EVENT(AIC, AICORE_SCALAR_BUSY, "aic_scalar_busy", "cycles", NULL, EACH,
+	EVENT(AIC, AICORE_SCALAR_BUSY, "aic_scalar_busy", NUMBER, "cycles", NULL, EACH,
 	      "Cycles in which the scalar pipe had work")
-	EVENT(AIC, AICORE_CUBE_BUSY, "aic_cube_busy", "cycles", NULL, EACH,
+	EVENT(AIC, AICORE_CUBE_BUSY, "aic_cube_busy", NUMBER, "cycles", NULL, EACH,
 	      "Cycles in which the cube pipe had work")
-	EVENT(AIC, AICORE_MTE1_BUSY, "aic_mte1_busy", "cycles", NULL, EACH,
+	EVENT(AIC, AICORE_MTE1_BUSY, "aic_mte1_busy", NUMBER, "cycles", NULL, EACH,
 	      "Cycles in which transfer engine 1 had work")
-	EVENT(AIC, AICORE_MTE2_BUSY, "aic_mte2_busy", "cycles", NULL, EACH,
+	EVENT(AIC, AICORE_MTE2_BUSY, "aic_mte2_busy", NUMBER, "cycles", NULL, EACH,
 	      "Cycles in which transfer engine 2 had work")
-	EVENT(AIC, AICORE_MTE3_BUSY, "aic_mte3_busy", "cycles", NULL, EACH,
+	EVENT(AIC, AICORE_MTE3_BUSY, "aic_mte3_busy", NUMBER, "cycles", NULL, EACH,
 	      "Cycles in which transfer engine 3 had work")
-	EVENT(AIC, AICORE_FIXPIPE_BUSY, "aic_fixpipe_busy", "cycles", NULL, EACH,
+	EVENT(AIC, AICORE_FIXPIPE_BUSY, "aic_fixpipe_busy", NUMBER, "cycles", NULL, EACH,
 	      "Cycles in which the fixpipe had work")
-	EVENT(AIC, AICORE_CUBE_WAIT, "aic_cube_wait", "cycles", NULL, EACH,
+	EVENT(AIC, AICORE_CUBE_WAIT, "aic_cube_wait", NUMBER, "cycles", NULL, EACH,
 	      "Cycles in which the cube pipe waited")
-	EVENT(AIC, AICORE_MTE1_WAIT, "aic_mte1_wait", "cycles", NULL, EACH,
+	EVENT(AIC, AICORE_MTE1_WAIT, "aic_mte1_wait", NUMBER, "cycles", NULL, EACH,
 	      "Cycles in which transfer engine 1 waited")
-	EVENT(AIC, AICORE_MTE2_WAIT, "aic_mte2_wait", "cycles", NULL, EACH,
+	EVENT(AIC, AICORE_MTE2_WAIT, "aic_mte2_wait", NUMBER, "cycles", NULL, EACH,
 	      "Cycles in which transfer engine 2 waited")
-	EVENT(AIC, AICORE_MTE3_WAIT, "aic_mte3_wait", "cycles", NULL, EACH,
+	EVENT(AIC, AICORE_MTE3_WAIT, "aic_mte3_wait", NUMBER, "cycles", NULL, EACH,
 	      "Cycles in which transfer engine 3 waited")
-	EVENT(AIC, AICORE_CUBE_INSTRUCTIONS, "aic_cube_instructions", "instructions", NULL, EACH,
+	EVENT(AIC, AICORE_CUBE_INSTRUCTIONS, "aic_cube_instructions",
+	      NUMBER, "instructions", NULL, EACH,
 	      "Cube instructions")
 	EVENT(AIC, AICORE_CUBE_FP_INSTRUCTIONS, "aic_cube_fp_instructions",
-	      "instructions", NULL, EACH, "Cube instructions in floating point")
+	      NUMBER, "instructions", NULL, EACH, "Cube instructions in floating point")
 	EVENT(AIC, AICORE_CUBE_INT_INSTRUCTIONS, "aic_cube_int_instructions",
-	      "instructions", NULL, EACH, "Cube instructions on integers")
-	EVENT(AIC, AICORE_MTE1_INSTRUCTIONS, "aic_mte1_instructions", "instructions", NULL, EACH,
+	      NUMBER, "instructions", NULL, EACH, "Cube instructions on integers")
+	EVENT(AIC, AICORE_MTE1_INSTRUCTIONS, "aic_mte1_instructions",
+	      NUMBER, "instructions", NULL, EACH,
 	      "Instructions of transfer engine 1")
-	EVENT(AIC, AICORE_MTE2_INSTRUCTIONS, "aic_mte2_instructions", "instructions", NULL, EACH,
+	EVENT(AIC, AICORE_MTE2_INSTRUCTIONS, "aic_mte2_instructions",
+	      NUMBER, "instructions", NULL, EACH,
 	      "Instructions of transfer engine 2")
-	EVENT(AIC, AICORE_MTE3_INSTRUCTIONS, "aic_mte3_instructions", "instructions", NULL, EACH,
+	EVENT(AIC, AICORE_MTE3_INSTRUCTIONS, "aic_mte3_instructions",
+	      NUMBER, "instructions", NULL, EACH,
 	      "Instructions of transfer engine 3")
-	EVENT(AIC, AICORE_ICACHE_REQUESTS, "aic_icache_requests", "requests", NULL, EACH,
+	EVENT(AIC, AICORE_ICACHE_REQUESTS, "aic_icache_requests", NUMBER, "requests", NULL, EACH,
 	      "Requests to the instruction cache")
-	EVENT(AIC, AICORE_ICACHE_MISSES, "aic_icache_misses", "misses", NULL, EACH,
+	EVENT(AIC, AICORE_ICACHE_MISSES, "aic_icache_misses", NUMBER, "misses", NULL, EACH,
 	      "Requests that missed the instruction cache")
-	EVENT(AIC, AICORE_MEMORY_BYTES_READ, "aic_memory_bytes_read", "Bytes", "128", EACH,
+	EVENT(AIC, AICORE_MEMORY_BYTES_READ, "aic_memory_bytes_read", BYTES, "Bytes", "128", EACH,
 	      "Read from main memory")
-	EVENT(AIC, AICORE_MEMORY_BYTES_WRITTEN, "aic_memory_bytes_written", "Bytes", "128", EACH,
+	EVENT(AIC, AICORE_MEMORY_BYTES_WRITTEN, "aic_memory_bytes_written",
+	      BYTES, "Bytes", "128", EACH,
 	      "Written to main memory")
 
 	UNIT(AIV, "aiv")
-	EVENT(AIV, AICORE_CYCLES, "aiv_cycles", "cycles", NULL, EACH,
+	EVENT(AIV, AICORE_CYCLES, "aiv_cycles", NUMBER, "cycles", NULL, EACH,
 	      "Cycles in which the core ran a task")
-	EVENT(AIV, AICORE_SCALAR_BUSY, "aiv_scalar_busy", "cycles", NULL, EACH,
+	EVENT(AIV, AICORE_SCALAR_BUSY, "aiv_scalar_busy", NUMBER, "cycles", NULL, EACH,
 	      "Cycles in which the scalar pipe had work")
-	EVENT(AIV, AICORE_VECTOR_BUSY, "aiv_vector_busy", "cycles", NULL, EACH,
+	EVENT(AIV, AICORE_VECTOR_BUSY, "aiv_vector_busy", NUMBER, "cycles", NULL, EACH,
 	      "Cycles in which the vector pipe had work")
-	EVENT(AIV, AICORE_MTE2_BUSY, "aiv_mte2_busy", "cycles", NULL, EACH,
+	EVENT(AIV, AICORE_MTE2_BUSY, "aiv_mte2_busy", NUMBER, "cycles", NULL, EACH,
 	      "Cycles in which transfer engine 2 had work")
-	EVENT(AIV, AICORE_MTE3_BUSY, "aiv_mte3_busy", "cycles", NULL, EACH,
+	EVENT(AIV, AICORE_MTE3_BUSY, "aiv_mte3_busy", NUMBER, "cycles", NULL, EACH,
 	      "Cycles in which transfer engine 3 had work")
-	EVENT(AIV, AICORE_VECTOR_WAIT, "aiv_vector_wait", "cycles", NULL, EACH,
+	EVENT(AIV, AICORE_VECTOR_WAIT, "aiv_vector_wait", NUMBER, "cycles", NULL, EACH,
 	      "Cycles in which the vector pipe waited")
-	EVENT(AIV, AICORE_MTE2_WAIT, "aiv_mte2_wait", "cycles", NULL, EACH,
+	EVENT(AIV, AICORE_MTE2_WAIT, "aiv_mte2_wait", NUMBER, "cycles", NULL, EACH,
 	      "Cycles in which transfer engine 2 waited")
-	EVENT(AIV, AICORE_MTE3_WAIT, "aiv_mte3_wait", "cycles", NULL, EACH,
+	EVENT(AIV, AICORE_MTE3_WAIT, "aiv_mte3_wait", NUMBER, "cycles", NULL, EACH,
 	      "Cycles in which transfer engine 3 waited")
 	EVENT(AIV, AICORE_VECTOR_INSTRUCTIONS, "aiv_vector_instructions",
-	      "instructions", NULL, EACH, "Vector instructions")
-	EVENT(AIV, AICORE_MTE2_INSTRUCTIONS, "aiv_mte2_instructions", "instructions", NULL, EACH,
+	      NUMBER, "instructions", NULL, EACH, "Vector instructions")
+	EVENT(AIV, AICORE_MTE2_INSTRUCTIONS, "aiv_mte2_instructions",
+	      NUMBER, "instructions", NULL, EACH,
 	      "Instructions of transfer engine 2")
-	EVENT(AIV, AICORE_MTE3_INSTRUCTIONS, "aiv_mte3_instructions", "instructions", NULL, EACH,
+	EVENT(AIV, AICORE_MTE3_INSTRUCTIONS, "aiv_mte3_instructions",
+	      NUMBER, "instructions", NULL, EACH,
 	      "Instructions of transfer engine 3")
-	EVENT(AIV, AICORE_ICACHE_REQUESTS, "aiv_icache_requests", "requests", NULL, EACH,
+	EVENT(AIV, AICORE_ICACHE_REQUESTS, "aiv_icache_requests", NUMBER, "requests", NULL, EACH,
 	      "Requests to the instruction cache")
-	EVENT(AIV, AICORE_ICACHE_MISSES, "aiv_icache_misses", "misses", NULL, EACH,
+	EVENT(AIV, AICORE_ICACHE_MISSES, "aiv_icache_misses", NUMBER, "misses", NULL, EACH,
 	      "Requests that missed the instruction cache")
-	EVENT(AIV, AICORE_MEMORY_BYTES_READ, "aiv_memory_bytes_read", "Bytes", "128", EACH,
+	EVENT(AIV, AICORE_MEMORY_BYTES_READ, "aiv_memory_bytes_read", BYTES, "Bytes", "128", EACH,
 	      "Read from main memory")
-	EVENT(AIV, AICORE_MEMORY_BYTES_WRITTEN, "aiv_memory_bytes_written", "Bytes", "128", EACH,
+	EVENT(AIV, AICORE_MEMORY_BYTES_WRITTEN, "aiv_memory_bytes_written",
+	      BYTES, "Bytes", "128", EACH,
 	      "Written to main memory")
 
+#undef QUANTITY
 #undef UNIT
 #undef EVENT

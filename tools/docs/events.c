@@ -11,7 +11,7 @@ static const struct event {
 	int unit, number, how;
 	const char *name, *measure, *scale, *description;
 } events[] = {
-#define EVENT(unit, number, name, measure, scale, how, description)			\
+#define EVENT(unit, number, name, quantity, measure, scale, how, description)		\
 	{ GPU_PMU_UNIT_##unit, GPU_PMU_##number, how, name, measure, scale, description },
 #include "gpu_pmu_catalog.h"
 #undef EVENT

@@ -5,7 +5,7 @@
 #include <assert.h>
 #include <stdlib.h>
 
-#include "sources/amdgpu_table.h"
+#include "hw/amdgpu/table.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -65,7 +65,7 @@ breaks "a swap of members" 'layout gpu_pmu_write .* at 0, __u32 list' "$uapi" \
 	's/__u32 list;/__u32 was;/; s/__u32 address;/__u32 list;/; s/__u32 was;/__u32 address;/'
 breaks "a renamed event" 'event pcie_replays ' include/gpu_pmu_catalog.h 's/"pcie_replays"/"replays"/'
 breaks "a new scale" 'event energy ' include/gpu_pmu_catalog.h 's/"1e-6"/"1e-3"/'
-breaks "a library call of another type" 'library .* gpupmu_mark' tools/lib/gpupmu.h \
+breaks "a library call of another type" 'library .* gpupmu_mark' tools/lib/include/gpupmu.h \
 	's/uint32_t tiles/uint64_t tiles/'
 breaks "a symbol that is gone" 'symbol gpupmu_scan@@GPUPMU_1' build/lib/libgpupmu.so \
 	's/gpupmu_scan\x00/gpupmu_scam\x00/g'
@@ -79,7 +79,7 @@ breaks "a renamed option" 'option stat --no-replay' build/bin/gpupmu 's/no-repla
 breaks "a renamed JSON key" 'key plan runs$' tools/gpupmu/plan.c 's/"runs"/"passes"/'
 
 addition='s/^#define GPU_PMU_NAME\s.*/&\n#define GPU_PMU_NEW 7/'
-expect "a renamed parameter is no break" 0 'kept' edited tools/lib/gpupmu.h 's/\<ctx\>/context/'
+expect "a renamed parameter is no break" 0 'kept' edited tools/lib/include/gpupmu.h 's/\<ctx\>/context/'
 expect "an addition has to be pinned" 1 '^new: number GPU_PMU_NEW = 0x7$' edited "$uapi" "$addition"
 expect "pinning adds it" 0 '^number GPU_PMU_NEW = 0x7$' pinned "$uapi" "$addition"
 expect "pinning hides no break" 1 '^broken: ' edited "$uapi" 's/0x82/0x83/' --pin

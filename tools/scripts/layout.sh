@@ -39,7 +39,7 @@ stage_library()
 
 stage_headers()
 {
-	put 644 "$INCLUDEDIR" tools/lib/gpupmu.h
+	put 644 "$INCLUDEDIR" tools/lib/include/gpupmu.h
 	put 644 "$INCLUDEDIR/linux" include/uapi/linux/gpu_pmu.h
 	put 644 "$LIBDIR" build/lib/libgpupmu.a
 	ln -s libgpupmu.so.1 "$stage$LIBDIR/libgpupmu.so"

@@ -8,7 +8,7 @@
 
 shared=$top/build/lib/libgpupmu.so.1
 static=$top/build/lib/libgpupmu.a
-header=$top/tools/lib/gpupmu.h
+header=$top/tools/lib/include/gpupmu.h
 export PKG_CONFIG_PATH=$top/build/lib/pkgconfig LC_ALL=C
 
 # defines SUFFIX NM_ARGUMENT...: the global symbols are the header's functions

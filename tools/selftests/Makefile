@@ -12,7 +12,7 @@ kselftest := $(linux)/tools/testing/selftests
 
 # The harness is not written for -Wextra: -isystem keeps its warnings out.
 CFLAGS += -O2 -g -Wall -pthread -I$(top)/include/uapi -isystem $(kselftest)
-CFLAGS += -I$(top)/include -I$(top)/tools/lib
+CFLAGS += -I$(top)/include -I$(top)/tools/common -I$(top)/tools/lib/include -I$(top)/tools/lib
 CFLAGS += $(if $(filter 1,$(WERROR)),-Werror)
 
 # NVIDIA's header, if there is one, for nvml_abi_test.
@@ -26,11 +26,11 @@ TEST_PROGS := $(wildcard *_test.sh)
 TEST_FILES := $(filter-out $(TEST_PROGS),$(wildcard *.sh))
 LOCAL_HDRS := $(wildcard *.h $(top)/include/uapi/linux/*.h) $(OUTPUT)/.command
 # Some tests include parts of the daemon.
-LOCAL_HDRS += $(wildcard $(top)/tools/gpupmu/feed/*.[ch])
-LOCAL_HDRS += ../gpupmu/sources/nvml_abi.h $(wildcard ../lib/*.h) ../lib/names.c
+LOCAL_HDRS += $(wildcard $(top)/tools/lib/hw/*.[ch])
+LOCAL_HDRS += ../lib/hw/nvidia/nvml_abi.h $(wildcard ../lib/include/*.h ../common/*.h) ../common/names.c
 LOCAL_HDRS += $(top)/include/gpu_pmu_catalog.h
 LOCAL_HDRS += ../gpupmu/top/model.c ../gpupmu/top/model.h
-LOCAL_HDRS += $(wildcard $(top)/tools/gpupmu/sources/amdgpu_table.[ch])
+LOCAL_HDRS += $(wildcard $(top)/tools/lib/hw/amdgpu/table.[ch])
 LOCAL_HDRS += $(wildcard ../gpupmu/metrics/*.h) ../gpupmu/expr.h
 LOCAL_HDRS += stress/stress.h
 objects := $(OUTPUT).objects
@@ -50,7 +50,7 @@ $(filter $(OUTPUT)/library_%,$(TEST_GEN_PROGS)): $(library)
 $(OUTPUT)/library_%: private LDFLAGS += -Wl,-rpath,'$$ORIGIN'
 
 metric_tests := $(addprefix $(OUTPUT)/,formula_test metrics_test planner_test)
-$(metric_tests): $(wildcard ../gpupmu/metrics/*.c) ../gpupmu/expr.c ../lib/util.c
+$(metric_tests): $(wildcard ../gpupmu/metrics/*.c) ../gpupmu/expr.c ../common/util.c
 $(metric_tests): private CFLAGS += -I$(top)/include -I$(top)/tools/gpupmu
 $(metric_tests): private LDLIBS += -lexpat -lm
 

@@ -3,7 +3,7 @@
  * The daemon's accumulator, by itself. The random cases are seeded.
  */
 /* NOLINTNEXTLINE(bugprone-suspicious-include) */
-#include "../gpupmu/feed/accumulator.c"
+#include "../lib/hw/accumulator.c"
 
 #include <kselftest_harness.h>
 

@@ -3,7 +3,7 @@
  * amdgpu's gpu_metrics: the parser alone, and then each revision through the daemon.
  * Only the cases named "real" use tables from GPUs. All the others are synthetic.
  */
-#include "../gpupmu/sources/amdgpu_table.c"	/* NOLINT(bugprone-suspicious-include) */
+#include "../lib/hw/amdgpu/table.c"	/* NOLINT(bugprone-suspicious-include) */
 
 #include <kselftest_harness.h>
 

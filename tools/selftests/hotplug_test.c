@@ -11,13 +11,6 @@
 #include "feed.h"
 #include "tree.h"
 
-/* util.h has its own. */
-#undef ARRAY_SIZE
-/* NOLINTNEXTLINE(bugprone-suspicious-include) */
-#include "../gpupmu/feed/catalog.c"
-/* NOLINTNEXTLINE(bugprone-suspicious-include) */
-#include "../lib/names.c"
-
 FIXTURE(gpus) {
 	struct tree tree;
 };
@@ -239,27 +232,6 @@ TEST_F(gpus, idle_daemon_never_wakes)
 	close(fd);
 	WAIT_UNTIL(sleeps_for(self->tree.pid, 300));
 	EXPECT_TRUE(SETTLES(sleeps_for(self->tree.pid, 2000)));
-}
-
-TEST_F(gpus, daemon_and_kernel_agree_on_the_names)
-{
-	union description desc;
-
-	describe_default(&desc);
-	desc.msg.nr_channels = NR_FED_EVENTS;
-	for (int i = 0; i < NR_FED_EVENTS; i++)
-		desc.msg.channels[i] = (struct gpu_pmu_feed_channel) {
-			.instances = strstr(fed_event_name(i), "link_") ||
-				     strstr(fed_event_name(i), "xgmi_"),
-			.event = fed_events[i].event & 0xffff,
-			.unit = fed_events[i].event >> 16,
-		};
-	feed_add(&desc);
-
-	for (int i = 0; i < NR_FED_EVENTS; i++)
-		EXPECT_STREQ(text("event=0x%x,unit=0x%x", desc.msg.channels[i].event,
-				  desc.msg.channels[i].unit),
-			     read_file(text(PMU_DIR "/events/%s", fed_event_name(i))));
 }
 
 TEST_HARNESS_MAIN

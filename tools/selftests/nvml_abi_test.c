@@ -5,7 +5,7 @@
 #include <kselftest_harness.h>
 #include <stddef.h>
 
-#include "../gpupmu/sources/nvml_abi.h"
+#include "../lib/hw/nvidia/nvml_abi.h"
 
 #ifdef NVML_H
 #include NVML_H

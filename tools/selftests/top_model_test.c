@@ -5,7 +5,7 @@
 /* NOLINTNEXTLINE(bugprone-suspicious-include) */
 #include "../gpupmu/top/model.c"
 /* NOLINTNEXTLINE(bugprone-suspicious-include) */
-#include "../lib/util.c"
+#include "../common/util.c"
 
 #include <kselftest_harness.h>
 

@@ -17,7 +17,7 @@
 #define HOW_LOST	.kind = GPU_PMU_KIND_LOST
 #define HOW_GAP		.kind = GPU_PMU_KIND_GAP
 
-#define EVENT(_unit, _number, _name, _measure, _scale, _how, ...) {			\
+#define EVENT(_unit, _number, _name, _quantity, _measure, _scale, _how, ...) {	\
 	.name = _name, .unit = _measure, .scale = _scale, HOW_##_how,		\
 	.config = GPU_PMU_CONFIG(GPU_PMU_UNIT_##_unit, GPU_PMU_##_number),	\
 },

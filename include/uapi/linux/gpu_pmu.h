@@ -34,6 +34,7 @@
 #define GPU_PMU_CONFIG_UNIT		0x0000000000ff0000ULL
 #define GPU_PMU_CONFIG_RAW		0x0000000001000000ULL
 #define GPU_PMU_CONFIG_GAP		0x0000000002000000ULL	/* count ns missed instead */
+#define GPU_PMU_CONFIG_SPAN		0x0000000004000000ULL	/* count ns covered instead */
 #define GPU_PMU_CONFIG_SET		0x0000ffff00000000ULL
 #define GPU_PMU_CONFIG_TILE_MASK	0xffff000000000000ULL
 
@@ -259,6 +260,13 @@ enum gpu_pmu_aicore_event {
 
 /* Event flag: an estimate, integrated from a gauge or rotated by its source. */
 #define GPU_PMU_EVENT_SAMPLED		0x1
+/*
+ * Event flag: this entry counts the event's span, which is the ns that its count covers. It is
+ * for the whole device and has no instances. It is sampled unless the source has its own clock.
+ */
+#define GPU_PMU_EVENT_SPAN		0x2
+/* Event flag: the count is an estimate while it is read more than once a second. */
+#define GPU_PMU_EVENT_DELICATE		0x4
 
 /* Update flag: the device could not be read at all. */
 #define GPU_PMU_UPDATE_FAILED		0x1
@@ -453,6 +461,8 @@ struct gpu_pmu_feed_header {
 #define GPU_PMU_FEED_TIME		0x2
 /* A request ends with a __u32 for each channel: us between its reads or samples, or 0 for none. */
 #define GPU_PMU_FEED_PERIODS		0x4
+/* A channel may have %GPU_PMU_EVENT_SPAN and %GPU_PMU_EVENT_DELICATE. */
+#define GPU_PMU_FEED_SPANS		0x8
 
 /**
  * struct gpu_pmu_feed_features - agrees on features, before the description

@@ -11,8 +11,6 @@
 #include "options.h"
 #include "supervisor.h"
 
-#define DEFAULT_INTERVAL_MS	10
-
 static bool take_option(void *data, int key, const char *value)
 {
 	struct feed_options *options = data;
@@ -30,7 +28,7 @@ static const struct syntax syntax = {
 	.usage = "Usage: gpupmu feed [OPTION]...\n"
 		 "Feed this machine's GPUs to the gpu PMU until killed. Needs root.",
 	.options = {
-		{ 'I', "interval", "MS", "time between reads while an event is open (10)" },
+		{ 'I', "interval", "MS", "longest time between reads of a total (1000)" },
 		SYSFS_OPTION,
 		{ OPTION_SIMULATED, "simulated", NULL,
 		  "mark the GPUs as simulated: for a tree of made-up data" },
@@ -40,7 +38,7 @@ static const struct syntax syntax = {
 
 int cmd_feed(int argc, char **argv)
 {
-	struct feed_options options = { .sysfs = "/sys", .interval_ms = DEFAULT_INTERVAL_MS };
+	struct feed_options options = { .sysfs = "/sys", .interval_ms = POLLER_INTERVAL_MS };
 	int status = read_options(&syntax, argc, argv, &options);
 	struct error error;
 	int fd;

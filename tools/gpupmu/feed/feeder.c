@@ -4,13 +4,13 @@
  */
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/epoll.h>
+#include <sys/param.h>
 #include <unistd.h>
 
-#include "cli.h"
 #include "feeder.h"
 #include "pmu.h"
 
@@ -41,7 +41,7 @@ static bool send_message(struct feeder *feeder, uint32_t type, size_t size)
 
 	feeder->errnum = errno;
 	if (errno == EEXIST)
-		return fail(&feeder->error, "already in the PMU: is another daemon running?");
+		return fail(&feeder->error, "it is in the PMU already");
 	if (errno == ENOSPC)
 		return fail(&feeder->error, "all %d device numbers are in use",
 			    GPU_PMU_MAX_DEVICES);
@@ -59,7 +59,8 @@ static bool agree_on_features(struct feeder *feeder)
 {
 	struct gpu_pmu_feed_features *msg = feeder->message;
 
-	msg->features = GPU_PMU_FEED_REFRESH | GPU_PMU_FEED_TIME;
+	msg->features = GPU_PMU_FEED_REFRESH | GPU_PMU_FEED_TIME | GPU_PMU_FEED_PERIODS |
+			GPU_PMU_FEED_SPANS;
 	if (send_message(feeder, GPU_PMU_FEED_FEATURES, sizeof(*msg))) {
 		if (!receive_message(feeder))
 			return false;
@@ -69,126 +70,123 @@ static bool agree_on_features(struct feeder *feeder)
 	return true;
 }
 
-static void add_to_channel(struct gpu_pmu_feed_describe *msg, struct counter *counter)
+static uint8_t flags_of(const struct feeder *feeder, const struct count *count)
 {
+	bool delicate = count->delicate && feeder->features & GPU_PMU_FEED_SPANS;
+
+	return (count->sampled ? GPU_PMU_EVENT_SAMPLED : 0) |
+	       (count->event & GPU_PMU_CONFIG_SPAN ? GPU_PMU_EVENT_SPAN : 0) |
+	       (delicate ? GPU_PMU_EVENT_DELICATE : 0);
+}
+
+/* Returns the number of the channel that the count is in now. */
+static uint16_t add_to_channel(struct feeder *feeder, const struct count *count)
+{
+	const struct gpu_pmu_feed_channel key = {
+		.event = count->event & GPU_PMU_CONFIG_EVENT,
+		.unit = (count->event & GPU_PMU_CONFIG_UNIT) >> 16,
+		.tile = count->tile,
+		.flags = flags_of(feeder, count),
+	};
+	struct gpu_pmu_feed_describe *msg = feeder->message;
 	struct gpu_pmu_feed_channel *channel = msg->channels, *end = channel + msg->nr_channels;
 
-	while (channel < end && (GPU_PMU_CONFIG(channel->unit, channel->event) != counter->event ||
-				 channel->tile != counter->tile))
+	while (channel < end &&
+	       (channel->event != key.event || channel->unit != key.unit ||
+		channel->tile != key.tile || (channel->flags ^ key.flags) & GPU_PMU_EVENT_SPAN))
 		channel++;
+	if (channel == end)
+		msg->channels[msg->nr_channels++] = key;
 
-	msg->nr_channels += channel == end;
-	channel->unit = counter->event >> 16;
-	channel->event = counter->event & GPU_PMU_CONFIG_EVENT;
-	channel->tile = counter->tile;
-	channel->flags |= counter->sampled ? GPU_PMU_EVENT_SAMPLED : 0;
-	if (counter->instance != NO_INSTANCE)
-		channel->instances |= 1ULL << counter->instance;
-	if (counter->tile != GPU_PMU_TILE_COMMON && counter->tile >= msg->nr_tiles)
-		msg->nr_tiles = counter->tile + 1;
-	counter->channel = channel - msg->channels;
+	channel->flags |= key.flags;
+	if (count->instance != NO_INSTANCE)
+		channel->instances |= 1ULL << count->instance;
+	if (count->tile != GPU_PMU_TILE_COMMON)
+		msg->nr_tiles = MAX(msg->nr_tiles, count->tile + 1U);
+	msg->refresh_ms = MAX(msg->refresh_ms, count->refresh_ms);
+	return channel - msg->channels;
 }
 
 static bool describe(struct feeder *feeder)
 {
-	const struct feed_options *options = feeder->options;
 	struct gpu_pmu_feed_describe *msg = feeder->message;
-	struct gpu *gpu = feeder->gpu;
+	const struct poller *poller = feeder->poller;
 	uint32_t *refresh_ms;
 	size_t len;
 
-	msg->flags = options->simulated ? GPU_PMU_DEVICE_SIMULATED : 0;
+	msg->flags = feeder->options->simulated ? GPU_PMU_DEVICE_SIMULATED : 0;
 	msg->nr_tiles = 1;
-	msg->interval_ms = options->interval_ms;
-	memcpy(msg->name, gpu->name, sizeof(msg->name));
-	memcpy(msg->bus_id, gpu->bus_id, sizeof(msg->bus_id));
-	memcpy(msg->uuid, gpu->uuid, sizeof(msg->uuid));
+	msg->interval_ms = poller->interval_ms;
+	memcpy(msg->name, poller->gpu->name, sizeof(msg->name));
+	memcpy(msg->bus_id, poller->at.bus_id, sizeof(msg->bus_id));
+	memcpy(msg->uuid, poller->gpu->uuid, sizeof(msg->uuid));
 
 	/* Naming the tree keeps a copy of sysfs from passing for the machine's own. */
-	gpu_origins(gpu, msg->source, sizeof(msg->source));
-	len = strlen(msg->source);
-	snprintf(msg->source + len, sizeof(msg->source) - len, " in %s", options->sysfs);
+	len = strlen(poller->origins);
+	memcpy(msg->source, poller->origins, len);
+	snprintf(msg->source + len, sizeof(msg->source) - len, SOURCE_TREE "%s", poller->at.sysfs);
 	make_printable(msg->source);
 
-	for (struct reader *reader = gpu->readers; reader < readers_end(gpu); reader++) {
-		if (reader->refresh_ms > msg->refresh_ms)
-			msg->refresh_ms = reader->refresh_ms;
-		if (reader->max_interval_ms && reader->max_interval_ms < msg->interval_ms)
-			msg->interval_ms = reader->max_interval_ms;
-		for (size_t i = 0; i < reader->nr_counters; i++)
-			add_to_channel(msg, &reader->counters[i]);
+	for (size_t i = 0; i < poller->nr_counts; i++) {
+		const struct count *count = &poller->counts[i];
+		bool is_span = count->event & GPU_PMU_CONFIG_SPAN;
+
+		if (count->offered && (!is_span || feeder->features & GPU_PMU_FEED_SPANS))
+			feeder->counts[i] = (struct fed_count) {
+				true, add_to_channel(feeder, count), count->total
+			};
 	}
 
 	refresh_ms = (uint32_t *)&msg->channels[msg->nr_channels];
-	for (struct reader *reader = gpu->readers; reader < readers_end(gpu); reader++)
-		for (size_t i = 0; i < reader->nr_counters; i++)
-			refresh_ms[reader->counters[i].channel] = reader->refresh_ms;
-
-	feeder->interval_ms = msg->interval_ms;
+	for (size_t i = 0; i < poller->nr_counts; i++)
+		if (feeder->counts[i].described)
+			refresh_ms[feeder->counts[i].channel] = poller->counts[i].refresh_ms;
 	if (feeder->features & GPU_PMU_FEED_REFRESH)
 		refresh_ms += msg->nr_channels;
 	return send_message(feeder, GPU_PMU_FEED_DESCRIBE, (char *)refresh_ms - (char *)msg);
 }
 
-static unsigned int instance_of(const struct counter *counter)
+static unsigned int instance_of(const struct count *count)
 {
-	return counter->instance == NO_INSTANCE ? 0 : counter->instance;
-}
-
-static bool is_wanted(const struct reader *reader)
-{
-	for (size_t i = 0; i < reader->nr_counters; i++)
-		if (reader->counters[i].wanted)
-			return true;
-	return false;
-}
-
-/* With only gpu/unavailable/ open, the first source is read to see that it can be. */
-static bool is_due(const struct feeder *feeder, const struct reader *reader)
-{
-	return feeder->any_wanted ? is_wanted(reader) :
-				    feeder->active && reader == feeder->gpu->readers;
+	return count->instance == NO_INSTANCE ? 0 : count->instance;
 }
 
 static bool take_request(struct feeder *feeder)
 {
 	const struct gpu_pmu_feed_request *msg = feeder->message;
-	struct gpu *gpu = feeder->gpu;
+	struct poller *poller = feeder->poller;
+	const uint32_t *periods_us;
 
 	if (!receive_message(feeder))
 		return false;
 
 	feeder->index = msg->index;
 	feeder->serial = msg->serial;
-	feeder->active = msg->flags & GPU_PMU_REQUEST_ACTIVE;
-	feeder->slept &= feeder->active;
-	feeder->any_wanted = false;
+	poller->active = msg->flags & GPU_PMU_REQUEST_ACTIVE;
+	periods_us = (const uint32_t *)&msg->wanted[msg->nr_channels];
 
-	for (struct reader *reader = gpu->readers; reader < readers_end(gpu); reader++) {
-		for (size_t i = 0; i < reader->nr_counters; i++) {
-			struct counter *counter = &reader->counters[i];
+	for (size_t i = 0; i < poller->nr_counts; i++) {
+		const struct fed_count *fed = &feeder->counts[i];
+		struct count *count = &poller->counts[i];
 
-			counter->wanted = msg->wanted[counter->channel] >> instance_of(counter) & 1;
-			feeder->any_wanted |= counter->wanted;
-		}
-	}
-
-	/* While nobody looks a reading may wrap or restart, so forget it. */
-	for (struct reader *reader = gpu->readers; reader < readers_end(gpu); reader++) {
-		if (is_due(feeder, reader))
-			continue;
-		reader_rest(reader);
-		for (size_t i = 0; i < reader->nr_counters; i++)
-			reader->counters[i].acc.primed = false;
+		count->wanted = fed->described && msg->wanted[fed->channel] >> instance_of(count) & 1;
+		if (feeder->features & GPU_PMU_FEED_PERIODS)
+			count->look_us = periods_us[fed->channel];
 	}
 	return true;
 }
 
-bool feeder_add(struct feeder *feeder)
+bool feeder_add(struct feeder *feeder, const struct feed_options *options, struct poller *poller)
 {
-	feeder->message = calloc(1, GPU_PMU_FEED_MAX_MESSAGE);
+	*feeder = (struct feeder) {
+		.options = options,
+		.poller = poller,
+		.version = poller->version,
+		.counts = calloc(poller->nr_counts, sizeof(*feeder->counts)),
+		.message = calloc(1, GPU_PMU_FEED_MAX_MESSAGE),
+	};
 	feeder->fd = feed_open(&feeder->error);
-	if (!feeder->message)
+	if (!feeder->message || !feeder->counts)
 		return fail(&feeder->error, "out of memory");
 	return feeder->fd >= 0 && agree_on_features(feeder) && describe(feeder) &&
 	       take_request(feeder);
@@ -196,137 +194,67 @@ bool feeder_add(struct feeder *feeder)
 
 void feeder_remove(struct feeder *feeder)
 {
-	if (feeder->fd >= 0)
+	if (feeder->poller && feeder->fd >= 0)
 		close(feeder->fd);
+	free(feeder->counts);
 	free(feeder->message);
+	feeder->poller = NULL;
+	feeder->counts = NULL;
+	feeder->message = NULL;
 }
 
-/* Logs a change between working and failing, and nothing else. */
-static bool read_source(struct reader *reader)
-{
-	bool failing = !reader_read(reader);
-
-	if (failing && !reader->failing)
-		say("%s: %s", reader->gpu->bus_id, reader->error);
-	else if (!failing && reader->failing)
-		say("%s: %s is readable again", reader->gpu->bus_id, reader->origin);
-	reader->failing = failing;
-	return !failing;
-}
-
-static void list(struct gpu_pmu_feed_update *msg, const struct counter *counter, uint64_t amount)
-{
-	msg->increments[msg->nr_increments++] = (struct gpu_pmu_increment) {
-		.amount = amount,
-		.channel = counter->channel,
-		.instance = instance_of(counter),
-	};
-}
-
-/* A sleeping GPU counts nothing, and that is no gap. */
-static void list_asleep(struct gpu_pmu_feed_update *msg, struct reader *reader)
-{
-	reader_rest(reader);
-	for (size_t i = 0; i < reader->nr_counters; i++) {
-		reader->counters[i].acc.interrupted = true;
-		list(msg, &reader->counters[i], 0);
-	}
-}
-
-/* Lists each counter whose rise is known. The kernel takes the others for a gap. */
-static void list_readings(const struct feeder *feeder, struct reader *reader, uint64_t now)
-{
-	uint64_t amount;
-
-	for (size_t i = 0; i < reader->nr_counters; i++) {
-		struct counter *counter = &reader->counters[i];
-		struct accumulator *acc = &counter->acc;
-		/* Found asleep, it had no baseline, and has counted since it woke. */
-		bool late = feeder->slept && !acc->primed;
-
-		if (!counter->valid) {
-			acc->interrupted = true;
-			acc->primed &= counter->wanted;
-		} else if (accumulator_step(acc, &counter->scale, counter->reading, now, &amount) &&
-			   !late) {
-			list(feeder->message, counter, amount);
-		}
-	}
-}
-
-static bool update(struct feeder *feeder)
+/* Lists each wanted count that is known. The kernel takes the others for a gap. */
+static bool send_update(struct feeder *feeder)
 {
 	struct gpu_pmu_feed_update *msg = feeder->message;
-	struct gpu *gpu = feeder->gpu;
-	bool asleep = gpu_suspended(gpu), alive = asleep;
-	uint64_t read_ns = 0, *end;
+	const struct poller *poller = feeder->poller;
+	uint64_t *end;
 
 	msg->serial = feeder->serial;
+	msg->flags = poller->alive ? 0 : GPU_PMU_UPDATE_FAILED;
 	msg->nr_increments = 0;
-	for (struct reader *reader = gpu->readers; reader < readers_end(gpu); reader++) {
-		if (asleep) {
-			list_asleep(msg, reader);
-		} else if (is_due(feeder, reader)) {
-			alive |= read_source(reader);
-			read_ns = monotonic_ns();
-			list_readings(feeder, reader, read_ns);
-		}
-	}
+	for (size_t i = 0; poller->alive && i < poller->nr_counts; i++) {
+		const struct count *count = &poller->counts[i];
+		struct fed_count *fed = &feeder->counts[i];
 
-	msg->flags = alive ? 0 : GPU_PMU_UPDATE_FAILED;
-	if (alive)
-		feeder->slept = asleep;
+		if (!count->wanted || !count->known)
+			continue;
+
+		msg->increments[msg->nr_increments++] = (struct gpu_pmu_increment) {
+			.amount = MIN(count->total - fed->sent, GPU_PMU_MAX_INCREMENT),
+			.channel = fed->channel,
+			.instance = instance_of(count),
+		};
+		fed->sent += msg->increments[msg->nr_increments - 1].amount;
+	}
 
 	end = (uint64_t *)&msg->increments[msg->nr_increments];
 	if (feeder->features & GPU_PMU_FEED_TIME)
-		*end++ = read_ns;
+		*end++ = poller->read_ns;
 	return send_message(feeder, GPU_PMU_FEED_UPDATE, (char *)end - (char *)msg);
 }
 
-/* Wakeups are every GPU's main cost, and epoll's are cheaper than poll()'s. */
-static bool serve(struct feeder *feeder, int epoll)
+enum feeder_end feeder_run(struct feeder *feeder, int stop)
 {
-	const unsigned int interval_ms = feeder->interval_ms;
+	struct pollfd fds[] = { { stop, POLLIN, 0 }, { feeder->fd, POLLIN, 0 } };
+	struct poller *poller = feeder->poller;
 
-	for (;;) {
-		uint64_t start = monotonic_ns(), spent_ms;
-		struct epoll_event event;
-		int timeout = -1;
+	for (bool asked = true;; asked = fds[1].revents) {
+		bool polled = gpupmu_poller_run(poller, asked);
+		uint64_t due = gpupmu_poller_due(poller), now;
+		struct timespec timeout;
 
-		if (feeder->active) {
-			if (!update(feeder))
-				return false;
-			spent_ms = (monotonic_ns() - start + NS_PER_MS / 2) / NS_PER_MS;
-			timeout = spent_ms < interval_ms ? interval_ms - spent_ms : 0;
-		}
+		if (poller->version != feeder->version || poller->state == POLLER_USELESS)
+			return FEEDER_OUTDATED;
+		if (polled && !send_update(feeder))
+			return FEEDER_FAILED;
 
-		if (epoll_wait(epoll, &event, 1, timeout) <= 0)
-			continue;
-		if (event.data.fd == feeder->stop)
-			return true;
-		if (!take_request(feeder))
-			return false;
+		now = monotonic_ns();
+		timeout = to_timespec(due - MIN(due, now));
+		ppoll(fds, ARRAY_SIZE(fds), due == POLLER_NEVER ? NULL : &timeout, NULL);
+		if (fds[0].revents)
+			return FEEDER_STOPPED;
+		if (fds[1].revents && !take_request(feeder))
+			return FEEDER_FAILED;
 	}
-}
-
-static bool watch(int epoll, int fd)
-{
-	struct epoll_event event = { .events = EPOLLIN, .data.fd = fd };
-
-	return !epoll_ctl(epoll, EPOLL_CTL_ADD, fd, &event);
-}
-
-bool feeder_run(struct feeder *feeder)
-{
-	int epoll = epoll_create1(EPOLL_CLOEXEC);
-	bool stopped;
-
-	if (watch(epoll, feeder->fd) && watch(epoll, feeder->stop))
-		stopped = serve(feeder, epoll);
-	else
-		stopped = fail(&feeder->error, "cannot watch " GPU_PMU_FEED_PATH ": %m");
-
-	if (epoll >= 0)
-		close(epoll);
-	return stopped;
 }

@@ -2,7 +2,10 @@
 #ifndef GPUPMU_FEEDER_H
 #define GPUPMU_FEEDER_H
 
-#include "gpu.h"
+#include "hw/poller.h"
+
+/* In a device's source, this comes before the name of the sysfs tree. */
+#define SOURCE_TREE	" in "
 
 struct feed_options {
 	const char *sysfs;
@@ -10,49 +13,44 @@ struct feed_options {
 	bool simulated;
 };
 
-/**
- * struct feeder - feeds one GPU to the kernel, from one thread
- * @options: from the command line
- * @gpu: the GPU, which has been probed
- * @stop: becomes readable when the feeding should end
- * @fd: the feed
- * @features: of the feed, as the kernel granted them
- * @index: the device's number
- * @interval_ms: the time between updates
- * @serial: of the kernel's last request
- * @active: that request wants updates
- * @any_wanted: and it wants some counter
- * @slept: the GPU has been suspended since it was last read
- * @message: room for any message
- * @errnum: the errno behind @error, or zero
- * @error: why a call failed
- */
+/* Where one of the poller's counts is in the feed. */
+struct fed_count {
+	bool described;
+	uint16_t channel;
+	uint64_t sent;		/* the count's total when it was last listed */
+};
+
+/* One device in the PMU, which is one description of a poller's counts. */
 struct feeder {
 	const struct feed_options *options;
-	struct gpu *gpu;
-	int stop;
+	struct poller *poller;
+	unsigned int version;	/* of the poller, when it was described */
 	int fd;
-	uint64_t features;
-	unsigned int index;
-	unsigned int interval_ms;
-	uint64_t serial;
-	bool active;
-	bool any_wanted;
-	bool slept;
-	void *message;
-	int errnum;
+	uint64_t features;	/* as the kernel granted them */
+	unsigned int index;	/* the device's number */
+	uint64_t serial;	/* of the kernel's last request */
+	struct fed_count *counts;
+	void *message;		/* room for any message */
+	int errnum;		/* the errno behind @error, or zero */
 	struct error error;
+};
+
+enum feeder_end {
+	FEEDER_STOPPED,
+	FEEDER_OUTDATED,	/* the GPU offers something else now, or nothing */
+	FEEDER_FAILED,
 };
 
 /* Opens the feed, or says why it cannot and returns -1. */
 int feed_open(struct error *error);
 
-/* Adds the GPU to the PMU. Whether or not that works, feeder_remove() follows. */
-bool feeder_add(struct feeder *feeder);
+/* Adds the poller's GPU to the PMU. Whether or not that works, feeder_remove() follows. */
+bool feeder_add(struct feeder *feeder, const struct feed_options *options, struct poller *poller);
 
-/* Serves the kernel's requests. Returns true if it was told to stop. */
-bool feeder_run(struct feeder *feeder);
+/* Serves the kernel's requests, at most until @stop is readable. */
+enum feeder_end feeder_run(struct feeder *feeder, int stop);
 
+/* Does nothing the second time. */
 void feeder_remove(struct feeder *feeder);
 
 #endif

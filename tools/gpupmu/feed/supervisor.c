@@ -4,43 +4,41 @@
  * main thread, which starts and stops them as GPUs come and go.
  */
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
 #include "cli.h"
-#include "discover.h"
 #include "hotplug.h"
+#include "pmu.h"
 #include "supervisor.h"
+#include "sysfs.h"
 
-/* A GPU that takes longer to probe loses its place in PCI order. */
-#define TURN_MS		1000
+/* GPUs that take longer to probe get their numbers first, and their events later. */
+#define PROBE_WAIT_NS	(2 * NS_PER_SECOND)
 
-/* The kernel tells nobody when a GPU wakes. */
-#define WAKE_POLL_MS	1000
-
-/**
- * struct worker - one GPU's thread
- * @feeder: the thread's
- * @thread: the thread
- * @ended: written to as it ends
- * @placed: written to once it has been added, skipped or found asleep
- * @done: it has ended
- * @outdated: GPUs have changed since it began, so its end calls for another scan
- * @skipped: why it could not be added, or ""; said again only if that changes
+/*
+ * One GPU's thread. To keep the numbers in PCI order, the main thread adds the GPUs to the PMU, in
+ * turn. A GPU that is still being probed is added as a @stand_in, which nobody serves.
  */
 struct worker {
-	struct feeder feeder;
+	const struct feed_options *options;
+	struct poller *poller;		/* the thread's, but while the thread awaits @placed */
+	struct poller *stand_in;
+	struct feeder feeder;		/* the main thread's until it writes to @placed */
 	pthread_t thread;
-	int ended;
-	int placed;
+	int probed, placed, stop;	/* eventfds */
+	int ended;			/* the supervisor's */
 	atomic_bool done;
-	bool outdated;
-	struct error skipped;
+	bool has_rival;			/* another daemon has the GPU; read once @done */
+	bool outdated;			/* GPUs have changed since it began, so its end calls for a scan */
+	struct error skipped;		/* why it could not be added; said again only if that changes */
 };
 
 struct supervisor {
@@ -55,63 +53,87 @@ static bool await(int fd, int timeout_ms)
 	return poll(&(struct pollfd) { .fd = fd, .events = POLLIN }, 1, timeout_ms) > 0;
 }
 
-/* What a GPU can count is known only from reading it, which would wake it. */
-static bool await_waking(struct worker *worker)
+static void tell(const struct poller *poller, const char *news)
 {
-	struct gpu *gpu = worker->feeder.gpu;
-
-	if (gpu_suspended(gpu)) {
-		say("%s: suspended; it will be added when it wakes", gpu->bus_id);
-		eventfd_write(worker->placed, 1);
-	}
-	while (gpu_suspended(gpu))
-		if (await(worker->feeder.stop, WAKE_POLL_MS))
-			return false;
-	return true;
+	say("%s: %s", poller->at.bus_id, news);
 }
 
 static void skip(struct worker *worker, const char *why)
 {
 	if (strcmp(why, worker->skipped.text) != 0)
-		say("%s: skipped: %s", worker->feeder.gpu->bus_id, why);
+		say("%s: skipped: %s", worker->poller->at.bus_id, why);
 	set_error(&worker->skipped, "%s", why);
 }
 
-static void feed(struct worker *worker)
+/* For a GPU that is in the PMU already. Only a daemon names a sysfs tree in the source. */
+static bool is_fed_by_a_daemon(const char *bus_id)
 {
-	struct feeder *feeder = &worker->feeder;
-	struct gpu *gpu = feeder->gpu;
-	char origins[GPU_PMU_SOURCE_SIZE];
+	char path[64], text[GPU_PMU_SOURCE_SIZE];
 
-	if (feeder_add(feeder)) {
-		*worker->skipped.text = '\0';
-		gpu_origins(gpu, origins, sizeof(origins));
-		say("%s: dev%u is %s%s, from %s%s%s", gpu->bus_id, feeder->index,
-		    feeder->options->simulated ? "a simulated " : "", gpu->name, origins,
-		    *gpu->error ? "; but " : "", gpu->error);
-		eventfd_write(worker->placed, 1);
-		if (feeder_run(feeder))
-			say("%s: removed", gpu->bus_id);
-		else
-			say("%s: removed: %s", gpu->bus_id, feeder->error.text);
-	} else {
-		skip(worker, feeder->error.text);
+	for (int i = 0; i < GPU_PMU_MAX_DEVICES; i++) {
+		snprintf(path, sizeof(path), CLASS_DIR "/dev%d/bus_id", i);
+		if (sysfs_text(AT_FDCWD, path, text, sizeof(text)) || strcmp(text, bus_id) != 0)
+			continue;
+		snprintf(path, sizeof(path), CLASS_DIR "/dev%d/source", i);
+		sysfs_text(AT_FDCWD, path, text, sizeof(text));
+		return strstr(text, SOURCE_TREE);
 	}
+	return false;
+}
+
+/* Adds the GPU as @poller has it, in place of any earlier description. */
+static void place(struct worker *worker, struct poller *poller)
+{
+	const char *simulated = worker->options->simulated ? "a simulated " : "";
+	const char *bus_id = poller->at.bus_id, *name = poller->gpu->name;
+	struct feeder *feeder = &worker->feeder;
+
 	feeder_remove(feeder);
+	if (poller->state == POLLER_USELESS) {
+		skip(worker, poller->problem);
+	} else if (!feeder_add(feeder, worker->options, poller)) {
+		worker->has_rival = feeder->errnum == EEXIST && is_fed_by_a_daemon(bus_id);
+		if (feeder->errnum == EEXIST)
+			set_error(&feeder->error, "already in the PMU: %s", worker->has_rival ?
+				  "is another daemon running?" : "its own driver has added it");
+		skip(worker, feeder->error.text);
+		feeder_remove(feeder);
+	} else if (poller->state == POLLER_READY) {
+		say("%s: dev%u is %s%s, from %s%s%s", bus_id, feeder->index, simulated, name,
+		    poller->origins, *poller->gpu->error ? "; but " : "", poller->gpu->error);
+	} else {
+		say("%s: dev%u is kept for %s%s: %s", bus_id, feeder->index, simulated, name,
+		    poller->problem);
+	}
 }
 
 static void *work(void *arg)
 {
 	struct worker *worker = arg;
+	struct poller *poller = worker->poller;
+	struct feeder *feeder = &worker->feeder;
+	enum feeder_end end = FEEDER_OUTDATED;
 
-	if (await_waking(worker)) {
-		if (gpu_probe(worker->feeder.gpu))
-			feed(worker);
+	gpupmu_poller_run(poller, false);
+	eventfd_write(worker->probed, 1);
+	await(worker->placed, -1);
+	poller->tell = tell;
+	if (worker->stand_in && feeder->poller)
+		place(worker, poller);
+
+	while (feeder->poller && end == FEEDER_OUTDATED) {
+		*worker->skipped.text = '\0';
+		end = feeder_run(feeder, worker->stop);
+		if (end == FEEDER_OUTDATED)
+			place(worker, poller);
+		else if (end == FEEDER_STOPPED)
+			say("%s: removed", poller->at.bus_id);
 		else
-			skip(worker, worker->feeder.gpu->error);
+			say("%s: removed: %s", poller->at.bus_id, feeder->error.text);
 	}
+	feeder_remove(feeder);
+	gpupmu_poller_let_go(poller);
 
-	eventfd_write(worker->placed, 1);
 	worker->done = true;
 	eventfd_write(worker->ended, 1);
 	return NULL;
@@ -119,51 +141,67 @@ static void *work(void *arg)
 
 static void free_worker(struct worker *worker)
 {
-	gpu_free(worker->feeder.gpu);
-	close(worker->feeder.stop);
+	gpupmu_poller_free(worker->poller);
+	gpupmu_poller_free(worker->stand_in);
+	close(worker->probed);
 	close(worker->placed);
+	close(worker->stop);
 	free(worker);
 }
 
-/* Takes over @gpu. Waiting for each in turn makes the numbers follow PCI order. */
-static void start_worker(struct supervisor *supervisor, struct gpu *gpu, const char *skipped)
+/* Takes over @poller, and has it probed. */
+static void start_worker(struct supervisor *supervisor, struct poller *poller, const char *skipped)
 {
 	bool room = supervisor->nr_workers < ARRAY_SIZE(supervisor->workers);
 	struct worker *worker = room ? calloc(1, sizeof(*worker)) : NULL;
 
 	if (!worker) {
-		say("%s: skipped: out of memory", gpu->bus_id);
-		gpu_free(gpu);
+		say("%s: skipped: out of memory", poller->at.bus_id);
+		gpupmu_poller_free(poller);
 		return;
 	}
 
-	worker->feeder.options = supervisor->options;
-	worker->feeder.gpu = gpu;
-	worker->feeder.stop = eventfd(0, EFD_CLOEXEC);
+	poller->interval_ms = supervisor->options->interval_ms;
+	worker->options = supervisor->options;
+	worker->poller = poller;
+	worker->probed = eventfd(0, EFD_CLOEXEC);
 	worker->placed = eventfd(0, EFD_CLOEXEC);
+	worker->stop = eventfd(0, EFD_CLOEXEC);
 	worker->ended = supervisor->ended;
 	set_error(&worker->skipped, "%s", skipped);
 
-	if (worker->feeder.stop < 0 || worker->placed < 0 ||
+	if (worker->probed < 0 || worker->placed < 0 || worker->stop < 0 ||
 	    pthread_create(&worker->thread, NULL, work, worker)) {
-		say("%s: skipped: cannot start a thread", gpu->bus_id);
+		say("%s: skipped: cannot start a thread", poller->at.bus_id);
 		free_worker(worker);
 		return;
 	}
 	supervisor->workers[supervisor->nr_workers++] = worker;
-	await(worker->placed, TURN_MS);
+}
+
+/* Gives a new worker's GPU its number, and lets the worker go on. */
+static void give_number(struct worker *worker, uint64_t deadline)
+{
+	uint64_t now = monotonic_ns();
+
+	if (!await(worker->probed, deadline > now ? (int)((deadline - now) / NS_PER_MS) : 0))
+		worker->stand_in = gpupmu_poller_new(&worker->poller->at);
+	if (!worker->stand_in)
+		await(worker->probed, -1);
+	place(worker, worker->stand_in ?: worker->poller);
+	eventfd_write(worker->placed, 1);
 }
 
 /* Returns the index of the GPU that is at the worker's address, or -1. */
-static int find_gpu(const struct worker *worker, struct gpu **gpus, int nr)
+static int find_gpu(const struct worker *worker, struct poller **gpus, int nr)
 {
 	while (nr--)
-		if (gpus[nr] && !strcmp(gpus[nr]->bus_id, worker->feeder.gpu->bus_id))
+		if (gpus[nr] && !strcmp(gpus[nr]->at.bus_id, worker->poller->at.bus_id))
 			break;
 	return nr;
 }
 
-static bool same_binding(const struct gpu *a, const struct gpu *b)
+static bool same_binding(const struct gpu_address *a, const struct gpu_address *b)
 {
 	return a->generation == b->generation && a->card == b->card;
 }
@@ -172,8 +210,10 @@ static bool same_binding(const struct gpu *a, const struct gpu *b)
 static bool rescan(struct supervisor *supervisor)
 {
 	static struct error skipped[MAX_GPUS];
-	struct gpu *gpus[MAX_GPUS];
-	int nr = discover(supervisor->options->sysfs, gpus);
+	struct poller *gpus[MAX_GPUS];
+	int nr = gpupmu_poller_discover(supervisor->options->sysfs, NULL, gpus);
+	uint64_t deadline = monotonic_ns() + PROBE_WAIT_NS;
+	size_t first_new;
 
 	if (nr < 0) {
 		say("cannot look for GPUs in %s: %s", supervisor->options->sysfs, strerror(-nr));
@@ -195,20 +235,23 @@ static bool rescan(struct supervisor *supervisor)
 			continue;
 		}
 
-		if (at < 0 || !same_binding(gpus[at], worker->feeder.gpu)) {
+		if (at < 0 || !same_binding(&gpus[at]->at, &worker->poller->at)) {
 			worker->outdated = true;
-			eventfd_write(worker->feeder.stop, 1);
+			eventfd_write(worker->stop, 1);
 		}
 		/* A successor has to wait until this one has let go of the address. */
 		if (at >= 0) {
-			gpu_free(gpus[at]);
+			gpupmu_poller_free(gpus[at]);
 			gpus[at] = NULL;
 		}
 	}
 
+	first_new = supervisor->nr_workers;
 	for (int i = 0; i < nr; i++)
 		if (gpus[i])
 			start_worker(supervisor, gpus[i], skipped[i].text);
+	for (size_t i = first_new; i < supervisor->nr_workers; i++)
+		give_number(supervisor->workers[i], deadline);
 	return true;
 }
 
@@ -238,7 +281,7 @@ void supervise(const struct feed_options *options)
 			struct worker *worker = supervisor.workers[i];
 
 			/* Two daemons would take GPUs from each other at each change. */
-			if (worker->done && worker->feeder.errnum == EEXIST)
+			if (worker->done && worker->has_rival)
 				return;
 			/* A slow probe may yet fail on what it saw before the change. */
 			worker->outdated |= changed;

@@ -26,7 +26,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "../../gpupmu/sources/nvml_abi.h"
+#include "../../lib/hw/nvidia/nvml_abi.h"
 
 #define PATH_SIZE	256
 #define TEXT_SIZE	64

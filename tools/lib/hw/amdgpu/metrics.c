@@ -1,15 +1,15 @@
 // SPDX-License-Identifier: MIT
 /*
  * Source: the gpu_metrics table of amdgpu. This file chooses the field that feeds
- * each event; amdgpu_table.c finds it, and amdgpu_chip.c knows the chip's units.
+ * each event; table.c finds it, and amdgpu_chip.c knows the chip's units.
  */
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "amdgpu_chip.h"
-#include "list.h"
+#include "chip.h"
+#include "hw/sources.h"
 #include "sysfs.h"
 
 #define PCI_VENDOR_AMD		0x1002
@@ -197,7 +197,7 @@ static void offer_plain(struct reader *reader, const struct amdgpu_chip *chip,
 static ssize_t read_table(struct reader *reader)
 {
 	struct metrics *metrics = reader->priv;
-	ssize_t len = sysfs_read(reader->gpu->dir, METRICS_FILE, metrics->table, METRICS_MAX_SIZE);
+	ssize_t len = sysfs_read(reader->gpu->at->dir, METRICS_FILE, metrics->table, METRICS_MAX_SIZE);
 
 	if (len < 0)
 		reader_fail(reader, "cannot read " METRICS_FILE ": %s", strerror((int)-len));
@@ -222,13 +222,13 @@ static bool metrics_probe(struct reader *reader)
 		return false;
 
 	header = &metrics->layout.header;
-	chip = amdgpu_chip(gpu->device, sysfs_hex(gpu->dir, "fw_version/smc_fw_version"), header);
+	chip = amdgpu_chip(gpu->at->device, sysfs_hex(gpu->at->dir, "fw_version/smc_fw_version"), header);
 	snprintf(reader->origin, sizeof(reader->origin), "amdgpu " METRICS_FILE " %u.%u",
 		 header->format, header->content);
-	reader->refresh_ms = REFRESH_MS;
-	sysfs_text(gpu->dir, "unique_id", gpu->uuid, sizeof(gpu->uuid));
+	reader->cadence.refresh_ms = REFRESH_MS;
+	sysfs_text(gpu->at->dir, "unique_id", gpu->uuid, sizeof(gpu->uuid));
 	snprintf(gpu->name, sizeof(gpu->name), "%s [%04x:%04x]", chip.name, PCI_VENDOR_AMD,
-		 gpu->device);
+		 gpu->at->device);
 
 	offer_energy(reader, &chip);
 	offer_busy(reader, &chip);
@@ -241,7 +241,7 @@ static bool metrics_probe(struct reader *reader)
 		return false;
 	return reader->nr_counters ||
 	       reader_fail(reader, "%s of chip %04x:%04x fills no counter whose unit is known",
-			   reader->origin, PCI_VENDOR_AMD, gpu->device);
+			   reader->origin, PCI_VENDOR_AMD, gpu->at->device);
 }
 
 /* Fields may move, as the XCDs do when the GPU is partitioned anew, but not change. */
@@ -294,9 +294,9 @@ static bool metrics_read(struct reader *reader)
 	return true;
 }
 
-static bool metrics_claims(const struct gpu *gpu)
+static bool metrics_claims(const struct gpu_address *at)
 {
-	return !faccessat(gpu->dir, METRICS_FILE, F_OK, 0);
+	return !faccessat(at->dir, METRICS_FILE, F_OK, 0);
 }
 
 static void metrics_release(struct reader *reader)

@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 #include "util.h"
-#include "amdgpu_table.h"
+#include "table.h"
 
 #define MAX_PARTITIONS		8
 #define XCDS_PER_PARTITION	8

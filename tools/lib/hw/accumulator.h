@@ -31,11 +31,17 @@ struct scale {
 	uint64_t max;
 };
 
-/* @base is, for a share, the total of all ticks. */
 struct raw_reading {
 	uint64_t value;
-	uint64_t base;
+	uint64_t base;		/* for a share, the total of all ticks */
+	uint64_t time_ns;	/* for a clocked total, the source's own clock; else zero */
+	uint64_t gauge;		/* for a total, the GPU's own figure for its rate, or zero. It is in
+				 * the event's unit for each second, and the total is checked by it.
+				 */
 };
+
+/* The shortest time in which the hardware can count a whole wrap; UINT64_MAX if it never does. */
+uint64_t scale_wrap_ns(const struct scale *scale);
 
 /**
  * struct accumulator - turns a source's readings into increments
@@ -45,7 +51,6 @@ struct raw_reading {
  * @last_ns: when it was made
  * @credit: the counts that the hardware could have made by @credit_ns, and has not
  * @credit_ns: see @credit
- * @wrap_ns: the shortest time in which it can count a whole wrap
  * @remainder: the fraction not yet reported
  * @owed: what was counted across a gap, and is reported after it
  */
@@ -56,7 +61,6 @@ struct accumulator {
 	uint64_t last_ns;
 	uint64_t credit;
 	uint64_t credit_ns;
-	uint64_t wrap_ns;
 	uint64_t remainder;
 	uint64_t owed;
 };

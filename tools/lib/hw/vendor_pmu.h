@@ -4,7 +4,7 @@
 
 #include <limits.h>
 
-#include "feed/source.h"
+#include "hw/source.h"
 
 /* Another driver's perf PMU. */
 struct vendor_pmu {
@@ -20,7 +20,7 @@ struct vendor_count {
 };
 
 /* Returns false if the GPU's sysfs has no PMU of that name. */
-bool vendor_pmu_find(struct vendor_pmu *pmu, const struct gpu *gpu, const char *fmt, ...)
+bool vendor_pmu_find(struct vendor_pmu *pmu, const struct gpu_address *at, const char *fmt, ...)
 	__attribute__((format(printf, 3, 4)));
 
 /* Returns false, after reader_fail(), if the PMU has gone. */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "list.h"
+#include "hw/sources.h"
 
 /* Of two that have an event, the earlier supplies it. */
 const struct source * const sources[] = {

@@ -60,16 +60,21 @@ static uint64_t could_count(const struct scale *scale, double time)
 	return counts < most ? counts : most;
 }
 
-static void prime(struct accumulator *acc, const struct scale *scale, uint64_t now_ns)
+uint64_t scale_wrap_ns(const struct scale *scale)
 {
 	double wrap_seconds = (double)(1ULL << scale->bits) / scale->max;
 
+	if (!scale->bits || scale->kind == READING_GAUGE || wrap_seconds >= UINT32_MAX)
+		return UINT64_MAX;
+	return wrap_seconds * NS_PER_SECOND;
+}
+
+static void prime(struct accumulator *acc, const struct scale *scale, uint64_t now_ns)
+{
 	*acc = (struct accumulator) {
 		.primed = true,
 		.credit = could_count(scale, ACCUMULATOR_SLACK_SECONDS),
 		.credit_ns = now_ns,
-		.wrap_ns = scale->bits && wrap_seconds < UINT32_MAX ? wrap_seconds * NS_PER_SECOND :
-								       UINT64_MAX,
 	};
 }
 
@@ -98,7 +103,7 @@ static bool step_total(struct accumulator *acc, const struct scale *scale, uint6
 
 	acc->credit -= rise;
 	/* After so long, whole wraps may have gone by unseen. */
-	return elapsed < acc->wrap_ns;
+	return elapsed < scale_wrap_ns(scale);
 }
 
 static bool step_gauge(struct accumulator *acc, const struct scale *scale, uint64_t value,
@@ -124,10 +129,8 @@ static bool step_share(struct accumulator *acc, const struct scale *scale,
 	return add(acc, (unsigned __int128)elapsed * (part < whole ? part : whole), 1, whole ?: 1);
 }
 
-/* Kept apart, so that the common case does not pay for its registers. */
-static __attribute__((noinline)) bool step_any(struct accumulator *acc, const struct scale *scale,
-					       struct raw_reading reading, uint64_t now_ns,
-					       uint64_t *amount)
+bool accumulator_step(struct accumulator *acc, const struct scale *scale,
+		      struct raw_reading reading, uint64_t now_ns, uint64_t *amount)
 {
 	uint64_t elapsed = now_ns - acc->last_ns;
 	bool known = true;
@@ -152,23 +155,4 @@ static __attribute__((noinline)) bool step_any(struct accumulator *acc, const st
 		acc->owed = 0;
 	}
 	return known;
-}
-
-bool accumulator_step(struct accumulator *acc, const struct scale *scale,
-		      struct raw_reading reading, uint64_t now_ns, uint64_t *amount)
-{
-	uint64_t rise = reading.value - acc->last.value;
-
-	/* Most readings are of a total that has risen a little, with nothing to carry. */
-	if (!acc->primed || scale->kind != READING_TOTAL || scale->div != 1 || acc->owed ||
-	    reading.value < acc->last.value || rise > acc->credit ||
-	    now_ns - acc->last_ns >= acc->wrap_ns || (scale->bits && reading.value >> scale->bits))
-		return step_any(acc, scale, reading, now_ns, amount);
-
-	acc->interrupted = false;
-	acc->credit -= rise;
-	acc->last.value = reading.value;
-	acc->last_ns = now_ns;
-	*amount = rise * scale->mul;
-	return true;
 }

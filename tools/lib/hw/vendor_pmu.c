@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 #include "sysfs.h"
-#include "vendor_pmu.h"
+#include "hw/vendor_pmu.h"
 
 #define TEXT_SIZE	256
 
@@ -33,7 +33,7 @@ static bool read_type(const struct vendor_pmu *pmu, uint64_t *type)
 	return parse_number(text, UINT32_MAX, type);
 }
 
-bool vendor_pmu_find(struct vendor_pmu *pmu, const struct gpu *gpu, const char *fmt, ...)
+bool vendor_pmu_find(struct vendor_pmu *pmu, const struct gpu_address *at, const char *fmt, ...)
 {
 	uint64_t type;
 	va_list args;
@@ -46,7 +46,7 @@ bool vendor_pmu_find(struct vendor_pmu *pmu, const struct gpu *gpu, const char *
 	for (char *colon = pmu->name; (colon = strchr(colon, ':'));)
 		*colon = '_';
 
-	snprintf(pmu->path, sizeof(pmu->path), "%s/bus/event_source/devices/%s", gpu->sysfs,
+	snprintf(pmu->path, sizeof(pmu->path), "%s/bus/event_source/devices/%s", at->sysfs,
 		 pmu->name);
 	if (!read_type(pmu, &type))
 		return false;

@@ -9,7 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "list.h"
+#include "hw/sources.h"
 #include "sysfs.h"
 
 /* Above any board's draw. */
@@ -69,12 +69,12 @@ static bool hwmon_probe(struct reader *reader)
 	    reader_outranked(reader, DEVICE_EVENT(PACKAGE_ENERGY)))
 		return true;
 
-	reader->priv = find_sensor(reader->gpu->dir, &sensor);
+	reader->priv = find_sensor(reader->gpu->at->dir, &sensor);
 	if (!reader->priv)
 		return reader_fail(reader, "no hwmon energy or power sensor can be read");
 
 	snprintf(reader->origin, sizeof(reader->origin), "hwmon %s", sensor->file);
-	reader->refresh_ms = REFRESH_MS;
+	reader->cadence.refresh_ms = REFRESH_MS;
 	return reader_add(reader, &(struct counter) {
 		.event = DEVICE_EVENT(ENERGY),
 		.tile = GPU_PMU_TILE_COMMON,
@@ -87,15 +87,15 @@ static bool hwmon_read(struct reader *reader)
 {
 	struct counter *counter = &reader->counters[0];
 
-	counter->valid = sysfs_number(reader->gpu->dir, reader->priv, &counter->reading.value);
+	counter->valid = sysfs_number(reader->gpu->at->dir, reader->priv, &counter->reading.value);
 	return counter->valid || reader_fail(reader, "cannot read %s", (char *)reader->priv);
 }
 
 /* On amdgpu the sensor may cover a CPU too, which only its own table can tell. */
-static bool hwmon_claims(const struct gpu *gpu)
+static bool hwmon_claims(const struct gpu_address *at)
 {
-	return gpu->card >= 0 && strcmp(gpu->driver, "amdgpu") != 0 &&
-	       !faccessat(gpu->dir, "hwmon", F_OK, 0);
+	return at->card >= 0 && strcmp(at->driver, "amdgpu") != 0 &&
+	       !faccessat(at->dir, "hwmon", F_OK, 0);
 }
 
 static void hwmon_release(struct reader *reader)

@@ -2,7 +2,7 @@
 #ifndef GPUPMU_SOURCES_LIST_H
 #define GPUPMU_SOURCES_LIST_H
 
-#include "feed/source.h"
+#include "hw/source.h"
 
 extern const struct source amdgpu_metrics_source;
 extern const struct source amdgpu_pmu_source;

@@ -35,6 +35,17 @@ void gpupmu_free(struct gpupmu *ctx);
 /* Why the last call failed, in one line. */
 const char *gpupmu_error(const struct gpupmu *ctx);
 
+/*
+ * A context counts through one of two backends. "perf" uses the module, and is chosen at the first
+ * scan if the module has GPUs and the caller may count. Else "direct" reads the GPUs' drivers from
+ * threads of the caller's process, with no module and no root.
+ */
+
+/* Chooses "direct", before the first scan. @sysfs is NULL, a tree in place of /sys, or a capture. */
+int gpupmu_use_direct(struct gpupmu *ctx, const char *sysfs);
+/* The name of the backend; "" before the first scan. */
+const char *gpupmu_backend(const struct gpupmu *ctx);
+
 /* Enumeration. Each _at() returns NULL past the end. */
 
 /*
@@ -44,12 +55,17 @@ const char *gpupmu_error(const struct gpupmu *ctx);
  */
 int gpupmu_scan(struct gpupmu *ctx);
 
+/* The mask of the GPUs that have come, gone or changed their events since the last scan. */
+uint64_t gpupmu_changed_gpus(struct gpupmu *ctx);
+
 const struct gpupmu_gpu *gpupmu_gpu_at(const struct gpupmu *ctx, size_t i);
 /* By N, devN, bus id or UUID, in any letter case. */
 int gpupmu_gpu_find(struct gpupmu *ctx, const char *key, const struct gpupmu_gpu **gpu);
 
 /* The N of devN. */
 unsigned int gpupmu_gpu_index(const struct gpupmu_gpu *gpu);
+/* The GPU's number among its vendor's, in PCI order, as in "nvidia0"; "" if it has none. */
+const char *gpupmu_gpu_vendor_index(const struct gpupmu_gpu *gpu);
 const char *gpupmu_gpu_name(const struct gpupmu_gpu *gpu);
 const char *gpupmu_gpu_bus_id(const struct gpupmu_gpu *gpu);
 const char *gpupmu_gpu_uuid(const struct gpupmu_gpu *gpu);
@@ -93,6 +109,25 @@ bool gpupmu_event_sampled(const struct gpupmu_event *event);
  * @instances is the mask of its links or cores, or 0 for one that has none.
  */
 bool gpupmu_event_on_tile(const struct gpupmu_event *event, unsigned int tile, uint64_t *instances);
+
+/* What an event's value is. Later releases may have more of each. */
+enum gpupmu_kind {
+	GPUPMU_KIND_COUNT,	/* the values of two intervals add up */
+};
+
+/* How a GPU's value is made from those of its tiles. The values of several GPUs add up. */
+enum gpupmu_combination {
+	GPUPMU_COMBINE_SUM,
+	GPUPMU_COMBINE_MEAN,
+};
+
+enum gpupmu_kind gpupmu_event_kind(const struct gpupmu_event *event);
+enum gpupmu_combination gpupmu_event_combination(const struct gpupmu_event *event);
+/* The event's measure for each second, times the rate's scale, is in the rate's measure: "W". */
+const char *gpupmu_event_rate_measure(const struct gpupmu_event *event);
+double gpupmu_event_rate_scale(const struct gpupmu_event *event);
+/* How old this GPU's own data for the event may be. */
+unsigned int gpupmu_event_refresh_ms(const struct gpupmu_event *event);
 
 /* Selecting */
 
@@ -143,6 +178,35 @@ int gpupmu_session_start(struct gpupmu_session *session);
 int gpupmu_session_stop(struct gpupmu_session *session);
 /* Fetches all counts, for the functions below. It does not wait for a feed. */
 int gpupmu_session_read(struct gpupmu_session *session);
+
+/* The same, after a wait for fresh values as at a stop. Call this at the end of an interval. */
+int gpupmu_session_refresh(struct gpupmu_session *session);
+
+/* Why a result is not the whole truth. */
+#define GPUPMU_MARK_SIMULATED	0x01	/* the GPU is not real */
+#define GPUPMU_MARK_SAMPLED	0x02	/* the source gives an estimate */
+#define GPUPMU_MARK_MULTIPLEXED	0x04	/* scaled up from a part of the time */
+#define GPUPMU_MARK_GAP		0x08	/* the counter was missed for some of the time */
+#define GPUPMU_MARK_SHORT	0x10	/* the bound is over 5% of the value */
+#define GPUPMU_MARK_NOT_COUNTED	0x20	/* there is no value: it is NAN */
+
+/* The truth is within @bound of @value, unless @marks says more. It never grows. */
+struct gpupmu_figure {
+	double value;
+	double bound;
+	unsigned int marks;
+};
+
+/*
+ * Each gives a counter's result as of the last read: since the session began, or with
+ * %GPUPMU_LAST_INTERVAL since the read before. An amount is in the event's measure, such as Joules,
+ * and a rate in its rate measure, such as W. A rate runs between the times of the source's values.
+ */
+#define GPUPMU_LAST_INTERVAL	0x1
+struct gpupmu_figure gpupmu_session_amount(const struct gpupmu_session *session, int counter,
+					   unsigned int flags);
+struct gpupmu_figure gpupmu_session_rate(const struct gpupmu_session *session, int counter,
+					 unsigned int flags);
 
 /* What was counted, never scaled up. It is whole if the two times are equal. */
 uint64_t gpupmu_session_count(const struct gpupmu_session *session, int counter);

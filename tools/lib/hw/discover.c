@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /*
- * Finding GPUs: DRM cards, display devices with no card, and those that only a
+ * Finding GPUs: DRM cards, display devices and accelerators with no card, and those that only a
  * source knows of.
  */
 #include <dirent.h>
@@ -13,46 +13,39 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "discover.h"
+#include "gpu.h"
+#include "poller.h"
 #include "sysfs.h"
 
 #define PCI_CLASS_DISPLAY	0x03
+#define PCI_CLASS_ACCELERATOR	0x12
 
 struct search {
 	const char *sysfs;
-	struct gpu **gpus;
+	struct capture *capture;
+	struct poller **pollers;
+	int err;
 	int nr;
 };
 
-static bool is_claimed(const struct gpu *gpu)
+/* Makes a poller for a GPU, unless the GPU is known already. */
+static void add(struct search *search, const struct gpu_address *gpu)
 {
-	for (size_t i = 0; sources[i]; i++)
-		if (sources[i]->claims(gpu))
-			return true;
-	return false;
-}
-
-/* Keeps a copy of @gpu, and with it its directory, unless it is known already. */
-static void add(struct search *search, const struct gpu *gpu)
-{
-	bool keep = search->nr < MAX_GPUS;
-	struct gpu *copy;
-
 	for (int i = 0; i < search->nr; i++)
-		keep &= !!strcmp(search->gpus[i]->bus_id, gpu->bus_id);
+		if (!strcmp(search->pollers[i]->at.bus_id, gpu->bus_id))
+			return;
+	if (search->nr == MAX_GPUS)
+		return;
 
-	copy = keep ? malloc(sizeof(*copy)) : NULL;
-	if (copy) {
-		*copy = *gpu;
-		copy->power = -1;
-		search->gpus[search->nr++] = copy;
-	} else if (gpu->dir >= 0) {
-		close(gpu->dir);
-	}
+	search->pollers[search->nr] = gpupmu_poller_new(gpu);
+	if (search->pollers[search->nr])
+		search->nr++;
+	else
+		search->err = errno;
 }
 
 /* In a copy of sysfs, either the uevent file or the link to the device may be gone. */
-static void find_bus_id(struct gpu *gpu, const char *path, const char *entry)
+static void find_bus_id(struct gpu_address *gpu, const char *path, const char *entry)
 {
 	char real[PATH_MAX];
 	const char *name;
@@ -79,12 +72,14 @@ static ino_t find_generation(int dir)
 
 static void consider(struct search *search, const char *path, const char *entry, int card)
 {
-	struct gpu gpu = { .sysfs = search->sysfs, .card = card };
+	struct gpu_address gpu = { search->sysfs, search->capture, .card = card };
+	unsigned long class;
 
 	gpu.dir = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	if (gpu.dir < 0)
 		return;
-	if (card < 0 && sysfs_hex(gpu.dir, "class") >> 16 != PCI_CLASS_DISPLAY) {
+	class = sysfs_hex(gpu.dir, "class") >> 16;
+	if (card < 0 && class != PCI_CLASS_DISPLAY && class != PCI_CLASS_ACCELERATOR) {
 		close(gpu.dir);
 		return;
 	}
@@ -96,10 +91,9 @@ static void consider(struct search *search, const char *path, const char *entry,
 	find_bus_id(&gpu, path, entry);
 
 	/* A PCI card is kept to say why it is skipped. The rest may be no GPU at all. */
-	if (is_claimed(&gpu) || (card >= 0 && gpu.vendor))
+	if (gpu_is_claimed(&gpu) || (card >= 0 && gpu.vendor))
 		add(search, &gpu);
-	else
-		close(gpu.dir);
+	close(gpu.dir);
 }
 
 /* Returns the N of cardN, and -1 for anything else, such as a connector. */
@@ -137,14 +131,14 @@ static void scan(struct search *search, const char *subdir, bool cards)
 static void ask(struct search *search, const struct source *source)
 {
 	char bus_ids[GPU_PMU_MAX_DEVICES][GPU_PMU_ID_SIZE];
-	struct gpu gpu = { .sysfs = search->sysfs, .dir = -1, .card = -1 };
+	struct gpu_address gpu = { search->sysfs, search->capture, .dir = -1, .card = -1 };
 
 	/* Asking may wake its GPUs, so sysfs is better where it shows them. */
 	for (int i = 0; i < search->nr; i++)
-		if (source->claims(search->gpus[i]))
+		if (source->claims(&search->pollers[i]->at))
 			return;
 
-	for (size_t nr = source->list(bus_ids, ARRAY_SIZE(bus_ids)); nr--;) {
+	for (size_t nr = source->list(search->capture, bus_ids, ARRAY_SIZE(bus_ids)); nr--;) {
 		memcpy(gpu.bus_id, bus_ids[nr], sizeof(gpu.bus_id));
 		add(search, &gpu);
 	}
@@ -153,14 +147,16 @@ static void ask(struct search *search, const struct source *source)
 /* Addresses are fixed-width hexadecimal, but for a domain that may be longer. */
 static int pci_order(const void *a, const void *b)
 {
-	const char *x = (*(struct gpu * const *)a)->bus_id, *y = (*(struct gpu * const *)b)->bus_id;
+	const char *x = (*(struct poller * const *)a)->at.bus_id;
+	const char *y = (*(struct poller * const *)b)->at.bus_id;
 
 	return (int)strlen(x) - (int)strlen(y) ?: strcmp(x, y);
 }
 
-int discover(const char *sysfs, struct gpu *gpus[MAX_GPUS])
+int gpupmu_poller_discover(const char *sysfs, struct capture *capture,
+			   struct poller *pollers[MAX_GPUS])
 {
-	struct search search = { .sysfs = sysfs, .gpus = gpus };
+	struct search search = { .sysfs = sysfs, .capture = capture, .pollers = pollers };
 	int root = open(sysfs, O_PATH | O_DIRECTORY | O_CLOEXEC);
 
 	if (root < 0)
@@ -173,6 +169,8 @@ int discover(const char *sysfs, struct gpu *gpus[MAX_GPUS])
 		if (sources[i]->list)
 			ask(&search, sources[i]);
 
-	qsort(gpus, search.nr, sizeof(struct gpu *), pci_order);
-	return search.nr;
+	while (search.err && search.nr)
+		gpupmu_poller_free(pollers[--search.nr]);
+	qsort(pollers, search.nr, sizeof(struct poller *), pci_order);
+	return -search.err ?: search.nr;
 }

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "list.h"
+#include "hw/sources.h"
 #include "nvml_gpm.h"
 
 /* Energy and GPM move about every 100 ms, but utilization is a mean of up to a second. */
@@ -109,7 +109,7 @@ static bool take_hold(struct reader *reader)
 
 	/* The driver may have been replaced since the last time. */
 	status = nv->nvml.driver_version(nv->version, sizeof(nv->version)) ?:
-		 nv->nvml.by_bus_id(reader->gpu->bus_id, &nv->device);
+		 nv->nvml.by_bus_id(reader->gpu->at->bus_id, &nv->device);
 	if (status)
 		return give_up(reader, status);
 
@@ -225,14 +225,9 @@ static uint64_t pcie_speed(const struct nvidia *nv)
 static void probe_pcie(struct reader *reader, const struct nvidia *nv)
 {
 	const struct scale scale = { READING_TOTAL, 1, 1, PCIE_BITS, pcie_speed(nv) };
-	size_t before = reader->nr_counters;
 
 	offer_field(reader, make_counter(DEVICE_EVENT(PCIE_BYTES_TX), NV_PCIE_BYTES_TX, scale));
 	offer_field(reader, make_counter(DEVICE_EVENT(PCIE_BYTES_RX), NV_PCIE_BYTES_RX, scale));
-
-	/* Three polls to the fastest wrap, so that one may be late. */
-	if (reader->nr_counters > before)
-		reader->max_interval_ms = (1000ULL << PCIE_BITS) / scale.max / 3;
 }
 
 static void probe_totals(struct reader *reader, const struct nvidia *nv)
@@ -276,7 +271,7 @@ static void identify(struct reader *reader, const struct nvidia *nv)
 	if (!*gpu->uuid && !nv->nvml.uuid(nv->device, text, sizeof(text)))
 		snprintf(gpu->uuid, sizeof(gpu->uuid), "%.*s", (int)sizeof(gpu->uuid) - 1, text);
 	snprintf(reader->origin, sizeof(reader->origin), "NVML %.32s", nv->version);
-	reader->refresh_ms = REFRESH_MS;
+	reader->cadence.refresh_ms = REFRESH_MS;
 }
 
 /* Utilization is the cheapest thing to ask for, and even a refusal is a sign of life. */
@@ -338,7 +333,7 @@ static void put(struct reader *reader, size_t where, uint64_t value, uint64_t ba
 	for (size_t i = 0; i < reader->nr_counters; i++) {
 		if (reader->counters[i].where != where)
 			continue;
-		reader->counters[i].reading = (struct raw_reading) { value, base };
+		reader->counters[i].reading = (struct raw_reading) { .value = value, .base = base };
 		reader->counters[i].valid = true;
 	}
 }
@@ -448,7 +443,8 @@ static void nvml_release(struct reader *reader)
 }
 
 /* For where sysfs does not show the GPUs, as in some containers. */
-static size_t nvml_list(char (*bus_ids)[GPU_PMU_ID_SIZE], size_t max)
+static size_t nvml_list(struct capture *capture __attribute__((unused)),
+			char (*bus_ids)[GPU_PMU_ID_SIZE], size_t max)
 {
 	struct nvml nvml = {};
 	struct error error;
@@ -473,9 +469,9 @@ static size_t nvml_list(char (*bus_ids)[GPU_PMU_ID_SIZE], size_t max)
 	return nr;
 }
 
-static bool nvml_claims(const struct gpu *gpu)
+static bool nvml_claims(const struct gpu_address *at)
 {
-	return gpu->dir < 0 || !strcmp(gpu->driver, "nvidia");
+	return at->dir < 0 || !strcmp(at->driver, "nvidia");
 }
 
 const struct source nvml_source = {

@@ -12,9 +12,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "list.h"
+#include "hw/sources.h"
 #include "sysfs.h"
-#include "vendor_pmu.h"
+#include "hw/vendor_pmu.h"
 
 #define NR_SLOTS	4
 #define MAX_LINKS	8
@@ -95,17 +95,17 @@ static struct signal *signals_end(struct fabric *fabric)
 }
 
 /* The MI50 has both, and the first has all that the second does. */
-static bool find_pmu(struct vendor_pmu *pmu, const struct gpu *gpu)
+static bool find_pmu(struct vendor_pmu *pmu, const struct gpu_address *at)
 {
-	return vendor_pmu_find(pmu, gpu, "amdgpu_df_%d", gpu->card) ||
-	       vendor_pmu_find(pmu, gpu, "amdgpu_%d", gpu->card);
+	return vendor_pmu_find(pmu, at, "amdgpu_df_%d", at->card) ||
+	       vendor_pmu_find(pmu, at, "amdgpu_%d", at->card);
 }
 
-static bool amdgpu_pmu_claims(const struct gpu *gpu)
+static bool amdgpu_pmu_claims(const struct gpu_address *at)
 {
 	struct vendor_pmu pmu;
 
-	return !strcmp(gpu->driver, "amdgpu") && gpu->card >= 0 && find_pmu(&pmu, gpu);
+	return !strcmp(at->driver, "amdgpu") && at->card >= 0 && find_pmu(&pmu, at);
 }
 
 /* Any signal may have to take turns, if only because others hold counters. */
@@ -145,7 +145,7 @@ static bool amdgpu_pmu_probe(struct reader *reader)
 	reader->priv = fabric;
 	if (!fabric)
 		return reader_fail(reader, "out of memory");
-	if (!find_pmu(&fabric->pmu, reader->gpu))
+	if (!find_pmu(&fabric->pmu, reader->gpu->at))
 		return reader_fail(reader, "the PMU %s has gone", fabric->pmu.name);
 
 	for (const struct kind *kind = kinds; kind < kinds + ARRAY_SIZE(kinds); kind++) {
@@ -161,7 +161,7 @@ static bool amdgpu_pmu_probe(struct reader *reader)
 		return reader_fail(reader, "the PMU %s has no known event", fabric->pmu.name);
 
 	snprintf(reader->origin, sizeof(reader->origin), "amdgpu PMU");
-	reader->max_interval_ms = MAX_TURN_MS;
+	reader->cadence.max_ms = MAX_TURN_MS;
 	return offer(reader, XGMI_EVENT(BEATS_TX), XGMI_EVENT(BEATS_TX), 1) &&
 	       offer(reader, XGMI_EVENT(BEATS_TX), DEVICE_EVENT(LINK_BYTES_TX),
 		     GPU_PMU_XGMI_BEAT_BYTES) &&
@@ -175,7 +175,7 @@ static int free_slots(const struct gpu *gpu)
 {
 	uint64_t nr;
 
-	return sysfs_number(gpu->dir, "df_cntr_avail", &nr) && nr <= NR_SLOTS ? (int)nr : -1;
+	return sysfs_number(gpu->at->dir, "df_cntr_avail", &nr) && nr <= NR_SLOTS ? (int)nr : -1;
 }
 
 /*
@@ -191,7 +191,7 @@ static int choose_cpu(const struct gpu *gpu)
 		return 0;
 
 	CPU_CLR(0, &set);
-	skip = gpu->card % (CPU_COUNT(&set) ?: 1);
+	skip = gpu->at->card % (CPU_COUNT(&set) ?: 1);
 	for (int cpu = 1; cpu < CPU_SETSIZE; cpu++)
 		if (CPU_ISSET(cpu, &set) && !skip--)
 			return cpu;

@@ -10,8 +10,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "list.h"
-#include "vendor_pmu.h"
+#include "hw/sources.h"
+#include "hw/vendor_pmu.h"
 
 #define MAX_GTS		4
 #define MAX_INSTANCES	9
@@ -49,9 +49,9 @@ struct intel {
 	struct engine engines[MAX_GTS * ARRAY_SIZE(classes) * MAX_INSTANCES];
 };
 
-static bool intel_pmu_claims(const struct gpu *gpu)
+static bool intel_pmu_claims(const struct gpu_address *at)
 {
-	return !strcmp(gpu->driver, "i915") || !strcmp(gpu->driver, "xe");
+	return !strcmp(at->driver, "i915") || !strcmp(at->driver, "xe");
 }
 
 static void add_engine(struct intel *intel, uint64_t active, uint64_t total)
@@ -99,7 +99,7 @@ static void list_xe_engines(struct intel *intel)
 
 static bool lacks(struct reader *reader, const char *what)
 {
-	reader_fail(reader, "this kernel's %s has no %s for it", reader->gpu->driver, what);
+	reader_fail(reader, "this kernel's %s has no %s for it", reader->gpu->at->driver, what);
 	reader_absent(reader, DEVICE_EVENT(BUSY), "%s", reader->error);
 	return false;
 }
@@ -113,10 +113,10 @@ static bool intel_pmu_probe(struct reader *reader)
 	if (!intel)
 		return reader_fail(reader, "out of memory");
 
-	intel->xe = !strcmp(gpu->driver, "xe");
-	if (!vendor_pmu_find(&intel->pmu, gpu, "%s_%s", gpu->driver, gpu->bus_id) &&
-	    (intel->xe || strcmp(gpu->bus_id, INTEGRATED) != 0 ||
-	     !vendor_pmu_find(&intel->pmu, gpu, "i915")))
+	intel->xe = !strcmp(gpu->at->driver, "xe");
+	if (!vendor_pmu_find(&intel->pmu, gpu->at, "%s_%s", gpu->at->driver, gpu->at->bus_id) &&
+	    (intel->xe || strcmp(gpu->at->bus_id, INTEGRATED) != 0 ||
+	     !vendor_pmu_find(&intel->pmu, gpu->at, "i915")))
 		return lacks(reader, "perf PMU");
 
 	if (intel->xe)
@@ -126,7 +126,7 @@ static bool intel_pmu_probe(struct reader *reader)
 	if (!intel->nr_engines)
 		return lacks(reader, "engine events");
 
-	snprintf(reader->origin, sizeof(reader->origin), "%s PMU", gpu->driver);
+	snprintf(reader->origin, sizeof(reader->origin), "%s PMU", gpu->at->driver);
 	return reader_add(reader, &(struct counter) {
 		.event = DEVICE_EVENT(BUSY),
 		.tile = GPU_PMU_TILE_COMMON,
@@ -218,7 +218,8 @@ static bool read_engines(struct reader *reader, bool first)
 			counter->valid = false;
 		} else if (total && (double)active / (double)total > most) {
 			most = (double)active / (double)total;
-			busiest = (struct raw_reading) { active < total ? active : total, total };
+			busiest = (struct raw_reading) { .value = active < total ? active : total,
+							 .base = total };
 		}
 	}
 

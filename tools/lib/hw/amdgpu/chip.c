@@ -3,7 +3,7 @@
  * The units in gpu_metrics that depend on the chip or its firmware. Those of the
  * gauges are the ones that amdgpu itself applies to the same values for hwmon.
  */
-#include "amdgpu_chip.h"
+#include "chip.h"
 #include "util.h"
 
 /* Above any board's draw. */

@@ -2,7 +2,6 @@
 /*
  * The catalog's events and units, which are known with no GPU and no module.
  */
-#include <linux/gpu_pmu.h>
 #include <string.h>
 
 #include "names.h"
@@ -10,10 +9,17 @@
 
 enum { PLAIN, EACH, WITH_SET, STREAM, LOST, GAP };
 
+#define QUANTITY(name, kind, combination, rate_measure, rate_scale)		\
+	static const struct known_quantity quantity_##name = {			\
+		GPUPMU_KIND_##kind, GPUPMU_COMBINE_##combination, rate_measure, rate_scale };
+#include "gpu_pmu_catalog.h"
+
+const struct known_quantity *const plain_quantity = &quantity_NUMBER;
+
 static const struct known_event events[] = {
-#define EVENT(unit, number, name, measure, scale, how, description)			\
-	{ GPU_PMU_CONFIG(GPU_PMU_UNIT_##unit, GPU_PMU_##number), name, measure,	\
-	  scale, description, (how) == WITH_SET },
+#define EVENT(unit, number, name, quantity, measure, scale, how, description)		\
+	{ GPU_PMU_CONFIG(GPU_PMU_UNIT_##unit, GPU_PMU_##number), name, &quantity_##quantity,	\
+	  measure, scale, description, (how) == WITH_SET },
 #include "gpu_pmu_catalog.h"
 };
 

@@ -2,17 +2,15 @@
 /*
  * One GPU as its sources see it: putting their counters together.
  */
-#include <fcntl.h>
-#include <linux/magic.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <sys/vfs.h>
-#include <unistd.h>
 
 #include "gpu.h"
+
+/* The rest of a feed's counters are for the events' spans. */
+#define MAX_COUNTERS	(GPU_PMU_FEED_MAX_COUNTERS - 64)
 
 bool reader_fail(struct reader *reader, const char *fmt, ...)
 {
@@ -27,16 +25,26 @@ bool reader_fail(struct reader *reader, const char *fmt, ...)
 
 void reader_absent(struct reader *reader, uint32_t event, const char *fmt, ...)
 {
-	char *reason = reader->gpu->absent[fed_event_index(event)];
+	struct gpu *gpu = reader->gpu;
+	struct absence *absence;
 	va_list args;
 
-	if (*reason)
+	for (size_t i = 0; i < gpu->nr_absences; i++)
+		if (gpu->absences[i].event == event)
+			return;
+
+	/* With no memory there is just less to explain. */
+	absence = grow(gpu->absences, gpu->nr_absences, sizeof(*absence));
+	if (!absence)
 		return;
+	gpu->absences = absence;
+	absence += gpu->nr_absences++;
+	absence->event = event;
 
 	va_start(args, fmt);
-	vsnprintf(reason, REASON_SIZE, fmt, args);
+	vsnprintf(absence->reason, sizeof(absence->reason), fmt, args);
 	va_end(args);
-	make_printable(reason);
+	make_printable(absence->reason);
 }
 
 bool reader_outranked(const struct reader *reader, uint32_t event)
@@ -58,8 +66,8 @@ bool reader_add(struct reader *reader, const struct counter *counter)
 
 	for (const struct reader *earlier = reader->gpu->readers; earlier < reader; earlier++)
 		total += earlier->nr_counters;
-	if (total == GPU_PMU_FEED_MAX_COUNTERS)
-		return reader_fail(reader, "it has over %d counters", GPU_PMU_FEED_MAX_COUNTERS);
+	if (total == MAX_COUNTERS)
+		return reader_hopeless(reader, "it has over %d counters", MAX_COUNTERS);
 
 	counters = grow(reader->counters, reader->nr_counters, sizeof(*counters));
 	if (!counters)
@@ -79,6 +87,7 @@ bool reader_read(struct reader *reader)
 	for (size_t i = 0; i < reader->nr_counters; i++)
 		reader->counters[i].valid = false;
 
+	reader->resting = false;
 	ok = reader->source->read(reader);
 	for (size_t i = 0; !ok && i < reader->nr_counters; i++)
 		reader->counters[i].valid = false;
@@ -87,8 +96,9 @@ bool reader_read(struct reader *reader)
 
 void reader_rest(struct reader *reader)
 {
-	if (reader->source->rest)
+	if (reader->source->rest && !reader->resting)
 		reader->source->rest(reader);
+	reader->resting = true;
 }
 
 static void reader_release(struct reader *reader)
@@ -105,74 +115,93 @@ static void append(char *text, size_t size, const char *separator, const char *m
 	snprintf(text + len, size - len, "%s%s", len ? separator : "", more);
 }
 
-bool gpu_probe(struct gpu *gpu)
+bool gpu_is_claimed(const struct gpu_address *at)
 {
+	for (size_t i = 0; sources[i]; i++)
+		if (sources[i]->claims(at))
+			return true;
+	return false;
+}
+
+struct gpu *gpu_new(const struct gpu_address *at)
+{
+	struct gpu *gpu = calloc(1, sizeof(*gpu));
+
+	if (!gpu)
+		return NULL;
+
+	gpu->at = at;
+	if (!pci_name(at->vendor, at->device, gpu->name, sizeof(gpu->name)))
+		snprintf(gpu->name, sizeof(gpu->name), "%s GPU [%04x:%04x]",
+			 *at->driver ? at->driver : "A", at->vendor, at->device);
+	make_printable(gpu->name);
+	return gpu;
+}
+
+static void keep_reader(struct gpu *gpu, struct reader *reader)
+{
+	for (size_t i = 0; i < reader->nr_counters; i++) {
+		struct cadence *cadence = &reader->counters[i].cadence;
+
+		if (!cadence->refresh_ms && !cadence->min_ms && !cadence->max_ms)
+			*cadence = reader->cadence;
+	}
+	gpu->nr_readers++;
+}
+
+void gpu_probe(struct gpu *gpu)
+{
+	char listed_name[sizeof(gpu->name)];
+
+	memcpy(listed_name, gpu->name, sizeof(listed_name));
+	*gpu->name = '\0';
 	for (size_t i = 0; sources[i] && gpu->nr_readers < GPU_MAX_READERS; i++) {
 		struct reader *reader = &gpu->readers[gpu->nr_readers];
+		bool ok;
 
-		if (!sources[i]->claims(gpu))
+		if (!sources[i]->claims(gpu->at))
 			continue;
 
 		*reader = (struct reader) { .source = sources[i], .gpu = gpu };
-		if (sources[i]->probe(reader) && reader->nr_counters) {
-			gpu->nr_readers++;
+		ok = sources[i]->probe(reader);
+		gpu->incomplete |= reader->incomplete || (!ok && !reader->hopeless);
+		if (ok && reader->nr_counters) {
+			keep_reader(gpu, reader);
 			continue;
 		}
 		if (*reader->error)
 			append(gpu->error, sizeof(gpu->error), "; ", reader->error);
+		if (ok)
+			reader_rest(reader);
 		reader_release(reader);
 	}
 
 	if (!gpu->nr_readers && !*gpu->error)
 		snprintf(gpu->error, sizeof(gpu->error),
-			 "no source can read a GPU of the driver \"%s\"", gpu->driver);
+			 "no source can read a GPU of the driver \"%s\"", gpu->at->driver);
 	if (!*gpu->name)
-		snprintf(gpu->name, sizeof(gpu->name), "%s GPU [%04x:%04x]",
-			 *gpu->driver ? gpu->driver : "A", gpu->vendor, gpu->device);
+		memcpy(gpu->name, listed_name, sizeof(listed_name));
 	make_printable(gpu->name);
 	make_printable(gpu->uuid);
-	return gpu->nr_readers;
 }
 
 void gpu_origins(struct gpu *gpu, char *text, size_t size)
 {
 	*text = '\0';
-	for (struct reader *reader = gpu->readers; reader < readers_end(gpu); reader++)
+	for_each_reader(reader, gpu)
 		append(text, size, ", ", reader->origin);
 	make_printable(text);
 }
 
-/* This is asked before each read, so the file stays open until it is removed or replaced. */
-bool gpu_suspended(struct gpu *gpu)
-{
-	char status[16];
-	struct statfs fs;
-	struct stat st;
-
-	if (gpu->power >= 0 && gpu->power_is_copy && (fstat(gpu->power, &st) || !st.st_nlink)) {
-		close(gpu->power);
-		gpu->power = -1;
-	}
-	if (gpu->power < 0 && gpu->dir >= 0) {
-		gpu->power = openat(gpu->dir, "power/runtime_status", O_RDONLY | O_CLOEXEC);
-		gpu->power_is_copy = fstatfs(gpu->power, &fs) || fs.f_type != SYSFS_MAGIC;
-	}
-
-	/* "suspended" or "suspending" */
-	return gpu->power >= 0 &&
-	       pread(gpu->power, status, sizeof(status), 0) >= (ssize_t)strlen("suspend") &&
-	       !memcmp(status, "suspend", strlen("suspend"));
-}
-
 void gpu_free(struct gpu *gpu)
 {
-	for (struct reader *reader = gpu->readers; reader < readers_end(gpu); reader++) {
+	if (!gpu)
+		return;
+
+	for_each_reader(reader, gpu) {
 		reader_rest(reader);
 		reader_release(reader);
 	}
-	if (gpu->dir >= 0)
-		close(gpu->dir);
-	if (gpu->power >= 0)
-		close(gpu->power);
+	free(gpu->absences);
 	free(gpu);
 }

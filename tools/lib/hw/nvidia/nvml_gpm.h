@@ -2,7 +2,7 @@
 #ifndef GPUPMU_NVML_GPM_H
 #define GPUPMU_NVML_GPM_H
 
-#include "feed/accumulator.h"
+#include "hw/accumulator.h"
 #include "nvml_lib.h"
 
 enum gpm_metric {

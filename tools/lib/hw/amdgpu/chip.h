@@ -2,8 +2,8 @@
 #ifndef GPUPMU_AMDGPU_CHIP_H
 #define GPUPMU_AMDGPU_CHIP_H
 
-#include "amdgpu_table.h"
-#include "feed/accumulator.h"
+#include "table.h"
+#include "hw/accumulator.h"
 
 /**
  * struct amdgpu_chip - what a table does not say of itself. An unknown unit is NULL.

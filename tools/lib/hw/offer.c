@@ -1,0 +1,192 @@
+// SPDX-License-Identifier: MIT
+/*
+ * What a GPU offers: probing it, probing it again, and giving each of its readings a count.
+ */
+#include <stdio.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "gpu.h"
+#include "poller.h"
+
+#define FIRST_RETRY_MS	1000
+#define LAST_RETRY_MS	64000
+
+static struct count *find_count(struct poller *poller, uint32_t event, uint8_t tile, int instance)
+{
+	for_each_count(count, poller)
+		if (count->event == event && count->tile == tile && count->instance == instance)
+			return count;
+	return NULL;
+}
+
+/* Finds or adds a count, and forgets where its readings came from. */
+static struct count *offer(struct poller *poller, uint32_t event, uint8_t tile, int instance)
+{
+	struct count *count = find_count(poller, event, tile, instance);
+
+	if (!count) {
+		count = grow(poller->counts, poller->nr_counts, sizeof(*count));
+		if (!count)
+			return NULL;
+		poller->counts = count;
+		count += poller->nr_counts++;
+		*count = (struct count) { .event = event, .tile = tile, .instance = instance };
+	}
+	count->offered = true;
+	count->state = (struct count_state) {};
+	return count;
+}
+
+/* A placeholder has no @reader. */
+static bool offer_counter(struct poller *poller, struct reader *reader, struct counter *counter)
+{
+	struct count *count = offer(poller, counter->event | GPU_PMU_CONFIG_SPAN, GPU_PMU_TILE_COMMON,
+				    NO_INSTANCE);
+	size_t span;
+
+	if (!count)
+		return false;
+	count->sampled = !counter->cadence.clocked;
+	count->refresh_ms = counter->cadence.refresh_ms;
+	count->state.reader = reader;
+	span = count - poller->counts;
+
+	count = offer(poller, counter->event, counter->tile, counter->instance);
+	if (!count)
+		return false;
+	count->sampled = counter->sampled;
+	count->delicate = counter->cadence.delicate;
+	count->refresh_ms = counter->cadence.refresh_ms;
+	count->state.reader = reader;
+	count->state.counter = reader ? counter : NULL;
+	count->state.span = span;
+	return true;
+}
+
+bool poller_offer_placeholders(struct poller *poller)
+{
+	struct counter counter = {
+		.event = DEVICE_EVENT(BUSY),
+		.tile = GPU_PMU_TILE_COMMON,
+		.instance = NO_INSTANCE,
+		.sampled = true,
+		.cadence.refresh_ms = POLLER_INTERVAL_MS,
+	};
+
+	if (!offer_counter(poller, NULL, &counter))
+		return false;
+	counter.event = DEVICE_EVENT(ENERGY);
+	return offer_counter(poller, NULL, &counter);
+}
+
+/* A probe that finds less than the last has met a passing fault. */
+static bool offers_more(struct poller *poller, struct gpu *gpu)
+{
+	size_t nr_found = 0, nr_known = 0;
+	bool more_exact = false;
+
+	for_each_reader(reader, poller->gpu)
+		nr_known += reader->nr_counters;
+	for_each_reader(reader, gpu) {
+		nr_found += reader->nr_counters;
+		for (size_t i = 0; i < reader->nr_counters; i++) {
+			const struct counter *counter = &reader->counters[i];
+			const struct count *count = find_count(poller, counter->event,
+							       counter->tile, counter->instance);
+
+			more_exact |= count && count->sampled && !counter->sampled;
+		}
+	}
+	return nr_found > nr_known || (nr_found == nr_known && more_exact);
+}
+
+/* Takes a first reading of the totals that can get stuck, so that the next reading can tell. */
+static void note_totals(struct poller *poller, struct reader *reader)
+{
+	bool any = false;
+
+	for (size_t i = 0; i < reader->nr_counters; i++) {
+		struct counter *counter = &reader->counters[i];
+
+		counter->due = counter->still_ms;
+		counter->wanted = counter->due;
+		any |= counter->due;
+	}
+	if (!any || !reader_read(reader))
+		return;
+
+	for_each_count(count, poller)
+		if (count->state.reader == reader && count->state.counter &&
+		    count->state.counter->due && count->state.counter->valid)
+			count_doubt(count, 0, monotonic_ns());
+}
+
+/* Makes @gpu, which has readers, the poller's own. */
+static void adopt(struct poller *poller, struct gpu *gpu)
+{
+	for_each_count(count, poller) {
+		count->offered = false;
+		count->state = (struct count_state) {};
+	}
+	gpu_free(poller->gpu);
+	poller->gpu = gpu;
+	poller->state = POLLER_READY;
+	poller->version++;
+	*poller->problem = '\0';
+	gpu_origins(gpu, poller->origins, sizeof(poller->origins));
+
+	for_each_reader(reader, gpu) {
+		for (size_t i = 0; i < reader->nr_counters; i++)
+			gpu->incomplete |= !offer_counter(poller, reader, &reader->counters[i]);
+		note_totals(poller, reader);
+	}
+	for_each_count(count, poller)
+		if (count->state.counter)
+			count->state.counter->wanted = false;
+}
+
+/* For a GPU that has never been read. */
+static void note_failure(struct poller *poller, struct gpu *gpu)
+{
+	if (gpu->incomplete && strcmp(poller->problem, gpu->error) != 0)
+		poller_tell(poller, "not readable yet: %s", gpu->error);
+	snprintf(poller->problem, sizeof(poller->problem), "%s", gpu->error);
+	poller->state = gpu->incomplete ? POLLER_FAILED : POLLER_USELESS;
+	gpu_free(poller->gpu);
+	poller->gpu = gpu;
+}
+
+void poller_probe(struct poller *poller)
+{
+	struct gpu *gpu = gpu_new(&poller->at);
+	bool again = true;
+
+	if (gpu) {
+		gpu_probe(gpu);
+		again = gpu->incomplete;
+		if (offers_more(poller, gpu))
+			adopt(poller, gpu);
+		else if (poller->state != POLLER_READY)
+			note_failure(poller, gpu);
+		else
+			gpu_free(gpu);
+	}
+
+	/* Left alone, a GPU that works is soon probed no more. Its next user brings a new try. */
+	if (poller->state == POLLER_READY && !poller->active &&
+	    poller->probe_delay_ms == LAST_RETRY_MS)
+		again = false;
+	poller->probe_delay_ms = MIN(MAX(2 * poller->probe_delay_ms, FIRST_RETRY_MS), LAST_RETRY_MS);
+	poller->probe_ns = again ? monotonic_ns() + poller->probe_delay_ms * NS_PER_MS : POLLER_NEVER;
+}
+
+const char *gpupmu_poller_why_absent(const struct poller *poller, uint32_t event)
+{
+	const struct gpu *gpu = poller->gpu;
+
+	for (size_t i = 0; i < gpu->nr_absences; i++)
+		if (gpu->absences[i].event == event)
+			return gpu->absences[i].reason;
+	return poller->state == POLLER_READY ? "no source has it for this GPU" : poller->problem;
+}

@@ -1,0 +1,411 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Polling one GPU: taking the readings that are due, and adding them to their counts.
+ */
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include "gpu.h"
+#include "poller.h"
+
+/* The kernel tells nobody when a GPU wakes. */
+#define WAKE_POLL_NS	NS_PER_SECOND
+
+/* A reading that is due this soon is taken with the present poll. */
+#define EARLY_NS	(NS_PER_MS / 2)
+
+/* A source's clock that gets further ahead of ours has jumped. */
+#define CLOCK_SLACK_NS	(2 * NS_PER_SECOND)
+
+void poller_tell(const struct poller *poller, const char *fmt, ...)
+{
+	char news[512];
+	va_list args;
+
+	va_start(args, fmt);
+	vsnprintf(news, sizeof(news), fmt, args);
+	va_end(args);
+	if (poller->tell)
+		poller->tell(poller, news);
+}
+
+struct poller *gpupmu_poller_new(const struct gpu_address *at)
+{
+	struct poller *poller = calloc(1, sizeof(*poller));
+
+	if (!poller)
+		return NULL;
+
+	poller->at = *at;
+	poller->at.dir = fcntl(at->dir, F_DUPFD_CLOEXEC, 0);
+	poller->power = -1;
+	poller->interval_ms = POLLER_INTERVAL_MS;
+	poller->poll_ns = POLLER_NEVER;
+	poller->idle_ns = POLLER_NEVER;
+	snprintf(poller->origins, sizeof(poller->origins), "%s",
+		 *at->driver ? at->driver : "NVML");
+	snprintf(poller->problem, sizeof(poller->problem), "its driver has not answered yet");
+
+	poller->gpu = gpu_new(&poller->at);
+	if (poller->gpu && (poller->at.dir < 0) == (at->dir < 0) &&
+	    poller_offer_placeholders(poller))
+		return poller;
+	gpupmu_poller_free(poller);
+	return NULL;
+}
+
+void gpupmu_poller_free(struct poller *poller)
+{
+	if (!poller)
+		return;
+
+	gpu_free(poller->gpu);
+	if (poller->at.dir >= 0)
+		close(poller->at.dir);
+	if (poller->power >= 0)
+		close(poller->power);
+	free(poller->counts);
+	free(poller);
+}
+
+/* This is asked before each read, so the file stays open until it is removed or replaced. */
+static bool is_suspended(struct poller *poller)
+{
+	char status[16];
+	struct statfs fs;
+	struct stat st;
+
+	if (poller->power >= 0 && poller->power_is_copy &&
+	    (fstat(poller->power, &st) || !st.st_nlink)) {
+		close(poller->power);
+		poller->power = -1;
+	}
+	if (poller->power < 0 && poller->at.dir >= 0) {
+		poller->power = openat(poller->at.dir, "power/runtime_status", O_RDONLY | O_CLOEXEC);
+		poller->power_is_copy = fstatfs(poller->power, &fs) || fs.f_type != SYSFS_MAGIC;
+	}
+
+	/* "suspended" or "suspending" */
+	return poller->power >= 0 &&
+	       pread(poller->power, status, sizeof(status), 0) >= (ssize_t)strlen("suspend") &&
+	       !memcmp(status, "suspend", strlen("suspend"));
+}
+
+/* While nobody looks a reading may wrap or restart, so a count starts afresh when it is wanted. */
+static void note_wishes(struct poller *poller, uint64_t now)
+{
+	for_each_count(count, poller) {
+		struct count_state *state = &count->state;
+		bool wanted = count->wanted && poller->active;
+
+		if (wanted && !state->was_wanted) {
+			state->acc.primed = false;
+			state->wanted_ns = now;
+			state->read_ns = 0;
+			state->window_ns = 0;
+			state->failing = false;
+			count->known = false;
+		}
+		state->was_wanted = wanted;
+		if (state->counter)
+			state->counter->wanted = wanted;
+	}
+}
+
+/* Tells of a count's own gap once, and of its end. */
+static void set_doubt(struct poller *poller, struct count *count, const char *doubt)
+{
+	const char *name = known_event_by_config(count->event)->name;
+	char place[32] = "";
+
+	count->known = !doubt;
+	if (count->state.failing == !!doubt)
+		return;
+
+	count->state.failing = doubt;
+	if (count->instance != NO_INSTANCE)
+		snprintf(place, sizeof(place), " of link%d", count->instance);
+	else if (count->tile != GPU_PMU_TILE_COMMON)
+		snprintf(place, sizeof(place), " of tile%u", count->tile);
+	poller_tell(poller, "%s%s %s", name, place, doubt ?: "is counted again");
+}
+
+/*
+ * Brings an event's span up to the time of one of its readings. That is the source's clock if it
+ * has one. Else a value is as old as the poll that saw it move, or one refresh old at the most.
+ */
+static void advance_span(struct count *span, const struct counter *counter, bool moved, uint64_t now)
+{
+	uint64_t clock = counter->reading.time_ns, refresh = span->refresh_ms * NS_PER_MS;
+	struct count_state *state = &span->state;
+	uint64_t time = moved ? now : MAX(state->moved_ns, now - MIN(now, refresh));
+
+	if (!state->acc.primed)
+		time = now;
+	else if (clock && state->clock_ns &&
+		 clock - state->clock_ns <= now - state->read_ns + CLOCK_SLACK_NS)
+		span->total += clock - state->clock_ns;
+	else
+		span->total += time - state->moved_ns;
+
+	state->acc.primed = true;
+	state->clock_ns = clock;
+	state->moved_ns = time;
+	state->read_ns = now;
+}
+
+static void take_reading(struct poller *poller, struct count *count, uint64_t now)
+{
+	struct count_state *state = &count->state;
+	const struct counter *counter = state->counter;
+	bool first = !state->acc.primed, moved;
+	const char *doubt;
+	uint64_t amount;
+
+	if (!counter->valid) {
+		state->acc.interrupted = true;
+		count->known = false;
+		if (!state->reader->failing)
+			set_doubt(poller, count, "cannot be read");
+		return;
+	}
+
+	moved = counter->scale.kind == READING_GAUGE || counter->reading.value != state->acc.last.value ||
+		counter->reading.base != state->acc.last.base;
+	advance_span(&poller->counts[state->span], counter, moved, now);
+
+	if (!accumulator_step(&state->acc, &counter->scale, counter->reading, now, &amount)) {
+		count->known = false;
+		return;
+	}
+	count->total += amount;
+
+	/* The first reading is the baseline, from which a stuck total may yet catch up. */
+	doubt = count_doubt(count, amount, now);
+	set_doubt(poller, count, first ? NULL : doubt);
+	/* Found asleep, the count had no baseline, and the GPU has counted since it woke. */
+	count->known &= !(first && poller->slept);
+}
+
+/* Marks the reader's counters that are due. Sets *@wanted if it has any that are wanted. */
+static bool mark_due(struct poller *poller, struct reader *reader, bool fresh, uint64_t now,
+		     bool *wanted)
+{
+	bool any = false;
+
+	for_each_count(count, poller) {
+		const struct count_state *state = &count->state;
+		struct counter *counter = state->counter;
+
+		if (state->reader != reader || !counter)
+			continue;
+
+		counter->due = counter->wanted && (fresh || now + EARLY_NS >= state->due_ns);
+		/* A reading that was taken a moment ago is as fresh as a delicate source can give. */
+		if (counter->due && count->delicate && count->known)
+			counter->due = now + EARLY_NS >= state->read_ns + counter->cadence.min_ms * NS_PER_MS;
+		*wanted |= counter->wanted;
+		any |= counter->due;
+	}
+	return any;
+}
+
+static void schedule(struct poller *poller, struct count *count, bool fresh, uint64_t now)
+{
+	struct count_state *state = &count->state;
+	uint64_t period;
+
+	state->read_ns = now;
+	period = count_period_ns(poller, count, fresh);
+	/* Going on from the last due time keeps a costly reading in step with its user. */
+	if (!fresh && state->counter->due && state->due_ns + period / 2 > now)
+		state->due_ns += period;
+	else
+		state->due_ns = now + period;
+}
+
+static void read_source(struct poller *poller, struct reader *reader, bool fresh)
+{
+	bool failing = !reader_read(reader);
+	uint64_t now = monotonic_ns();
+
+	if (failing && !reader->failing)
+		poller_tell(poller, "%s", reader->error);
+	else if (!failing && reader->failing)
+		poller_tell(poller, "%s is readable again", reader->origin);
+	reader->failing = failing;
+
+	for_each_count(count, poller) {
+		const struct counter *counter = count->state.counter;
+
+		if (count->state.reader != reader || !counter || !counter->wanted ||
+		    !(counter->due || counter->valid))
+			continue;
+		take_reading(poller, count, now);
+		schedule(poller, count, fresh, now);
+	}
+}
+
+static void poll_awake(struct poller *poller, bool fresh, uint64_t now)
+{
+	struct reader *first = poller->gpu->readers, *failed = NULL;
+	bool any_wanted = false;
+
+	poller->alive = false;
+	for_each_reader(reader, poller->gpu) {
+		bool wanted = false;
+
+		if (mark_due(poller, reader, fresh, now, &wanted))
+			read_source(poller, reader, fresh);
+		any_wanted |= wanted;
+		poller->alive |= wanted && !reader->failing;
+		if (wanted && reader->failing)
+			failed = reader;
+	}
+
+	/* With only gpu/unavailable/ open, the first source is read to see that it can be. */
+	if (!any_wanted && poller->gpu->nr_readers) {
+		read_source(poller, first, fresh);
+		poller->alive = !first->failing;
+		failed = first->failing ? first : NULL;
+	}
+	if (poller->state == POLLER_READY)
+		snprintf(poller->problem, sizeof(poller->problem), "%s", failed ? failed->error : "");
+	poller->slept &= !poller->alive;
+}
+
+void gpupmu_poller_let_go(struct poller *poller)
+{
+	for_each_reader(reader, poller->gpu)
+		reader_rest(reader);
+}
+
+/* A sleeping GPU counts nothing, and that is no gap. */
+static void poll_asleep(struct poller *poller, bool fresh, uint64_t now)
+{
+	static const struct counter idle = {};
+
+	gpupmu_poller_let_go(poller);
+	for_each_count(count, poller) {
+		count->known = count->offered;
+		if (count->event & GPU_PMU_CONFIG_SPAN) {
+			advance_span(count, &idle, true, now);
+		} else if (count->state.counter) {
+			count->state.acc.interrupted = true;
+			count->state.moved_ns = 0;
+			count->state.window_ns = 0;
+			schedule(poller, count, fresh, now);
+		}
+	}
+	poller->alive = true;
+	poller->slept = true;
+}
+
+static void poll_gpu(struct poller *poller, bool fresh)
+{
+	uint64_t now = monotonic_ns();
+
+	if (poller->asleep)
+		poll_asleep(poller, fresh, now);
+	else
+		poll_awake(poller, fresh, now);
+
+	poller->read_ns = monotonic_ns();
+	poller->poll_ns = now + poller->interval_ms * NS_PER_MS;
+	for_each_count(count, poller) {
+		const struct count_state *state = &count->state;
+
+		/* A span has no gaps of its own: its event has them. */
+		if (!poller->asleep && !state->counter)
+			count->known = state->reader && poller->alive;
+		if (!state->counter || !state->counter->wanted)
+			continue;
+		poller->poll_ns = MIN(poller->poll_ns, state->due_ns);
+		poller->read_ns = MIN(poller->read_ns, state->read_ns);
+	}
+}
+
+static bool is_needed(const struct poller *poller, const struct reader *reader)
+{
+	bool any_wanted = false;
+
+	for_each_count(count, poller) {
+		if (count->state.counter && count->state.counter->wanted) {
+			if (count->state.reader == reader)
+				return true;
+			any_wanted = true;
+		}
+	}
+	return poller->active && !any_wanted && reader == poller->gpu->readers;
+}
+
+/* Lets go of the sources that nobody has needed for their time to linger. */
+static void rest_idle(struct poller *poller, bool changed)
+{
+	uint64_t now = monotonic_ns(), until = POLLER_NEVER;
+
+	for_each_reader(reader, poller->gpu) {
+		if (reader->resting || is_needed(poller, reader))
+			continue;
+		if (changed && reader->linger_ms)
+			until = MIN(until, now + reader->linger_ms * NS_PER_MS);
+		else
+			reader_rest(reader);
+	}
+	poller->idle_ns = until;
+}
+
+uint64_t gpupmu_poller_due(const struct poller *poller)
+{
+	return MIN(MIN(poller->poll_ns, poller->probe_ns), poller->idle_ns);
+}
+
+bool gpupmu_poller_run(struct poller *poller, bool fresh)
+{
+	bool was_active = poller->poll_ns != POLLER_NEVER, polls, probes;
+	uint64_t now = monotonic_ns();
+
+	/* A new user should not have to wait out a long delay between probes. */
+	if (poller->active && !was_active && poller->state == POLLER_FAILED)
+		poller->probe_ns = now;
+	if (!poller->active && was_active && poller->gpu->incomplete)
+		poller->probe_ns = MIN(poller->probe_ns, now + WAKE_POLL_NS);
+
+	probes = now >= poller->probe_ns;
+	polls = poller->active && (fresh || probes || now + EARLY_NS >= poller->poll_ns);
+	if (polls || probes)
+		poller->asleep = is_suspended(poller);
+
+	/* What a GPU can count is known only from reading it, which would wake it. */
+	if (probes && poller->asleep && gpu_is_claimed(&poller->at)) {
+		poller->probe_ns = poller->state == POLLER_READY ? POLLER_NEVER : now + WAKE_POLL_NS;
+		if (poller->state == POLLER_STARTING)
+			snprintf(poller->problem, sizeof(poller->problem),
+				 "it is suspended, and reading it would wake it");
+	} else if (probes) {
+		unsigned int version = poller->version;
+
+		poller_probe(poller);
+		fresh |= version != poller->version;
+	}
+
+	if (fresh)
+		note_wishes(poller, monotonic_ns());
+	if (polls)
+		poll_gpu(poller, fresh);
+	else if (!poller->active)
+		poller->poll_ns = POLLER_NEVER;
+	poller->slept &= poller->active;
+
+	if (fresh || now >= poller->idle_ns)
+		rest_idle(poller, fresh);
+	return polls;
+}

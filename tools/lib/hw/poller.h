@@ -1,0 +1,145 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The poller reads one GPU: it finds out what the GPU can count, takes each reading at its own
+ * cadence, and keeps a total for each. It knows no feed message, and prints nothing.
+ *
+ * Its user gives it a thread, marks the counts that are wanted, and calls gpupmu_poller_run() when
+ * that is due. The library exports these calls for gpupmu alone: they are not part of its ABI.
+ */
+#ifndef GPUPMU_HW_POLLER_H
+#define GPUPMU_HW_POLLER_H
+
+#include "source.h"
+
+#define POLLER_NEVER		UINT64_MAX
+#define POLLER_INTERVAL_MS	1000
+
+/* More than the PMU has numbers for, so that it is the kernel that refuses. */
+#define MAX_GPUS		(2 * GPU_PMU_MAX_DEVICES)
+
+/* The poller's own notes on a count. */
+struct count_state {
+	struct reader *reader;		/* NULL until a probe has found the count */
+	struct counter *counter;	/* NULL for a span, too */
+	size_t span;			/* index of the event's span */
+	struct accumulator acc;
+	bool was_wanted;
+	bool failing;			/* it is in a gap of its own, which has been told */
+	uint64_t wanted_ns, read_ns, due_ns;
+	uint64_t value, moved_ns;	/* the last reading, and when it was seen to move */
+	uint64_t window_ns;		/* since then, the total and its gauge have counted: */
+	double counted, expected;
+	bool distrusted;
+	uint64_t clock_ns;		/* for a span: the source's clock at the last reading */
+};
+
+/*
+ * The total of one event on one tile and link. With GPU_PMU_CONFIG_SPAN in @event, it is the ns
+ * that the event's totals cover, by the source's own clock if it is not @sampled.
+ */
+struct count {
+	uint32_t event;
+	uint8_t tile;
+	int instance;
+	bool offered;		/* the GPU has it now. Counts keep their index, offered or not. */
+	bool sampled;
+	bool delicate;
+	unsigned int refresh_ms;
+
+	/* The user sets these. */
+	bool wanted;
+	uint32_t look_us;	/* how often somebody reads or samples it; zero if nobody does */
+
+	/* For a wanted count, after each run. */
+	bool known;		/* false in a gap, which a total may catch up on afterwards */
+	uint64_t total;		/* never falls; the first known value is only a baseline */
+
+	struct count_state state;
+};
+
+enum poller_state {
+	POLLER_STARTING,	/* it has not been probed; this is also the state while it sleeps */
+	POLLER_FAILED,		/* the probe failed, and is tried again */
+	POLLER_READY,
+	POLLER_USELESS,		/* no source will ever read it */
+};
+
+/*
+ * Until it is ready, a GPU offers the counts that nearly every GPU has. They are zero while the
+ * GPU sleeps, and else in a gap.
+ */
+struct poller {
+	struct gpu_address at;
+	struct gpu *gpu;		/* has the name, the UUID and the absences; never NULL */
+	enum poller_state state;
+	char origins[GPU_PMU_SOURCE_SIZE];	/* starts with the driver, or with "NVML" */
+	char problem[2 * REASON_SIZE];	/* why it cannot be read now, or "" */
+	bool asleep;
+	unsigned int version;		/* rises when what the GPU is or offers has changed */
+	size_t nr_counts;
+	struct count *counts;		/* may move when @version rises */
+
+	/* The user sets these. */
+	unsigned int interval_ms;	/* the longest time between readings; also between polls */
+	bool active;			/* somebody counts, even if no count is wanted */
+	void (*tell)(const struct poller *poller, const char *news);	/* may be NULL */
+
+	/* After a run that has polled. */
+	bool alive;			/* some source answered, or the GPU sleeps */
+	uint64_t read_ns;		/* when the oldest of the wanted readings was taken */
+
+	/* The poller's own. */
+	int power;			/* the runtime_status file, held open; or -1 */
+	bool power_is_copy;		/* that file is not in a real sysfs, so it can be replaced */
+	bool slept;			/* the GPU has been suspended since it was last read */
+	uint64_t poll_ns, probe_ns, idle_ns;
+	unsigned int probe_delay_ms;
+};
+
+/*
+ * Finds the GPUs of a sysfs tree, in PCI order, without waking any. Returns how many, or a
+ * negative errno. @sysfs and @capture must outlast the pollers.
+ */
+int gpupmu_poller_discover(const char *sysfs, struct capture *capture,
+			   struct poller *pollers[MAX_GPUS]);
+
+/* Returns a poller that has not been probed, with a copy of @at's directory; or NULL. */
+struct poller *gpupmu_poller_new(const struct gpu_address *at);
+void gpupmu_poller_free(struct poller *poller);
+
+/* When gpupmu_poller_run() next has work, in monotonic_ns(); at once for a new poller. */
+uint64_t gpupmu_poller_due(const struct poller *poller);
+
+/*
+ * Does what is due: a probe, which can take seconds; a poll; or letting go of the GPU. With
+ * @fresh, which must follow each change to what is wanted, every wanted reading is taken now.
+ * Returns whether it polled.
+ */
+bool gpupmu_poller_run(struct poller *poller, bool fresh);
+
+/* Lets go of the GPU at once, until the next run. */
+void gpupmu_poller_let_go(struct poller *poller);
+
+/* Why the GPU lacks an event of the catalog. */
+const char *gpupmu_poller_why_absent(const struct poller *poller, uint32_t event);
+
+/* What the poller's files share. */
+
+#define for_each_count(count, poller) \
+	for (struct count *count = (poller)->counts; count < (poller)->counts + (poller)->nr_counts; \
+	     count++)
+
+void poller_tell(const struct poller *poller, const char *fmt, ...)
+	__attribute__((format(printf, 2, 3)));
+
+/* offer.c */
+bool poller_offer_placeholders(struct poller *poller);
+void poller_probe(struct poller *poller);
+
+/* cadence.c: the time from a count's last reading to its next. */
+uint64_t count_period_ns(const struct poller *poller, const struct count *count, bool fresh);
+
+/* checks.c: returns why a reading that rose by @amount is not to be believed, or NULL. */
+const char *count_doubt(struct count *count, uint64_t amount, uint64_t now);
+
+#endif

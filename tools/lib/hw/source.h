@@ -1,0 +1,161 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * What a source of GPU data has to do. A source only takes raw readings, and prints nothing. The
+ * poller decides when, and deals with wraps, resets, gauges and gaps.
+ *
+ * Several sources may read one GPU, each through a reader. One thread makes all the calls for a
+ * GPU, but different GPUs are read at the same time.
+ */
+#ifndef GPUPMU_HW_SOURCE_H
+#define GPUPMU_HW_SOURCE_H
+
+#include <sys/types.h>
+
+#include "accumulator.h"
+#include "names.h"
+#include "util.h"
+
+#define GPU_MAX_READERS		8
+#define REASON_SIZE		160
+
+/* In place of an instance, for an event that is not per link. */
+#define NO_INSTANCE		(-1)
+
+/* How a reading moves, and how often the poller may and must take it. */
+struct cadence {
+	unsigned int refresh_ms;	/* how old the source's own data may be */
+	unsigned int min_ms;		/* the timer never reads it more often */
+	unsigned int max_ms;		/* nor less often, if not zero; wraps need no entry here */
+	bool clocked;			/* each reading has the time of the source's own clock */
+	bool costly;			/* read it once for each read by a user, and no more */
+	bool delicate;			/* costly, and reading it often may spoil it */
+};
+
+/* One reading of a GPU, and the event that it feeds. */
+struct counter {
+	/* The source's probe fills these in. */
+	uint32_t event;			/* as GPU_PMU_CONFIG() gives it */
+	uint8_t tile;			/* a number, or GPU_PMU_TILE_COMMON */
+	int instance;			/* a link, or NO_INSTANCE */
+	bool sampled;			/* it is an estimate, as a gauge always is */
+	struct scale scale;
+	struct cadence cadence;		/* all zero for the reader's */
+	unsigned int still_ms;		/* if not zero, a total that stays put so long is stuck */
+	size_t where;			/* the source's own, to find the reading by */
+
+	/* The poller sets these before each read. */
+	bool wanted;			/* an event is open on it */
+	bool due;			/* it is wanted, and is to be read now */
+
+	/* The read sets these for each reading that it takes. */
+	bool valid;
+	struct raw_reading reading;
+};
+
+/* One source on one GPU. The source's probe fills in the fields from @priv to @incomplete. */
+struct reader {
+	const struct source *source;
+	struct gpu *gpu;
+	void *priv;
+	char origin[GPU_PMU_ID_SIZE];	/* the driver or library, then what is read of it */
+	struct cadence cadence;		/* for the counters that have none of their own */
+	unsigned int linger_ms;		/* starting is slow, so wait this long before a rest */
+	bool incomplete;		/* a later probe may find more events */
+	char error[REASON_SIZE];	/* why the last probe or read failed */
+	bool hopeless;			/* the probe failed, and would do so again */
+	bool failing;			/* the last read failed */
+	bool resting;
+	size_t nr_counters;
+	struct counter *counters;	/* from reader_add() */
+};
+
+/* Why a GPU lacks an event. */
+struct absence {
+	uint32_t event;
+	char reason[REASON_SIZE];
+};
+
+/* What discovery knows of a GPU, without waking it. */
+struct gpu_address {
+	const char *sysfs;		/* the tree that it was found in, such as "/sys" */
+	struct capture *capture;	/* see capture.h; NULL for none */
+	int dir;			/* its device's directory; -1 if only a source knows of it */
+	ino_t generation;		/* changes when its driver is bound anew */
+	char bus_id[GPU_PMU_ID_SIZE];	/* as in "0000:03:00.0" */
+	char driver[32];		/* its kernel driver, or "" */
+	int card;			/* the N of its DRM cardN, or -1 */
+	unsigned int vendor, device;	/* PCI ids, or zero */
+};
+
+/* What one probe has found out about a GPU. */
+struct gpu {
+	const struct gpu_address *at;
+	char name[GPU_PMU_ID_SIZE];	/* a source sets this only if its driver has a name */
+	char uuid[GPU_PMU_ID_SIZE];	/* set by the first source that knows one */
+	size_t nr_readers;
+	struct reader readers[GPU_MAX_READERS];
+	size_t nr_absences;
+	struct absence *absences;
+	char error[2 * REASON_SIZE];	/* why the sources that found nothing did not */
+	bool incomplete;		/* a later probe may find more */
+};
+
+/**
+ * struct source - one way to read GPUs
+ * @list: optional. Gives the bus ids of GPUs that sysfs does not show, and returns how many. It is
+ *	called only if @claims has taken none of the GPUs in sysfs.
+ * @claims: whether a GPU is one of the source's own. It must not wake the GPU.
+ * @probe: fills in the reader and adds its counters. It may run beside an earlier reader of the
+ *	same GPU.
+ * @read: reads the counters that are due, and any others that come with them for free. With no
+ *	counter wanted, it only sees whether the GPU is alive.
+ * @rest: optional. Nothing is wanted, or the GPU sleeps: let go of the GPU. It is called only
+ *	after a probe that worked, and always before @release.
+ * @release: optional. Frees the reader's priv, even after a probe that failed.
+ *
+ * @probe and @read are called only while the GPU is awake. They return false after reader_fail()
+ * or reader_hopeless().
+ */
+struct source {
+	size_t (*list)(struct capture *capture, char bus_ids[][GPU_PMU_ID_SIZE], size_t max);
+	bool (*claims)(const struct gpu_address *at);
+	bool (*probe)(struct reader *reader);
+	bool (*read)(struct reader *reader);
+	void (*rest)(struct reader *reader);
+	void (*release)(struct reader *reader);
+};
+
+/* In sources.c, in the order in which they get to offer an event; ends with NULL. */
+extern const struct source * const sources[];
+
+/*
+ * Adds a copy of @counter, unless an earlier source has its event already. Returns false, after
+ * reader_fail(), only if there is no room.
+ */
+bool reader_add(struct reader *reader, const struct counter *counter);
+
+/* Whether an earlier source has the event. */
+bool reader_outranked(const struct reader *reader, uint32_t event);
+
+/* Says why the GPU lacks an event. The first reason is kept. */
+void reader_absent(struct reader *reader, uint32_t event, const char *fmt, ...)
+	__attribute__((format(printf, 3, 4)));
+
+/* Sets reader->error, and returns false. A probe that fails so is tried again. */
+bool reader_fail(struct reader *reader, const char *fmt, ...) __attribute__((format(printf, 2, 3)));
+
+/* The same for a probe that can never work with this driver. */
+#define reader_hopeless(reader, ...) ((reader)->hopeless = true, reader_fail(reader, __VA_ARGS__))
+
+/*
+ * files.c: the files in a GPU's directory. Sources read them only through these, so that captures
+ * hold them. They behave as sysfs_read(), sysfs_text() and sysfs_number() do.
+ */
+ssize_t gpu_read(const struct gpu_address *at, const char *name, void *buf, size_t size);
+int gpu_text(const struct gpu_address *at, const char *name, char *text, size_t size);
+bool gpu_number(const struct gpu_address *at, const char *name, uint64_t *value);
+bool gpu_has(const struct gpu_address *at, const char *name);
+/* Gives the names in a subdirectory, in order, with a space after each. */
+void gpu_list(const struct gpu_address *at, const char *name, char *names, size_t size);
+
+#endif
