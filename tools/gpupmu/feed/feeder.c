@@ -169,7 +169,8 @@ static bool take_request(struct feeder *feeder)
 		const struct fed_count *fed = &feeder->counts[i];
 		struct count *count = &poller->counts[i];
 
-		count->wanted = fed->described && msg->wanted[fed->channel] >> instance_of(count) & 1;
+		count->wanted = fed->described &&
+				msg->wanted[fed->channel] >> instance_of(count) & 1;
 		if (feeder->features & GPU_PMU_FEED_PERIODS)
 			count->look_us = periods_us[fed->channel];
 	}

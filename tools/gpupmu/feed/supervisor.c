@@ -37,8 +37,8 @@ struct worker {
 	int ended;			/* the supervisor's */
 	atomic_bool done;
 	bool has_rival;			/* another daemon has the GPU; read once @done */
-	bool outdated;			/* GPUs have changed since it began, so its end calls for a scan */
-	struct error skipped;		/* why it could not be added; said again only if that changes */
+	bool outdated;			/* GPUs have changed, so its end calls for a scan */
+	struct error skipped;		/* why it was not added; said again only on a change */
 };
 
 struct supervisor {

@@ -35,9 +35,8 @@ struct raw_reading {
 	uint64_t value;
 	uint64_t base;		/* for a share, the total of all ticks */
 	uint64_t time_ns;	/* for a clocked total, the source's own clock; else zero */
-	uint64_t gauge;		/* for a total, the GPU's own figure for its rate, or zero. It is in
-				 * the event's unit for each second, and the total is checked by it.
-				 */
+	/* To check a total by: the GPU's own rate, in the event's unit a second; or zero. */
+	uint64_t gauge;
 };
 
 /* The shortest time in which the hardware can count a whole wrap; UINT64_MAX if it never does. */

@@ -39,9 +39,10 @@ static uint64_t costly_period(uint64_t interval, uint64_t look, bool fresh)
 
 uint64_t count_period_ns(const struct poller *poller, const struct count *count, bool fresh)
 {
-	uint64_t interval = poller->interval_ms * NS_PER_MS, look = count->look_us * 1000ULL, period;
+	uint64_t interval = poller->interval_ms * NS_PER_MS, look = count->look_us * 1000ULL;
 	const struct counter *counter = count->state.counter;
 	const struct cadence *cadence = &counter->cadence;
+	uint64_t period;
 
 	if (counter->scale.kind == READING_GAUGE)
 		period = MIN(cadence->refresh_ms ?: poller->interval_ms, 1000) * NS_PER_MS;

@@ -12,14 +12,30 @@
 /* The rest of a feed's counters are for the events' spans. */
 #define MAX_COUNTERS	(GPU_PMU_FEED_MAX_COUNTERS - 64)
 
+static void format_reason(char reason[REASON_SIZE], const char *fmt, va_list args)
+{
+	vsnprintf(reason, REASON_SIZE, fmt, args);
+	make_printable(reason);
+}
+
 bool reader_fail(struct reader *reader, const char *fmt, ...)
 {
 	va_list args;
 
 	va_start(args, fmt);
-	vsnprintf(reader->error, sizeof(reader->error), fmt, args);
+	format_reason(reader->error, fmt, args);
 	va_end(args);
-	make_printable(reader->error);
+	return false;
+}
+
+bool reader_hopeless(struct reader *reader, const char *fmt, ...)
+{
+	va_list args;
+
+	va_start(args, fmt);
+	format_reason(reader->error, fmt, args);
+	va_end(args);
+	reader->hopeless = true;
 	return false;
 }
 
@@ -42,9 +58,8 @@ void reader_absent(struct reader *reader, uint32_t event, const char *fmt, ...)
 	absence->event = event;
 
 	va_start(args, fmt);
-	vsnprintf(absence->reason, sizeof(absence->reason), fmt, args);
+	format_reason(absence->reason, fmt, args);
 	va_end(args);
-	make_printable(absence->reason);
 }
 
 bool reader_outranked(const struct reader *reader, uint32_t event)

@@ -2,12 +2,14 @@
 /*
  * What a GPU offers: probing it, probing it again, and giving each of its readings a count.
  */
-#include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
 
 #include "gpu.h"
 #include "poller.h"
+
+/* The kernel tells nobody when a GPU wakes. */
+#define WAKE_POLL_NS	NS_PER_SECOND
 
 #define FIRST_RETRY_MS	1000
 #define LAST_RETRY_MS	64000
@@ -41,10 +43,11 @@ static struct count *offer(struct poller *poller, uint32_t event, uint8_t tile, 
 /* A placeholder has no @reader. */
 static bool offer_counter(struct poller *poller, struct reader *reader, struct counter *counter)
 {
-	struct count *count = offer(poller, counter->event | GPU_PMU_CONFIG_SPAN, GPU_PMU_TILE_COMMON,
-				    NO_INSTANCE);
+	struct count *count;
 	size_t span;
 
+	count = offer(poller, counter->event | GPU_PMU_CONFIG_SPAN, GPU_PMU_TILE_COMMON,
+		      NO_INSTANCE);
 	if (!count)
 		return false;
 	count->sampled = !counter->cadence.clocked;
@@ -151,34 +154,70 @@ static void note_failure(struct poller *poller, struct gpu *gpu)
 {
 	if (gpu->incomplete && strcmp(poller->problem, gpu->error) != 0)
 		poller_tell(poller, "not readable yet: %s", gpu->error);
-	snprintf(poller->problem, sizeof(poller->problem), "%s", gpu->error);
+	poller_set_problem(poller, gpu->error);
 	poller->state = gpu->incomplete ? POLLER_FAILED : POLLER_USELESS;
 	gpu_free(poller->gpu);
 	poller->gpu = gpu;
 }
 
-void poller_probe(struct poller *poller)
+/* Returns whether a later probe may find more. */
+static bool probe_now(struct poller *poller)
 {
 	struct gpu *gpu = gpu_new(&poller->at);
-	bool again = true;
 
-	if (gpu) {
-		gpu_probe(gpu);
-		again = gpu->incomplete;
-		if (offers_more(poller, gpu))
-			adopt(poller, gpu);
-		else if (poller->state != POLLER_READY)
-			note_failure(poller, gpu);
-		else
-			gpu_free(gpu);
+	if (!gpu)
+		return true;
+
+	gpu_probe(gpu);
+	if (offers_more(poller, gpu)) {
+		adopt(poller, gpu);
+	} else if (poller->state != POLLER_READY) {
+		note_failure(poller, gpu);
+	} else {
+		poller->gpu->incomplete = gpu->incomplete;
+		gpu_free(gpu);
+	}
+	return poller->gpu->incomplete;
+}
+
+void poller_probe(struct poller *poller)
+{
+	unsigned int delay_ms = MIN(MAX(2 * poller->probe_delay_ms, FIRST_RETRY_MS), LAST_RETRY_MS);
+	bool was_last = poller->probe_delay_ms == LAST_RETRY_MS;
+
+	poller->probe_ns = POLLER_NEVER;
+
+	/* What a GPU can count is known only from reading it, which would wake it. */
+	if (poller->asleep && gpu_is_claimed(&poller->at)) {
+		if (poller->state == POLLER_STARTING)
+			poller_set_problem(poller, "it is suspended, and reading it would wake it");
+		if (poller->state != POLLER_READY)
+			poller->probe_ns = monotonic_ns() + WAKE_POLL_NS;
+		return;
 	}
 
 	/* Left alone, a GPU that works is soon probed no more. Its next user brings a new try. */
-	if (poller->state == POLLER_READY && !poller->active &&
-	    poller->probe_delay_ms == LAST_RETRY_MS)
-		again = false;
-	poller->probe_delay_ms = MIN(MAX(2 * poller->probe_delay_ms, FIRST_RETRY_MS), LAST_RETRY_MS);
-	poller->probe_ns = again ? monotonic_ns() + poller->probe_delay_ms * NS_PER_MS : POLLER_NEVER;
+	poller->probe_delay_ms = delay_ms;
+	if (!probe_now(poller) || (poller->state == POLLER_READY && !poller->active && was_last))
+		return;
+
+	if (poller->state == POLLER_READY && poller->active)
+		delay_ms = LAST_RETRY_MS;
+	poller->probe_ns = monotonic_ns() + delay_ms * NS_PER_MS;
+}
+
+/*
+ * A new user of a GPU that has failed should not wait out a long delay. But a probe holds up the
+ * polls of a GPU that works, so that probe waits for the end of all but a long count.
+ */
+void poller_plan_probe(struct poller *poller, uint64_t now)
+{
+	unsigned int delay_ms = poller->active ? LAST_RETRY_MS : FIRST_RETRY_MS;
+
+	if (poller->active && poller->state == POLLER_FAILED)
+		poller->probe_ns = now;
+	else if (poller->state == POLLER_READY && poller->gpu->incomplete)
+		poller->probe_ns = now + delay_ms * NS_PER_MS;
 }
 
 const char *gpupmu_poller_why_absent(const struct poller *poller, uint32_t event)

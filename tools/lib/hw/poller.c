@@ -16,8 +16,7 @@
 #include "gpu.h"
 #include "poller.h"
 
-/* The kernel tells nobody when a GPU wakes. */
-#define WAKE_POLL_NS	NS_PER_SECOND
+#define POWER_FILE	"power/runtime_status"
 
 /* A reading that is due this soon is taken with the present poll. */
 #define EARLY_NS	(NS_PER_MS / 2)
@@ -37,6 +36,11 @@ void poller_tell(const struct poller *poller, const char *fmt, ...)
 		poller->tell(poller, news);
 }
 
+void poller_set_problem(struct poller *poller, const char *problem)
+{
+	snprintf(poller->problem, sizeof(poller->problem), "%s", problem);
+}
+
 struct poller *gpupmu_poller_new(const struct gpu_address *at)
 {
 	struct poller *poller = calloc(1, sizeof(*poller));
@@ -52,11 +56,10 @@ struct poller *gpupmu_poller_new(const struct gpu_address *at)
 	poller->idle_ns = POLLER_NEVER;
 	snprintf(poller->origins, sizeof(poller->origins), "%s",
 		 *at->driver ? at->driver : "NVML");
-	snprintf(poller->problem, sizeof(poller->problem), "its driver has not answered yet");
+	poller_set_problem(poller, "its driver has not answered yet");
 
 	poller->gpu = gpu_new(&poller->at);
-	if (poller->gpu && (poller->at.dir < 0) == (at->dir < 0) &&
-	    poller_offer_placeholders(poller))
+	if (poller->gpu && (poller->at.dir >= 0 || at->dir < 0) && poller_offer_placeholders(poller))
 		return poller;
 	gpupmu_poller_free(poller);
 	return NULL;
@@ -89,7 +92,7 @@ static bool is_suspended(struct poller *poller)
 		poller->power = -1;
 	}
 	if (poller->power < 0 && poller->at.dir >= 0) {
-		poller->power = openat(poller->at.dir, "power/runtime_status", O_RDONLY | O_CLOEXEC);
+		poller->power = openat(poller->at.dir, POWER_FILE, O_RDONLY | O_CLOEXEC);
 		poller->power_is_copy = fstatfs(poller->power, &fs) || fs.f_type != SYSFS_MAGIC;
 	}
 
@@ -142,11 +145,11 @@ static void set_doubt(struct poller *poller, struct count *count, const char *do
  * Brings an event's span up to the time of one of its readings. That is the source's clock if it
  * has one. Else a value is as old as the poll that saw it move, or one refresh old at the most.
  */
-static void advance_span(struct count *span, const struct counter *counter, bool moved, uint64_t now)
+static void advance_span(struct count *span, uint64_t clock, bool moved, uint64_t now)
 {
-	uint64_t clock = counter->reading.time_ns, refresh = span->refresh_ms * NS_PER_MS;
 	struct count_state *state = &span->state;
-	uint64_t time = moved ? now : MAX(state->moved_ns, now - MIN(now, refresh));
+	uint64_t oldest = now - MIN(now, span->refresh_ms * NS_PER_MS);
+	uint64_t time = moved ? now : MAX(state->moved_ns, oldest);
 
 	if (!state->acc.primed)
 		time = now;
@@ -178,9 +181,10 @@ static void take_reading(struct poller *poller, struct count *count, uint64_t no
 		return;
 	}
 
-	moved = counter->scale.kind == READING_GAUGE || counter->reading.value != state->acc.last.value ||
+	moved = counter->scale.kind == READING_GAUGE ||
+		counter->reading.value != state->acc.last.value ||
 		counter->reading.base != state->acc.last.base;
-	advance_span(&poller->counts[state->span], counter, moved, now);
+	advance_span(&poller->counts[state->span], counter->reading.time_ns, moved, now);
 
 	if (!accumulator_step(&state->acc, &counter->scale, counter->reading, now, &amount)) {
 		count->known = false;
@@ -193,6 +197,11 @@ static void take_reading(struct poller *poller, struct count *count, uint64_t no
 	set_doubt(poller, count, first ? NULL : doubt);
 	/* Found asleep, the count had no baseline, and the GPU has counted since it woke. */
 	count->known &= !(first && poller->slept);
+}
+
+static uint64_t min_ns(const struct counter *counter)
+{
+	return counter->cadence.min_ms * NS_PER_MS;
 }
 
 /* Marks the reader's counters that are due. Sets *@wanted if it has any that are wanted. */
@@ -209,9 +218,9 @@ static bool mark_due(struct poller *poller, struct reader *reader, bool fresh, u
 			continue;
 
 		counter->due = counter->wanted && (fresh || now + EARLY_NS >= state->due_ns);
-		/* A reading that was taken a moment ago is as fresh as a delicate source can give. */
-		if (counter->due && count->delicate && count->known)
-			counter->due = now + EARLY_NS >= state->read_ns + counter->cadence.min_ms * NS_PER_MS;
+		/* A delicate source has nothing fresher than a reading of a moment ago. */
+		if (count->delicate && count->known)
+			counter->due &= now + 2 * EARLY_NS >= state->read_ns + min_ns(counter);
 		*wanted |= counter->wanted;
 		any |= counter->due;
 	}
@@ -230,6 +239,7 @@ static void schedule(struct poller *poller, struct count *count, bool fresh, uin
 		state->due_ns += period;
 	else
 		state->due_ns = now + period;
+	state->due_ns = MAX(state->due_ns, now + min_ns(state->counter) - MIN(period, EARLY_NS));
 }
 
 static void read_source(struct poller *poller, struct reader *reader, bool fresh)
@@ -277,8 +287,8 @@ static void poll_awake(struct poller *poller, bool fresh, uint64_t now)
 		poller->alive = !first->failing;
 		failed = first->failing ? first : NULL;
 	}
-	if (poller->state == POLLER_READY)
-		snprintf(poller->problem, sizeof(poller->problem), "%s", failed ? failed->error : "");
+	if (poller->state == POLLER_READY && (failed || *poller->problem))
+		poller_set_problem(poller, failed ? failed->error : "");
 	poller->slept &= !poller->alive;
 }
 
@@ -291,13 +301,11 @@ void gpupmu_poller_let_go(struct poller *poller)
 /* A sleeping GPU counts nothing, and that is no gap. */
 static void poll_asleep(struct poller *poller, bool fresh, uint64_t now)
 {
-	static const struct counter idle = {};
-
 	gpupmu_poller_let_go(poller);
 	for_each_count(count, poller) {
 		count->known = count->offered;
 		if (count->event & GPU_PMU_CONFIG_SPAN) {
-			advance_span(count, &idle, true, now);
+			advance_span(count, 0, true, now);
 		} else if (count->state.counter) {
 			count->state.acc.interrupted = true;
 			count->state.moved_ns = 0;
@@ -309,10 +317,25 @@ static void poll_asleep(struct poller *poller, bool fresh, uint64_t now)
 	poller->slept = true;
 }
 
+/* A source may restart while the system sleeps, so a fall in a reading is then no wrap. */
+static void note_system_sleep(struct poller *poller, uint64_t now)
+{
+	struct timespec boot;
+	uint64_t asleep_ns;
+
+	clock_gettime(CLOCK_BOOTTIME, &boot);
+	asleep_ns = boot.tv_sec * NS_PER_SECOND + boot.tv_nsec - now;
+	if ((int64_t)(asleep_ns - poller->system_asleep_ns) > (int64_t)CLOCK_SLACK_NS)
+		for_each_count(count, poller)
+			count->state.acc.interrupted = true;
+	poller->system_asleep_ns = asleep_ns;
+}
+
 static void poll_gpu(struct poller *poller, bool fresh)
 {
 	uint64_t now = monotonic_ns();
 
+	note_system_sleep(poller, now);
 	if (poller->asleep)
 		poll_asleep(poller, fresh, now);
 	else
@@ -371,32 +394,19 @@ uint64_t gpupmu_poller_due(const struct poller *poller)
 bool gpupmu_poller_run(struct poller *poller, bool fresh)
 {
 	bool was_active = poller->poll_ns != POLLER_NEVER, polls, probes;
+	unsigned int version = poller->version;
 	uint64_t now = monotonic_ns();
 
-	/* A new user should not have to wait out a long delay between probes. */
-	if (poller->active && !was_active && poller->state == POLLER_FAILED)
-		poller->probe_ns = now;
-	if (!poller->active && was_active && poller->gpu->incomplete)
-		poller->probe_ns = MIN(poller->probe_ns, now + WAKE_POLL_NS);
-
+	if (poller->active != was_active)
+		poller_plan_probe(poller, now);
 	probes = now >= poller->probe_ns;
 	polls = poller->active && (fresh || probes || now + EARLY_NS >= poller->poll_ns);
 	if (polls || probes)
 		poller->asleep = is_suspended(poller);
-
-	/* What a GPU can count is known only from reading it, which would wake it. */
-	if (probes && poller->asleep && gpu_is_claimed(&poller->at)) {
-		poller->probe_ns = poller->state == POLLER_READY ? POLLER_NEVER : now + WAKE_POLL_NS;
-		if (poller->state == POLLER_STARTING)
-			snprintf(poller->problem, sizeof(poller->problem),
-				 "it is suspended, and reading it would wake it");
-	} else if (probes) {
-		unsigned int version = poller->version;
-
+	if (probes)
 		poller_probe(poller);
-		fresh |= version != poller->version;
-	}
 
+	fresh |= version != poller->version;
 	if (fresh)
 		note_wishes(poller, monotonic_ns());
 	if (polls)

@@ -90,9 +90,11 @@ struct poller {
 
 	/* The poller's own. */
 	int power;			/* the runtime_status file, held open; or -1 */
-	bool power_is_copy;		/* that file is not in a real sysfs, so it can be replaced */
+	bool power_is_copy;		/* that file is in no real sysfs, and can be replaced */
 	bool slept;			/* the GPU has been suspended since it was last read */
-	uint64_t poll_ns, probe_ns, idle_ns;
+	uint64_t system_asleep_ns;	/* how long the system had slept at the last poll */
+	uint64_t poll_ns, probe_ns;	/* when the next poll and the next probe are due */
+	uint64_t idle_ns;		/* when the sources that linger are let go of */
 	unsigned int probe_delay_ms;
 };
 
@@ -126,15 +128,18 @@ const char *gpupmu_poller_why_absent(const struct poller *poller, uint32_t event
 /* What the poller's files share. */
 
 #define for_each_count(count, poller) \
-	for (struct count *count = (poller)->counts; count < (poller)->counts + (poller)->nr_counts; \
-	     count++)
+	for (struct count *count = (poller)->counts; \
+	     count < (poller)->counts + (poller)->nr_counts; count++)
 
 void poller_tell(const struct poller *poller, const char *fmt, ...)
 	__attribute__((format(printf, 2, 3)));
+void poller_set_problem(struct poller *poller, const char *problem);
 
 /* offer.c */
 bool poller_offer_placeholders(struct poller *poller);
 void poller_probe(struct poller *poller);
+/* Call this when the poller has become active, or idle. */
+void poller_plan_probe(struct poller *poller, uint64_t now);
 
 /* cadence.c: the time from a count's last reading to its next. */
 uint64_t count_period_ns(const struct poller *poller, const struct count *count, bool fresh);

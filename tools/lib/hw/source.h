@@ -79,7 +79,7 @@ struct absence {
 struct gpu_address {
 	const char *sysfs;		/* the tree that it was found in, such as "/sys" */
 	struct capture *capture;	/* see capture.h; NULL for none */
-	int dir;			/* its device's directory; -1 if only a source knows of it */
+	int dir;			/* its directory; -1 if only a source knows of it */
 	ino_t generation;		/* changes when its driver is bound anew */
 	char bus_id[GPU_PMU_ID_SIZE];	/* as in "0000:03:00.0" */
 	char driver[32];		/* its kernel driver, or "" */
@@ -145,7 +145,8 @@ void reader_absent(struct reader *reader, uint32_t event, const char *fmt, ...)
 bool reader_fail(struct reader *reader, const char *fmt, ...) __attribute__((format(printf, 2, 3)));
 
 /* The same for a probe that can never work with this driver. */
-#define reader_hopeless(reader, ...) ((reader)->hopeless = true, reader_fail(reader, __VA_ARGS__))
+bool reader_hopeless(struct reader *reader, const char *fmt, ...)
+	__attribute__((format(printf, 2, 3)));
 
 /*
  * files.c: the files in a GPU's directory. Sources read them only through these, so that captures
