@@ -13,6 +13,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "capture.h"
 #include "gpu.h"
 #include "poller.h"
 #include "sysfs.h"
@@ -37,6 +38,7 @@ static void add(struct search *search, const struct gpu_address *gpu)
 	if (search->nr == MAX_GPUS)
 		return;
 
+	capture_record_gpu(search->capture, gpu);
 	search->pollers[search->nr] = gpupmu_poller_new(gpu);
 	if (search->pollers[search->nr])
 		search->nr++;
@@ -144,6 +146,45 @@ static void ask(struct search *search, const struct source *source)
 	}
 }
 
+static void search_tree(struct search *search)
+{
+	int root = open(search->sysfs, O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+	if (root < 0) {
+		search->err = errno;
+		return;
+	}
+	close(root);
+
+	scan(search, "class/drm", true);
+	scan(search, "bus/pci/devices", false);
+	for (size_t i = 0; sources[i]; i++)
+		if (sources[i]->list)
+			ask(search, sources[i]);
+}
+
+/* A GPU that had a directory gets a descriptor with nothing under it. */
+static void search_replay(struct search *search)
+{
+	int nowhere = open("/dev/null", O_PATH | O_CLOEXEC);
+	const struct gpu_address *recorded;
+
+	if (nowhere < 0) {
+		search->err = errno;
+		return;
+	}
+
+	for (size_t i = 0; (recorded = capture_gpu_at(search->capture, i)); i++) {
+		struct gpu_address gpu = *recorded;
+
+		gpu.sysfs = search->sysfs;
+		gpu.capture = search->capture;
+		gpu.dir = recorded->dir < 0 ? -1 : nowhere;
+		add(search, &gpu);
+	}
+	close(nowhere);
+}
+
 /* Addresses are fixed-width hexadecimal, but for a domain that may be longer. */
 static int pci_order(const void *a, const void *b)
 {
@@ -157,17 +198,11 @@ int gpupmu_poller_discover(const char *sysfs, struct capture *capture,
 			   struct poller *pollers[MAX_GPUS])
 {
 	struct search search = { .sysfs = sysfs, .capture = capture, .pollers = pollers };
-	int root = open(sysfs, O_PATH | O_DIRECTORY | O_CLOEXEC);
 
-	if (root < 0)
-		return -errno;
-	close(root);
-
-	scan(&search, "class/drm", true);
-	scan(&search, "bus/pci/devices", false);
-	for (size_t i = 0; sources[i]; i++)
-		if (sources[i]->list)
-			ask(&search, sources[i]);
+	if (capture_is_replay(capture))
+		search_replay(&search);
+	else
+		search_tree(&search);
 
 	while (search.err && search.nr)
 		gpupmu_poller_free(pollers[--search.nr]);
