@@ -26,12 +26,12 @@ gpu_pmu_sim-y := $(addprefix driver/sim/, attrs.o bus.o configfs.o davinci.o dev
 
 # Only for the selftests and the benchmarks.
 obj-$(GPU_PMU_TEST) += gpu_pmu_floors.o gpu_pmu_lookalike.o gpu_pmu_test.o
-gpu_pmu_floors-y := tools/selftests/module/floors.o
-gpu_pmu_lookalike-y := tools/selftests/module/lookalike.o
-gpu_pmu_test-y := tools/selftests/module/provider.o
+gpu_pmu_floors-y := tools/selftests/modules/floors.o
+gpu_pmu_lookalike-y := tools/selftests/modules/lookalike.o
+gpu_pmu_test-y := tools/selftests/modules/provider.o
 ifeq ($(CONFIG_KASAN),y)
 obj-$(GPU_PMU_TEST) += gpu_pmu_bugs.o
-gpu_pmu_bugs-y := tools/selftests/module/bugs.o
+gpu_pmu_bugs-y := tools/selftests/modules/bugs.o
 endif
 
 # It has an effect only on a kernel with gcov.

@@ -88,6 +88,8 @@ build/obj/command: FORCE | tools-deps
 -include $(cli_objs:.o=.d) $(lib_objs:.o=.d)
 
 include dist/install.mk
+include tools/tests/tests.mk
+-include tools/hw-check/hw-check.mk
 
 selftests: library
 	$(Q)$(MAKE) -C tools/selftests
@@ -107,9 +109,9 @@ matrix:
 	$(Q)tools/scripts/matrix
 
 bench_sources := $(wildcard tools/bench/*.c) \
-	$(addprefix tools/selftests/,common.c event.c feed.c oa.c quiet.c ring.c sim.c tree.c)
+	$(addprefix tools/selftests/helpers/,common.c event.c feed.c oa.c quiet.c ring.c sim.c tree.c)
 
-build/bench: $(bench_sources) $(wildcard tools/selftests/*.h include/uapi/linux/*.h)
+build/bench: $(bench_sources) $(wildcard tools/selftests/helpers/*.h include/uapi/linux/*.h)
 	$(msg) CC $@
 	@mkdir -p $(@D)
 	$(Q)$(cli_cc) -Wno-unused-parameter $(LDFLAGS) -o $@ $(bench_sources)
@@ -152,7 +154,7 @@ build/events-page: tools/docs/events.c include/gpu_pmu_catalog.h include/uapi/li
 	$(Q)$(cli_cc) $(LDFLAGS) -o $@ $<
 
 events-page: build/events-page
-	$(Q)$< >Documentation/events.rst
+	$(Q)$< >Documentation/tools/events.rst
 
 lint:
 	$(Q)tools/scripts/install-deps lint
@@ -178,6 +180,7 @@ help:
 	@echo 'selftests  the test programs, in build/selftests/'
 	@echo 'demo       perf stat on two simulated GPUs, in a VM'
 	@echo 'shell      a shell in that VM'
+	@echo 'check      the tests that need no kernel, in under a minute'
 	@echo 'test       the tests, in a VM for each test kernel'
 	@echo 'test-all   also on a PREEMPT_RT and a debug kernel, with line coverage'
 	@echo 'matrix     build and test on the newest kernel that Debian has, and on arm64'
@@ -192,12 +195,12 @@ help:
 	@echo
 	@echo 'KDIR=DIR         kernel headers that "make modules" builds against'
 	@echo 'KERNEL=NAME      6.1, 6.12, 6.12-rt, 6.12-arm64, newest, debug, a build tree or a release'
-	@echo 'PREFIX, DESTDIR  where "make install" copies to: see Documentation/install.rst'
+	@echo 'PREFIX, DESTDIR  where "make install" copies to: see Documentation/admin-guide/install.rst'
 	@echo 'TESTS="A B"      only these test programs'
 	@echo 'PERF=FILE        the perf binary for the VM'
 	@echo 'WERROR=1, V=1    make warnings errors; show commands'
 	@echo
-	@echo 'Documentation/testing.rst has the rest.'
+	@echo 'Documentation/internals/testing.rst has the rest.'
 
 .PHONY: all modules tools library selftests demo shell test bench fuzz lint tools-deps vm-deps clean \
 	test-all matrix stress faults docs events-page help FORCE

@@ -41,7 +41,7 @@ nitpick_ignore = [('c:identifier', 'gpu_pmu_device'), ('c:type', 'gpu_pmu_device
 
 
 def append_abi(app, page, source):
-    if page == 'abi':
+    if page == 'api/abi':
         source[0] += '\n' + output_of(linux / 'scripts/get_abi.pl', 'rest', '--rst-source',
                                       '--dir', top / 'Documentation/ABI/testing')
 

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only
 #
-# Installing and packaging. Documentation/install.rst explains the variables.
+# Installing and packaging. Documentation/admin-guide/install.rst explains the variables.
 
 PREFIX ?= /usr/local
 BINDIR ?= $(PREFIX)/bin

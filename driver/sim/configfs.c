@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * The simulator's configfs directories, and the ready devices. See
- * Documentation/simulator.rst.
+ * Documentation/internals/simulator.rst.
  */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 

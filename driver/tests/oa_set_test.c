@@ -8,7 +8,7 @@
 #define RC6_EXIT	0x20cc
 #define MAX_WRITES	24
 
-/* The table of Documentation/oa.rst. */
+/* The table of Documentation/hardware/oa.rst. */
 static bool model_allows(bool dg2, u32 list, u32 a)
 {
 	if (a % 4)

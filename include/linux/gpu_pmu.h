@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * Provider API of the "gpu" perf PMU. See Documentation/providers.rst.
+ * Provider API of the "gpu" perf PMU. See Documentation/api/providers.rst.
  *
  * A provider allocates a device, adds its units and registers it. The core
  * either reads a unit through its ops, in atomic context, or has increments

@@ -2,7 +2,7 @@
 #ifndef BENCH_H
 #define BENCH_H
 
-#include "../selftests/feed.h"
+#include "../selftests/helpers/feed.h"
 
 /* Prints a figure beside its floor. A @most of zero is no target. Returns whether it is met. */
 bool show_ratio(const char *what, double cost, double floor, double most);

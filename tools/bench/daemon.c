@@ -9,7 +9,7 @@
 #include <string.h>
 #include <time.h>
 
-#include "../selftests/tree.h"
+#include "../selftests/helpers/tree.h"
 #include "bench.h"
 
 #define NR_GPUS		8

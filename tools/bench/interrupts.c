@@ -12,8 +12,8 @@
 #include <sys/resource.h>
 #include <time.h>
 
-#include "../selftests/oa.h"
-#include "../selftests/ring.h"
+#include "../selftests/helpers/oa.h"
+#include "../selftests/helpers/ring.h"
 #include "bench.h"
 
 #define MAX_INSTRUCTIONS	20000000

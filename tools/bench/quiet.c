@@ -4,7 +4,7 @@
  */
 #include <stdio.h>
 
-#include "../selftests/quiet.h"
+#include "../selftests/helpers/quiet.h"
 #include "bench.h"
 
 #define READS 1000

@@ -7,8 +7,8 @@
 #include <stdio.h>
 #include <sys/prctl.h>
 
-#include "../selftests/oa.h"
-#include "../selftests/ring.h"
+#include "../selftests/helpers/oa.h"
+#include "../selftests/helpers/ring.h"
 #include "bench.h"
 
 #define GROUP		128

@@ -5,8 +5,8 @@
 #include <fcntl.h>
 #include <stdio.h>
 
-#include "../selftests/oa.h"
-#include "../selftests/ring.h"
+#include "../selftests/helpers/oa.h"
+#include "../selftests/helpers/ring.h"
 #include "bench.h"
 
 #define FLOORS		"/sys/kernel/debug/gpu_pmu_floors/"

@@ -4,8 +4,8 @@
  */
 #include <stdio.h>
 
-#include "../selftests/oa.h"
-#include "../selftests/ring.h"
+#include "../selftests/helpers/oa.h"
+#include "../selftests/helpers/ring.h"
 #include "bench.h"
 
 #define SAMPLE_HZ	10000

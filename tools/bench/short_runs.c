@@ -10,7 +10,7 @@
 #include <string.h>
 #include <sys/prctl.h>
 
-#include "../selftests/tree.h"
+#include "../selftests/helpers/tree.h"
 #include "bench.h"
 
 #define SENSOR		"hwmon/hwmon0/energy1_input"

@@ -7,7 +7,9 @@
 #include <stdint.h>
 #include <time.h>
 
+#ifndef ARRAY_SIZE
 #define ARRAY_SIZE(array)	(sizeof(array) / sizeof((array)[0]))
+#endif
 
 #define NS_PER_MS		1000000ULL
 #define NS_PER_SECOND		1000000000ULL

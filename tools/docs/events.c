@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Prints Documentation/events.rst, from the catalog.
+ * Prints Documentation/tools/events.rst, from the catalog.
  */
 #include <linux/gpu_pmu.h>
 #include <stdio.h>
@@ -29,9 +29,11 @@ static const struct unit {
 		":ref:`gaps`."
 	},
 	[GPU_PMU_UNIT_XGMI] = { "xgmi", "link", "AMD's links between GPUs." },
-	[GPU_PMU_UNIT_OA] = { "oa", NULL, "Intel's Observation Architecture: see :doc:`oa`." },
-	[GPU_PMU_UNIT_AIC] = { "aic", "core", "Ascend's cube cores: see :doc:`aicore`." },
-	[GPU_PMU_UNIT_AIV] = { "aiv", "core", "Ascend's vector cores: see :doc:`aicore`." },
+	[GPU_PMU_UNIT_OA] = { "oa", NULL,
+		"Intel's Observation Architecture: see :doc:`/hardware/oa`." },
+	[GPU_PMU_UNIT_AIC] = { "aic", "core", "Ascend's cube cores: see :doc:`/hardware/aicore`." },
+	[GPU_PMU_UNIT_AIV] = { "aiv", "core",
+		"Ascend's vector cores: see :doc:`/hardware/aicore`." },
 };
 
 static void print_rule(void)
@@ -74,8 +76,9 @@ int main(void)
 	puts(".. Do not edit: \"make events-page\" writes this from include/gpu_pmu_catalog.h.\n\n"
 	     "======\nEvents\n======\n\n"
 	     "A name means the same on every GPU, and its numbers never change. perf lists only\n"
-	     "the events that some present device has: :doc:`gpus` says which those are. A\n"
-	     "driver may bring more (:doc:`providers`).\n\n"
+	     "the events that some present device has: :doc:`/hardware/gpus` says "
+	       "which those are. A\n"
+	     "driver may bring more (:doc:`/api/providers`).\n\n"
 	     "perf scales a count to the measure below; ``read()`` does not. Totals are 64 bits\n"
 	     "wide, whatever the hardware's width. ``/sys/class/gpu_pmu/devN/events/<name>``\n"
 	     "reads ``exact``, or ``sampled`` if that device's count is an estimate.");

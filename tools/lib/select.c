@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
  * Which GPUs a selector stands for. These are the kernel's rules, as in
- * Documentation/perf.rst: the kernel gives only an errno, and not the GPUs.
+ * Documentation/tools/perf.rst: the kernel gives only an errno, and not the GPUs.
  */
 #include <stdio.h>
 

@@ -2,9 +2,9 @@
 # SPDX-License-Identifier: GPL-2.0-only
 #
 # In the VM: prints the screen of "gpupmu top" on eight simulated GPUs, one of whose
-# links slows down. Documentation/top.rst has the whole command.
+# links slows down. Documentation/tools/top.rst has the whole command.
 
-# shellcheck source=tools/selftests/top.sh
+# shellcheck source=tools/selftests/helpers/top.sh
 . "$(dirname "$0")/top.sh"
 
 # load GPU BUSY_PERCENT LINK_MB: with GPU 5's link 3 at $slow MB/s, if that is set

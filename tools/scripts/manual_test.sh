@@ -7,7 +7,7 @@
 . "$scripts/ktap.sh"
 
 cd "$top"
-manual=(*.md Documentation/*.rst)
+manual=(*.md Documentation/*.rst Documentation/*/*.rst)
 pages='' unused=''
 
 # load vm|host|no
@@ -28,7 +28,7 @@ none()
 stale_events()
 {
 	make build/events-page >/dev/null || return
-	build/events-page | diff Documentation/events.rst - || echo 'run "make events-page"'
+	build/events-page | diff Documentation/tools/events.rst - || echo 'run "make events-page"'
 }
 
 # In a directory of their own, which looks like the top of the tree.
@@ -70,8 +70,8 @@ unlisted_pages()
 {
 	local page
 
-	for page in Documentation/*.rst; do
-		[[ $page == */index.rst ]] || grep -qF "($page)" README.md || echo "$page"
+	for page in Documentation/*/*.rst; do
+		grep -qF "($page)" README.md || echo "$page"
 	done
 }
 
@@ -90,7 +90,7 @@ unexplained_gaps()
 	local cause
 
 	grep -ohP '"unavailable: \K[^"]+' driver/core/count/log.c | while read -r cause; do
-		grep -qF "$cause" Documentation/troubleshooting.rst || echo "$cause"
+		grep -qF "$cause" Documentation/admin-guide/troubleshooting.rst || echo "$cause"
 	done
 }
 

@@ -12,29 +12,22 @@ kselftest := $(linux)/tools/testing/selftests
 
 # The harness is not written for -Wextra: -isystem keeps its warnings out.
 CFLAGS += -O2 -g -Wall -pthread -I$(top)/include/uapi -isystem $(kselftest)
-CFLAGS += -I$(top)/include -I$(top)/tools/common -I$(top)/tools/lib/include -I$(top)/tools/lib
+CFLAGS += -Ihelpers -I$(top)/include -I$(top)/tools/common -I$(top)/tools/lib/include -I$(top)/tools/lib
 CFLAGS += $(if $(filter 1,$(WERROR)),-Werror)
 
-# NVIDIA's header, if there is one, for nvml_abi_test.
-nvml_dirs := $(NVML_INCLUDE) $(foreach dir,$(CONDA_PREFIX) $(CUDA_HOME) /usr/local/cuda /opt/cuda \
-	/usr,$(dir)/include $(dir)/targets/*/include)
-nvml_h := $(abspath $(firstword $(wildcard $(nvml_dirs:=/nvml.h))))
-CFLAGS += $(if $(nvml_h),-DNVML_H='"$(nvml_h)"')
-
-TEST_GEN_PROGS := $(basename $(wildcard *_test.c))
-TEST_PROGS := $(wildcard *_test.sh)
-TEST_FILES := $(filter-out $(TEST_PROGS),$(wildcard *.sh))
-LOCAL_HDRS := $(wildcard *.h $(top)/include/uapi/linux/*.h) $(OUTPUT)/.command
-# Some tests include parts of the daemon.
-LOCAL_HDRS += $(wildcard $(top)/tools/lib/hw/*.[ch])
-LOCAL_HDRS += ../lib/hw/nvidia/nvml_abi.h $(wildcard ../lib/include/*.h ../common/*.h) ../common/names.c
-LOCAL_HDRS += $(top)/include/gpu_pmu_catalog.h
-LOCAL_HDRS += ../gpupmu/top/model.c ../gpupmu/top/model.h
-LOCAL_HDRS += $(wildcard $(top)/tools/lib/hw/amdgpu/table.[ch])
-LOCAL_HDRS += $(wildcard ../gpupmu/metrics/*.h) ../gpupmu/expr.h
-LOCAL_HDRS += stress/stress.h
+# The suites are built into one flat directory, so no two of their files may share a name.
+suites := kernel daemon library cli
+vpath %.c $(suites)
+TEST_GEN_PROGS := $(basename $(notdir $(wildcard $(suites:=/*_test.c))))
+scripts := $(wildcard $(suites:=/*_test.sh))
+LOCAL_HDRS := $(wildcard */*.h */*/*.h $(top)/include/*.h $(top)/include/uapi/linux/*.h)
+LOCAL_HDRS += $(wildcard ../lib/include/*.h ../common/*.h) $(OUTPUT)/.command
+# Some tests include parts of the sources.
+LOCAL_HDRS += $(wildcard ../lib/hw/*.h ../lib/hw/*/*.h ../lib/hw/amdgpu/table.c)
+built_scripts := $(addprefix $(OUTPUT)/,$(notdir $(scripts)))
+TEST_CUSTOM_PROGS := $(built_scripts)
 objects := $(OUTPUT).objects
-helpers := $(filter-out %_test.c,$(wildcard *.c))
+helpers := $(wildcard helpers/*.c)
 
 include $(kselftest)/lib.mk
 
@@ -49,25 +42,17 @@ sample := $(top)/build/samples/region
 $(filter $(OUTPUT)/library_%,$(TEST_GEN_PROGS)): $(library)
 $(OUTPUT)/library_%: private LDFLAGS += -Wl,-rpath,'$$ORIGIN'
 
-metric_tests := $(addprefix $(OUTPUT)/,formula_test metrics_test planner_test)
-$(metric_tests): $(wildcard ../gpupmu/metrics/*.c) ../gpupmu/expr.c ../common/util.c
-$(metric_tests): private CFLAGS += -I$(top)/include -I$(top)/tools/gpupmu
-$(metric_tests): private LDLIBS += -lexpat -lm
-
-$(OUTPUT)/stress_test: $(wildcard stress/*.c)
+$(OUTPUT)/stress_test: $(wildcard kernel/stress/*.c)
 
 all: $(OUTPUT)/nvml/libnvidia-ml.so.1
-$(OUTPUT)/nvml/libnvidia-ml.so.1: nvml/fake.c $(LOCAL_HDRS)
+$(OUTPUT)/nvml/libnvidia-ml.so.1: $(wildcard nvml/*.c) $(LOCAL_HDRS)
 	@mkdir -p $(@D)
-	$(Q)$(LINK.c) -shared -fPIC -o $@ $<
+	$(Q)$(LINK.c) -shared -fPIC -o $@ $(wildcard nvml/*.c) -lm
 
-all: $(OUTPUT)/steady_feed
-$(OUTPUT)/steady_feed: steady/feed.c $(LOCAL_HDRS)
-	$(Q)$(LINK.c) -o $@ $<
-
-all: $(OUTPUT)/in_query
-$(OUTPUT)/in_query: query/region.c $(library) $(LOCAL_HDRS)
-	$(Q)$(LINK.c) -I$(top)/tools/lib -Wl,-rpath,'$$ORIGIN' -o $@ $< $(library)
+programs := $(patsubst programs/%.c,$(OUTPUT)/%,$(wildcard programs/*.c))
+all: $(programs)
+$(programs): $(OUTPUT)/%: programs/%.c $(library) $(LOCAL_HDRS)
+	$(Q)$(LINK.c) -Wl,-rpath,'$$ORIGIN',--as-needed -o $@ $< $(library) -lm
 
 # What the manual shows. The commands are taken anew each time, as a page may have gone.
 all: $(OUTPUT)/count $(OUTPUT)/reports docs
@@ -77,7 +62,7 @@ $(OUTPUT)/count $(OUTPUT)/reports: $(OUTPUT)/%: $(top)/samples/%.c $(LOCAL_HDRS)
 docs:
 	@mkdir -p $(OUTPUT)/docs
 	$(Q)ln -sfrT $(top)/Documentation/ABI/testing $(OUTPUT)/docs/ABI
-	$(Q)../docs/commands vm ../docs/exceptions $(top)/*.md $(top)/Documentation/*.rst \
+	$(Q)../docs/commands vm ../docs/exceptions $(top)/*.md $(top)/Documentation/*/*.rst \
 		>$(OUTPUT)/docs/commands
 
 # Changes with the flags or the list of helpers, which timestamps do not show.
@@ -87,8 +72,8 @@ $(OUTPUT)/.command: FORCE
 
 # OUTPUT holds all that run.sh needs and no test that is gone, so that it can be
 # copied to another machine.
-linked := $(TEST_PROGS) $(TEST_FILES) settings ../scripts/count-ktap $(library) $(sample)
-stale := $(filter-out $(TEST_GEN_PROGS) $(addprefix $(OUTPUT)/,$(TEST_PROGS)), \
+linked := $(scripts) $(wildcard helpers/*.sh) run.sh settings ../scripts/count-ktap $(library) $(sample)
+stale := $(filter-out $(TEST_GEN_PROGS) $(built_scripts), \
 	$(wildcard $(OUTPUT)/*_test $(OUTPUT)/*_test.sh))
 all: links
 # After the docs, whose link is replaced through a temporary name that find would trip over.

@@ -6,7 +6,7 @@
 # The guest's half of system_test.sh, on a system that has just booted with gpu_pmu installed.
 # Each case goes on from where the one before it ended.
 
-# shellcheck source=tools/selftests/lib.sh
+# shellcheck source=tools/selftests/helpers/lib.sh
 . ./lib.sh
 # shellcheck disable=SC1091
 . ./way.sh

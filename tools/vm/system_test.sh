@@ -47,7 +47,7 @@ prepare_root()
 		>"$root/root/bin/uname"
 	chmod +x "$root/root/bin/uname"
 	cp -a "$tmp/origin" "$root/root"
-	cp "$top/tools/selftests/lib.sh" "$top/tools/vm/installed.sh" "$root/root"
+	cp "$top/tools/selftests/helpers/lib.sh" "$top/tools/vm/installed.sh" "$root/root"
 }
 
 # DKMS makes a key at its first use, and keeps it for all modules.

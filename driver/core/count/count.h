@@ -3,7 +3,7 @@
  * The counting layer, the lowest of the core's three. It keeps a 64-bit total for each
  * counter, and the time that each has missed. It knows nothing of perf or sysfs.
  *
- * Documentation/architecture.rst has a glossary, the states of a counter and the lock
+ * Documentation/internals/architecture.rst has a glossary, the states of a counter and the lock
  * order. The count lock guards each field below that changes and names no other lock.
  */
 #ifndef _GPU_PMU_COUNT_H

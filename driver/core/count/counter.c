@@ -4,7 +4,8 @@
  *
  * A counter is active while an event runs on it. An active counter holds a slot of its unit's
  * pool even while the device is away, and is connected to the hardware whenever the device can
- * be reached. Documentation/architecture.rst has a diagram. All of this runs under the count lock.
+ * be reached. Documentation/internals/architecture.rst has a diagram. All of this runs under the
+ * count lock.
  */
 #include "count.h"
 

@@ -19,7 +19,8 @@
 
 /*
  * Limits on all open events together: their number, and their weight, which is the sum of the
- * links, cores and other counters that each selects, plus what Documentation/limits.rst adds.
+ * links, cores and other counters that each selects, plus what
+ * Documentation/admin-guide/limits.rst adds.
  * Callers without CAP_PERFMON get only up to half.
  */
 #define GPU_PMU_MAX_OPEN_EVENTS		8192
@@ -282,7 +283,7 @@ enum gpu_pmu_aicore_event {
 #define GPU_PMU_MAX_INCREMENT		0x00ffffffffffffffULL
 
 /*
- * Streams: see Documentation/syscall.rst. The raw data of each sample is one
+ * Streams: see Documentation/api/syscall.rst. The raw data of each sample is one
  * batch: this header, and then its reports.
  */
 #define GPU_PMU_BATCH_VERSION		1
@@ -419,7 +420,7 @@ struct gpu_pmu_mark {
 #define GPU_PMU_IOC_MARK		_IOW('g', 0x82, struct gpu_pmu_mark)
 
 /*
- * The feed: see Documentation/feed.rst. Each write() or read() moves one whole
+ * The feed: see Documentation/api/feed.rst. Each write() or read() moves one whole
  * message. Reserved fields and unknown flags must be zero when written.
  */
 #define GPU_PMU_FEED_PATH		"/dev/gpu_pmu_feed"

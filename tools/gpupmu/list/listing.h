@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * A listing is the object that "gpupmu list --json" prints. The text is made from
- * it, so the two always agree. Documentation/list.rst has its keys.
+ * it, so the two always agree. Documentation/tools/list.rst has its keys.
  */
 #ifndef GPUPMU_LIST_LISTING_H
 #define GPUPMU_LIST_LISTING_H

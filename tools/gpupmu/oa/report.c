@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /*
- * The two layouts of an OA report: see Documentation/syscall.rst.
+ * The two layouts of an OA report: see Documentation/api/syscall.rst.
  */
 #include <linux/gpu_pmu.h>
 

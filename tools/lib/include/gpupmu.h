@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * libgpupmu: the counters of the "gpu" perf PMU, for programs.
- * See Documentation/library.rst.
+ * See Documentation/api/library.rst.
  *
  * A function that returns int gives a negative errno on failure, and leaves the
  * cause, with its fix, for gpupmu_error(). The library prints nothing and keeps no

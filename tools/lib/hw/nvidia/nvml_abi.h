@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * The part of NVML's ABI that is used, so that building needs nothing of NVIDIA's.
- * tools/selftests/nvml_abi_test.c compares it with nvml.h.
+ * tools/tests/hw/nvml_abi_test.c compares it with nvml.h.
  */
 #ifndef GPUPMU_NVML_ABI_H
 #define GPUPMU_NVML_ABI_H

@@ -1,0 +1,34 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0-only
+#
+# Stock perf on an NVIDIA GPU that is made up by nvml/fake.c.
+
+# shellcheck source=tools/selftests/helpers/gpus.sh
+. "$(dirname "$0")/gpus.sh"
+
+energy_and_links_from_a_fake_library()
+{
+	need_perf
+	gpu=$tmp/gpus/0000:3b:00.0
+	mkdir -p "$gpu" "$tmp/after"
+	echo 590.44.01 >"$tmp/driver"
+	echo 5 >"$gpu/pcie_generation"
+	echo 16 >"$gpu/pcie_width"
+	echo 2 >"$gpu/field.91.0"
+	for field in 83.0 138.0 138.1 197.0; do
+		echo 1000 >"$gpu/field.$field"
+	done
+	echo 43500 >"$tmp/after/field.83.0"
+	echo 1001 >"$tmp/after/field.138.0"
+	echo 1004 >"$tmp/after/field.138.1"
+
+	export FAKE_NVML="$tmp" LD_LIBRARY_PATH="$here/nvml"
+	start_daemon '3b:00.0: dev' --simulated --sysfs "$tmp" --interval 1000
+
+	# A third of the 67 ms in which this link can wrap its byte counter.
+	expect 22 "$(cat /sys/class/gpu_pmu/dev*/poll_interval_ms)"
+	expect "42.50 5120 4096" "$(counts gpu/energy/,gpu/link_bytes_tx/,gpu/link_bytes_tx,link1/ \
+		sh -c "mv $tmp/after/* $gpu && $flush")"
+}
+
+run_cases energy_and_links_from_a_fake_library

@@ -1,0 +1,125 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Daemons, each a process on the feed, and the signals that they get.
+ */
+#include <signal.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#include "feed.h"
+#include "stress.h"
+
+#define INTERVAL_MS 100
+
+static pid_t pids[NR_TARGETS];
+static bool stopped;
+
+static void __attribute__((noreturn)) serve(enum target target)
+{
+	union description desc;
+	struct feed feed;
+
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	describe_default(&desc);
+	desc.msg.interval_ms = INTERVAL_MS;
+	snprintf(desc.msg.bus_id, sizeof(desc.msg.bus_id), "test:stress%d", target);
+	feed = feed_add(&desc);
+	masks[target] = feed.mask;
+
+	for (;;) {
+		if (feed.active)
+			feed_push(&feed, (int)below(NR_COUNTERS), below(1000000));
+		if (feed_pending(&feed, feed.active ? INTERVAL_MS : -1))
+			feed_take(&feed);
+	}
+}
+
+static void spawn(enum target target)
+{
+	pids[target] = fork();
+	if (pids[target] < 0)
+		die("fork: %m");
+	if (!pids[target])
+		serve(target);
+}
+
+static void reap(enum target target)
+{
+	int status;
+
+	if (kill(pids[target], SIGKILL) || waitpid(pids[target], &status, 0) < 0 ||
+	    !WIFSIGNALED(status) || WTERMSIG(status) != SIGKILL)
+		die("a daemon ended by itself");
+	pids[target] = 0;
+	stopped &= target != FED_STOPPED;
+}
+
+static enum outcome start_daemon(void)
+{
+	enum target target = FED_KILLED + below(2);
+
+	if (pids[target])
+		return IDLE;
+	spawn(target);
+	return DONE;
+}
+
+static enum outcome kill_daemon(void)
+{
+	enum target target = FED_KILLED + below(2);
+
+	if (!pids[target])
+		return IDLE;
+	reap(target);
+	return DONE;
+}
+
+static enum outcome set_stopped(bool stop)
+{
+	if (!pids[FED_STOPPED] || stopped == stop)
+		return IDLE;
+	if (kill(pids[FED_STOPPED], stop ? SIGSTOP : SIGCONT))
+		die("signalling a daemon: %m");
+	stopped = stop;
+
+	/* At times for so long that the kernel calls it a stall, or that an open gives up. */
+	if (stop && one_in(2))
+		usleep(one_in(4) ? 2500000 : 500000);
+	return DONE;
+}
+
+static enum outcome stop_daemon(void)
+{
+	return set_stopped(true);
+}
+
+static enum outcome continue_daemon(void)
+{
+	return set_stopped(false);
+}
+
+static void begin(void)
+{
+	spawn(FED_KILLED);
+	spawn(FED_STOPPED);
+	WAIT_UNTIL(masks[FED_KILLED] && masks[FED_STOPPED]);
+}
+
+static void end(void)
+{
+	for (enum target target = FED_KILLED; target <= FED_STOPPED; target++)
+		if (pids[target])
+			reap(target);
+}
+
+static const struct op ops[] = {
+	{ "start a daemon", 12, start_daemon },
+	{ "kill a daemon", 3, kill_daemon },
+	{ "stop a daemon", 2, stop_daemon },
+	{ "continue a daemon", 4, continue_daemon },
+};
+
+const struct actor daemon_actor = {
+	.ops = ops, .nr_ops = COUNT_OF(ops), .pace = 1200, .begin = begin, .end = end,
+};

@@ -1,0 +1,47 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0-only
+#
+# The library's sample program.
+
+# shellcheck source=tools/selftests/helpers/gpus.sh
+. "$(dirname "$0")/gpus.sh"
+
+export LD_LIBRARY_PATH="$here"
+
+# region EVENT COUNT FILE TEXT: it counts so many, if TEXT is written inside its region
+region()
+{
+	: >"$tmp/out"
+	# shellcheck disable=SC2094
+	{
+		wait_until grep -q counting "$tmp/out" >&2
+		echo "$4" >"$3"
+	} | "$here/region" "$1" >"$tmp/out" 2>&1 || true
+	expect_in "$tmp/out" "^$2 in ([1-9][0-9]*) of \\1 ns; gaps: 0 ns$"
+	expect 2 "$(wc -l <"$tmp/out")"
+}
+
+counts_its_region()
+{
+	add_gpu a 'vega20 910b'
+	echo '0 1 xgmi_beats_tx 99' >"$gpu/inject"
+	region xgmi_beats_tx 1234 "$gpu/inject" '0 1 xgmi_beats_tx 1234'
+	region unit=aic,event=0x302,raw,core1 56 "$gpu/inject" '0 1 aic_e770 56'
+}
+
+says_only_the_error()
+{
+	add_gpu a vega20
+	expect_failure 1 'no GPU here has busy' "$here/region"
+	expect 1 "$(wc -l <"$tmp/failure")"
+}
+
+counts_a_providers_own_event()
+{
+	modprobe gpu_pmu_test 2>/dev/null || skip "needs modprobe to find gpu_pmu_test"
+	trap 'rmmod gpu_pmu_test' EXIT
+	region Test_Widgets,core1 42 /sys/module/gpu_pmu_test/parameters/widgets 21
+	region unit=widget,event=7,core0 9 /sys/module/gpu_pmu_test/parameters/widgets 30
+}
+
+run_cases counts_its_region says_only_the_error counts_a_providers_own_event

@@ -1,0 +1,130 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Our account of NVML's ABI against NVIDIA's header, if the build found one.
+ */
+#include <kselftest_harness.h>
+#include <stddef.h>
+
+#include "hw/nvidia/nvml_abi.h"
+
+#ifdef NVML_H
+#include NVML_H
+#endif
+
+/* The last of the fields to have come, in CUDA 12.9. */
+#ifdef NVML_FI_DEV_CLOCKS_EVENT_REASON_HW_POWER_BRAKE_SLOWDOWN
+
+/* A member's offset and size as one number. */
+#define PLACE(type, ...) (offsetof(type, __VA_ARGS__) << 16 | sizeof(((type *)0)->__VA_ARGS__))
+#define SAME(ours, member, theirs, their_member) \
+	EXPECT_EQ(PLACE(theirs, their_member), PLACE(struct ours, member))
+
+TEST(layouts)
+{
+	EXPECT_EQ(sizeof(nvmlReturn_t), sizeof(int));
+	EXPECT_EQ(sizeof(nvmlDevice_t), sizeof(void *));
+
+	EXPECT_EQ(sizeof(nvmlFieldValue_t), sizeof(struct nv_field));
+	SAME(nv_field, id, nvmlFieldValue_t, fieldId);
+	SAME(nv_field, scope, nvmlFieldValue_t, scopeId);
+	SAME(nv_field, type, nvmlFieldValue_t, valueType);
+	SAME(nv_field, status, nvmlFieldValue_t, nvmlReturn);
+	SAME(nv_field, u64, nvmlFieldValue_t, value);
+
+	EXPECT_EQ(sizeof(nvmlPciInfo_t), sizeof(struct nv_pci));
+	SAME(nv_pci, domain, nvmlPciInfo_t, domain);
+	SAME(nv_pci, bus, nvmlPciInfo_t, bus);
+	SAME(nv_pci, device, nvmlPciInfo_t, device);
+
+	EXPECT_EQ(sizeof(nvmlUtilization_t), sizeof(struct nv_utilization));
+	SAME(nv_utilization, gpu, nvmlUtilization_t, gpu);
+	SAME(nv_utilization, memory, nvmlUtilization_t, memory);
+
+	EXPECT_EQ(sizeof(nvmlGpmSupport_t), sizeof(struct nv_gpm_support));
+	SAME(nv_gpm_support, version, nvmlGpmSupport_t, version);
+	SAME(nv_gpm_support, supported, nvmlGpmSupport_t, isSupportedDevice);
+
+	EXPECT_EQ(sizeof(nvmlGpmMetric_t), sizeof(struct nv_metric));
+	SAME(nv_metric, id, nvmlGpmMetric_t, metricId);
+	SAME(nv_metric, status, nvmlGpmMetric_t, nvmlReturn);
+	SAME(nv_metric, value, nvmlGpmMetric_t, value);
+
+	EXPECT_LE(sizeof(nvmlGpmMetricsGet_t), sizeof(struct nv_metrics));
+	SAME(nv_metrics, version, nvmlGpmMetricsGet_t, version);
+	SAME(nv_metrics, nr, nvmlGpmMetricsGet_t, numMetrics);
+	SAME(nv_metrics, from, nvmlGpmMetricsGet_t, sample1);
+	SAME(nv_metrics, to, nvmlGpmMetricsGet_t, sample2);
+	SAME(nv_metrics, metrics[0], nvmlGpmMetricsGet_t, metrics[0]);
+}
+
+#define PAIR(ours, theirs)	{ #ours, NV_##ours, NVML_##theirs }
+
+TEST(constants)
+{
+	static const struct {
+		const char *name;
+		int ours;
+		int theirs;
+	} pairs[] = {
+		PAIR(STRING_SIZE, DEVICE_NAME_V2_BUFFER_SIZE),
+		PAIR(STRING_SIZE, DEVICE_UUID_V2_BUFFER_SIZE),
+		PAIR(GPM_VERSION, GPM_SUPPORT_VERSION),
+		PAIR(GPM_VERSION, GPM_METRICS_GET_VERSION),
+		PAIR(SUCCESS, SUCCESS),
+		PAIR(UNINITIALIZED, ERROR_UNINITIALIZED),
+		PAIR(INVALID_ARGUMENT, ERROR_INVALID_ARGUMENT),
+		PAIR(NOT_SUPPORTED, ERROR_NOT_SUPPORTED),
+		PAIR(NO_PERMISSION, ERROR_NO_PERMISSION),
+		PAIR(NOT_FOUND, ERROR_NOT_FOUND),
+		PAIR(DRIVER_NOT_LOADED, ERROR_DRIVER_NOT_LOADED),
+		PAIR(GPU_IS_LOST, ERROR_GPU_IS_LOST),
+		PAIR(RESET_REQUIRED, ERROR_RESET_REQUIRED),
+		PAIR(VERSION_MISMATCH, ERROR_LIB_RM_VERSION_MISMATCH),
+		PAIR(UNKNOWN, ERROR_UNKNOWN),
+		PAIR(DOUBLE, VALUE_TYPE_DOUBLE),
+		PAIR(U32, VALUE_TYPE_UNSIGNED_INT),
+		PAIR(ULONG, VALUE_TYPE_UNSIGNED_LONG),
+		PAIR(U64, VALUE_TYPE_UNSIGNED_LONG_LONG),
+		PAIR(S64, VALUE_TYPE_SIGNED_LONG_LONG),
+		PAIR(S32, VALUE_TYPE_SIGNED_INT),
+		PAIR(U16, VALUE_TYPE_UNSIGNED_SHORT),
+		PAIR(THROTTLED_POWER, FI_DEV_PERF_POLICY_POWER),
+		PAIR(THROTTLED_THERMAL, FI_DEV_PERF_POLICY_THERMAL),
+		PAIR(THROTTLED_SYNC, FI_DEV_PERF_POLICY_SYNC_BOOST),
+		PAIR(ENERGY, FI_DEV_TOTAL_ENERGY_CONSUMPTION),
+		PAIR(LINK_COUNT, FI_DEV_NVLINK_LINK_COUNT),
+		PAIR(PCIE_REPLAYS, FI_DEV_PCIE_REPLAY_COUNTER),
+		PAIR(PCIE_ROLLOVERS, FI_DEV_PCIE_REPLAY_ROLLOVER_COUNTER),
+		PAIR(LINK_KIB_TX, FI_DEV_NVLINK_THROUGHPUT_DATA_TX),
+		PAIR(LINK_KIB_RX, FI_DEV_NVLINK_THROUGHPUT_DATA_RX),
+		PAIR(PCIE_RECOVERIES, FI_DEV_PCIE_L0_TO_RECOVERY_COUNTER),
+		PAIR(PCIE_NAKS_RX, FI_DEV_PCIE_COUNT_NAKS_RECEIVED),
+		PAIR(PCIE_NAKS_TX, FI_DEV_PCIE_COUNT_NAKS_SENT),
+		PAIR(PCIE_BYTES_TX, FI_DEV_PCIE_COUNT_TX_BYTES),
+		PAIR(PCIE_BYTES_RX, FI_DEV_PCIE_COUNT_RX_BYTES),
+#if NVML_FI_PWR_SMOOTHING_ENABLED == 251
+		PAIR(POWER_BRAKE, FI_DEV_CLOCKS_EVENT_REASON_HW_POWER_BRAKE_SLOWDOWN),
+#else
+		PAIR(POWER_BRAKE_OLD, FI_DEV_CLOCKS_EVENT_REASON_HW_POWER_BRAKE_SLOWDOWN),
+#endif
+		PAIR(GPM_SM, GPM_METRIC_SM_UTIL),
+		PAIR(GPM_TENSOR, GPM_METRIC_ANY_TENSOR_UTIL),
+		PAIR(GPM_DRAM, GPM_METRIC_DRAM_BW_UTIL),
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(pairs); i++) {
+		EXPECT_EQ(pairs[i].theirs, pairs[i].ours)
+			TH_LOG("NV_%s", pairs[i].name);
+	}
+}
+
+#else
+
+TEST(layouts_and_constants)
+{
+	SKIP(return, "needs nvml.h of CUDA 12.9 or later: build with NVML_INCLUDE=DIR");
+}
+
+#endif
+
+TEST_HARNESS_MAIN

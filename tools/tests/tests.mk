@@ -1,0 +1,64 @@
+# SPDX-License-Identifier: GPL-2.0-only
+#
+# "make check": the tests that need no kernel. Included by the top Makefile.
+
+# Asked for once, and only by a rule that needs it: the first time, it is a download.
+harness = $(eval harness := $(shell tools/scripts/kernel-source)/tools/testing/selftests)$(harness)
+# The harness is not written for -Wextra: -isystem keeps its warnings out.
+test_flags = -isystem $(harness) -Itools/selftests/helpers -Itools/tests/helpers \
+	-Wno-unused-parameter -Wno-missing-field-initializers
+
+test_sources := $(wildcard tools/tests/*/*_test.c)
+program_sources := $(wildcard tools/tests/programs/*.c)
+helper_sources := $(wildcard tools/tests/helpers/*.c tools/selftests/helpers/*.c)
+fake_nvml_sources := $(wildcard tools/selftests/nvml/*.c)
+
+object_of = $(patsubst %.c,build/obj/%.o,$1)
+program_of = $(addprefix build/tests/,$(basename $(notdir $1)))
+
+test_objs := $(call object_of,$(test_sources) $(program_sources) $(helper_sources))
+fake_nvml_objs := $(call object_of,$(fake_nvml_sources))
+$(test_objs): private object_flags = $(test_flags)
+$(fake_nvml_objs): private object_flags := -fPIC -Wno-unused-parameter
+-include $(test_objs:.o=.d) $(fake_nvml_objs:.o=.d)
+
+# NVIDIA's header, if there is one, for nvml_abi_test.
+nvml_dirs := $(NVML_INCLUDE) $(foreach dir,$(CONDA_PREFIX) $(CUDA_HOME) /usr/local/cuda /opt/cuda \
+	/usr,$(dir)/include $(dir)/targets/*/include)
+nvml_h := $(abspath $(firstword $(wildcard $(nvml_dirs:=/nvml.h))))
+nvml_abi_obj := $(call object_of,$(filter %/nvml_abi_test.c,$(test_sources)))
+$(nvml_abi_obj): private object_flags += $(if $(nvml_h),-DNVML_H='"$(nvml_h)"')
+$(nvml_abi_obj): build/obj/nvml_h
+build/obj/nvml_h: FORCE
+	@mkdir -p $(@D)
+	@echo '$(nvml_h)' | cmp -s - $@ || echo '$(nvml_h)' >$@
+
+# A test takes from these archives only what it calls. They are thin, as file names repeat.
+build/obj/product.a: $(lib_objs) $(filter-out %/gpupmu/main.o,$(cli_objs))
+build/obj/helpers.a: $(call object_of,$(helper_sources))
+build/obj/product.a build/obj/helpers.a: build/obj/command
+	$(msg) AR $@
+	@rm -f $@
+	$(Q)$(AR) rcsTP $@ $(filter %.o,$^)
+
+test_programs := $(call program_of,$(test_sources) $(program_sources))
+$(foreach source,$(test_sources) $(program_sources), \
+	$(eval $(call program_of,$(source)): $(call object_of,$(source))))
+$(test_programs): build/obj/helpers.a build/obj/product.a
+	$(msg) LD $@
+	@mkdir -p $(@D)
+	$(Q)$(cli_cc) $(LDFLAGS) -o $@ $(filter %.o,$^) $(filter %.a,$^) $(cli_libs) $(LDLIBS)
+
+build/tests/nvml/libnvidia-ml.so.1: $(fake_nvml_objs)
+	$(msg) LD $@
+	@mkdir -p $(@D)
+	$(Q)$(cli_cc) $(LDFLAGS) -shared -o $@ $^ -lm
+
+# With TESTS, only the C tests that it names.
+tests: tools build/tests/nvml/libnvidia-ml.so.1 $(call program_of,$(program_sources)) \
+	$(filter $(if $(TESTS),$(addprefix build/tests/,$(TESTS)),%),$(test_programs))
+
+check:
+	$(Q)tools/tests/run
+
+.PHONY: check tests
