@@ -27,6 +27,12 @@ void set_error(struct error *error, const char *fmt, ...) __attribute__((format(
 /* All of @text, as decimal or as hexadecimal after 0x. */
 bool parse_number(const char *text, uint64_t max, uint64_t *value);
 
+/*
+ * A time such as "500ms", "1.5 s", "100us" or "1m", in any letter case. A bare number is in
+ * @default_unit_ns. Returns false for anything else, or for a time that does not fit.
+ */
+bool parse_duration(const char *text, uint64_t default_unit_ns, uint64_t *ns);
+
 /* Drops spaces and capitals, whatever the locale. */
 void squeeze(char *text);
 

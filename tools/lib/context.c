@@ -92,6 +92,11 @@ unsigned int gpupmu_gpu_index(const struct gpupmu_gpu *gpu)
 	return gpu->index;
 }
 
+const char *gpupmu_gpu_vendor_index(const struct gpupmu_gpu *gpu)
+{
+	return gpu->vendor_index;
+}
+
 const char *gpupmu_gpu_name(const struct gpupmu_gpu *gpu)
 {
 	return gpu->name;
@@ -220,4 +225,29 @@ bool gpupmu_event_on_tile(const struct gpupmu_event *event, unsigned int tile, u
 	if (instances)
 		*instances = event->instances[place];
 	return true;
+}
+
+enum gpupmu_kind gpupmu_event_kind(const struct gpupmu_event *event)
+{
+	return event->quantity->kind;
+}
+
+enum gpupmu_combination gpupmu_event_combination(const struct gpupmu_event *event)
+{
+	return event->quantity->combination;
+}
+
+const char *gpupmu_event_rate_measure(const struct gpupmu_event *event)
+{
+	return event->quantity->rate_measure;
+}
+
+double gpupmu_event_rate_scale(const struct gpupmu_event *event)
+{
+	return event->quantity->rate_scale;
+}
+
+unsigned int gpupmu_event_refresh_ms(const struct gpupmu_event *event)
+{
+	return event->refresh_ms;
 }

@@ -6,9 +6,9 @@
 #define GPUPMU_INTERNAL_H
 
 #include <errno.h>
-#include <linux/perf_event.h>
 
 #include "gpupmu.h"
+#include "names.h"
 #include "pmu.h"
 
 #define NAME_SIZE	64
@@ -33,20 +33,32 @@ struct gpupmu_unit {
 	char chip[GPU_PMU_CHIP_SIZE];
 };
 
-/* @places is a mask, and @instances is by place. */
+/*
+ * @places is a mask, and @instances is by place. With @has_span the term "span" works on the
+ * event, and with @exact_span the span is by the source's own clock. A @delicate count is an
+ * estimate while it is read more than once a second.
+ */
 struct gpupmu_event {
 	uint64_t config;
 	char name[NAME_SIZE];
 	char measure[NAME_SIZE];
 	const char *description;
+	const struct known_quantity *quantity;
 	double scale;
+	unsigned int refresh_ms;
 	bool sampled;
+	bool has_span;
+	bool exact_span;
+	bool delicate;
 	uint32_t places;
 	uint64_t instances[NR_PLACES];
 };
 
+/* @generation is the backend's, to see a change by; it is never zero. */
 struct gpupmu_gpu {
 	unsigned int index;
+	uint64_t generation;
+	char vendor_index[16];
 	char name[GPU_PMU_ID_SIZE];
 	char bus_id[GPU_PMU_ID_SIZE];
 	char uuid[GPU_PMU_ID_SIZE];
@@ -61,9 +73,28 @@ struct gpupmu_gpu {
 	size_t nr_events;
 };
 
-/* @type is the PMU's. */
+/*
+ * What a counter's event is on its @gpus, copied because sessions outlast scans. The times are the
+ * longest of any of the GPUs. The span's flags hold for all of them, and the others for any.
+ */
+struct meaning {
+	uint64_t config;
+	uint64_t gpus;
+	const struct known_quantity *quantity;
+	double scale;
+	unsigned int refresh_ms;
+	unsigned int interval_ms;
+	bool simulated;
+	bool sampled;
+	bool has_span;
+	bool exact_span;
+	bool delicate;
+};
+
+/* @backend is NULL until one is chosen. @type is the PMU's. */
 struct gpupmu {
 	struct error error;
+	const struct backend *backend;
 	uint64_t type;
 	size_t nr_gpus;
 	struct gpupmu_gpu gpus[GPU_PMU_MAX_DEVICES];
@@ -74,7 +105,12 @@ struct gpupmu {
 #define no_memory(ctx)		refuse(ctx, ENOMEM, "out of memory")
 
 /* scan.c */
+void lib_forget_gpu(struct gpupmu_gpu *gpu);
 void lib_forget_gpus(struct gpupmu *ctx);
+
+/* These two return a bare errno. The second fills in all that the catalog says of an event. */
+int lib_parse_scale(const char *text, double *scale);
+int lib_describe_event(struct gpupmu_event *event, const struct known_event *known);
 
 /* Gives the name of a place's directory. */
 const char *lib_place_name(unsigned int place, char name[NAME_SIZE]);
@@ -86,6 +122,15 @@ static inline int lib_scan_once(struct gpupmu *ctx)
 	return nr < 0 ? nr : 0;
 }
 
+/* The generation of devN at the last scan, or zero if it was not there. */
+static inline uint64_t lib_generation(const struct gpupmu *ctx, unsigned int index)
+{
+	for (size_t i = 0; i < ctx->nr_gpus; i++)
+		if (ctx->gpus[i].index == index)
+			return ctx->gpus[i].generation;
+	return 0;
+}
+
 /* select.c */
 
 /* Gives the mask of the GPUs on which the kernel would count @selector, or says why none. */
@@ -94,16 +139,7 @@ int lib_select(struct gpupmu *ctx, const struct gpupmu_selector *selector, uint6
 /* Gives the name of a selector's event, for a message. */
 const char *lib_event_name(const struct gpupmu *ctx, uint64_t config, char name[2 * NAME_SIZE]);
 
-/* open.c */
-
-/* Completes @attr and opens it, under @leader or -1. Returns the file descriptor. */
-int lib_open(struct gpupmu *ctx, const struct gpupmu_selector *selector,
-	     struct perf_event_attr *attr, int leader);
-
-/* Waits for an update from each of these fed GPUs that is present. */
-int lib_flush(struct gpupmu *ctx, uint64_t gpus);
-
-/* Whether the kernel flushes for this thread: it wakes no daemon for the unprivileged. */
-bool lib_may_flush(void);
+/* For a selector that has passed lib_select(), and names its GPUs. */
+struct meaning lib_meaning(const struct gpupmu *ctx, const struct gpupmu_selector *selector);
 
 #endif

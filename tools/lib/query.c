@@ -71,8 +71,7 @@ int gpupmu_query_begin(struct gpupmu_session *session)
 		gpupmu_session_stop(session);
 
 	/* The wait for stat stays outside the session's own count. */
-	err = groups_zero(ctx, &session->list) ?: groups_zero(ctx, &session->gaps) ?:
-	      call_stat(session) ?: tell_stat(session, QUERY_BEGIN) ?:
+	err = session_zero(session) ?: call_stat(session) ?: tell_stat(session, QUERY_BEGIN) ?:
 	      gpupmu_session_start(session);
 	if (err)
 		hang_up(session);

@@ -1,19 +1,13 @@
 // SPDX-License-Identifier: MIT
 /*
- * Reading /sys/class/gpu_pmu into a context. The static functions return a bare errno.
+ * Scans: choosing a backend, and completing the GPUs that it has found.
  */
-#include <dirent.h>
-#include <fcntl.h>
-#include <limits.h>
 #include <locale.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
-#include "internal.h"
-#include "names.h"
-#include "sysfs.h"
+#include "backend/perf.h"
 
 const char *lib_place_name(unsigned int place, char name[NAME_SIZE])
 {
@@ -21,73 +15,8 @@ const char *lib_place_name(unsigned int place, char name[NAME_SIZE])
 	return place == PLACE_COMMON ? "common" : name;
 }
 
-static int read_number(int dir, const char *name, uint64_t *value)
-{
-	char text[32];
-
-	return sysfs_text(dir, name, text, sizeof(text)) ?:
-	       parse_number(text, UINT64_MAX, value) ? 0 : -EPROTO;
-}
-
-/* Reads the file whose name is in three parts. */
-static int read_joined(int dir, const char *head, const char *name, const char *tail,
-		       char text[NAME_SIZE])
-{
-	char path[PATH_MAX];
-
-	snprintf(path, sizeof(path), "%s%s%s", head, name, tail);
-	return sysfs_text(dir, path, text, NAME_SIZE);
-}
-
-static int optional(int err)
-{
-	return err == -ENOENT ? 0 : err;
-}
-
-typedef int add_fn(struct gpupmu_gpu *gpu, int gpu_dir, const char *name, unsigned int place);
-
-static int add_each(struct gpupmu_gpu *gpu, int gpu_dir, const char *path, add_fn *add,
-		    unsigned int place)
-{
-	struct dirent **entries;
-	int nr = scandirat(gpu_dir, path, &entries, NULL, NULL), err = 0;
-
-	if (nr < 0)
-		return -errno;
-
-	for (int i = 0; i < nr; i++) {
-		if (!err && *entries[i]->d_name != '.')
-			err = add(gpu, gpu_dir, entries[i]->d_name, place);
-		free(entries[i]);
-	}
-	free(entries);
-	return err;
-}
-
-static int add_unit(struct gpupmu_gpu *gpu, int gpu_dir, const char *name, unsigned int place)
-{
-	struct gpupmu_unit *unit = grow(gpu->units, gpu->nr_units, sizeof(*unit));
-	char path[PATH_MAX], buffer[NAME_SIZE];
-	const char *dir = lib_place_name(place, buffer);
-	int err;
-
-	if (!unit)
-		return -ENOMEM;
-	gpu->units = unit;
-	unit += gpu->nr_units++;
-	unit->gpu = gpu->index;
-	unit->place = place;
-	unit->id = known_unit_id(name);
-	snprintf(unit->name, sizeof(unit->name), "%s", name);
-
-	snprintf(path, sizeof(path), "%s/%s/instance_mask", dir, name);
-	err = read_number(gpu_dir, path, &unit->instances);
-	snprintf(path, sizeof(path), "%s/%s/chip", dir, name);
-	return err ?: optional(sysfs_text(gpu_dir, path, unit->chip, sizeof(unit->chip)));
-}
-
 /* The caller's locale may have a decimal comma. */
-static int parse_scale(const char *text, double *scale)
+int lib_parse_scale(const char *text, double *scale)
 {
 	locale_t plain = newlocale(LC_ALL_MASK, "C", NULL);
 
@@ -98,93 +27,27 @@ static int parse_scale(const char *text, double *scale)
 	return 0;
 }
 
-/* Only the PMU's files tell of a provider's own event. */
-static int read_own_meaning(struct gpupmu_event *event)
+int lib_describe_event(struct gpupmu_event *event, const struct known_event *known)
 {
-	const char *dir = PMU_DIR "/events/", *unit;
-	char terms[NAME_SIZE], scale[NAME_SIZE];
-	int err;
-
-	err = read_joined(AT_FDCWD, dir, event->name, "", terms) ?:
-	      optional(read_joined(AT_FDCWD, dir, event->name, ".unit", event->measure)) ?:
-	      optional(read_joined(AT_FDCWD, dir, event->name, ".scale", scale));
-	if (err)
-		return err;
-
-	unit = strstr(terms, ",unit=");
-	if (!unit || strncmp(terms, "event=", strlen("event=")) != 0)
-		return -EPROTO;
-	event->config = GPU_PMU_CONFIG(strtoul(unit + strlen(",unit="), NULL, 0),
-				       strtoul(terms + strlen("event="), NULL, 0));
-	event->description = "";
-	return parse_scale(scale, &event->scale);
-}
-
-static int read_meaning(struct gpupmu_event *event)
-{
-	const struct known_event *known = known_event_by_name(event->name);
-
-	if (!known)
-		return read_own_meaning(event);
-
 	event->config = known->config;
 	event->description = known->description;
+	event->quantity = known->quantity;
+	snprintf(event->name, sizeof(event->name), "%s", known->name);
 	snprintf(event->measure, sizeof(event->measure), "%s", known->measure ?: "");
-	return parse_scale(known->scale ?: "", &event->scale);
+	return lib_parse_scale(known->scale ?: "", &event->scale);
 }
 
-/* @line is like "tile0/xgmi 0x3". */
-static int add_place(struct gpupmu_gpu *gpu, struct gpupmu_event *event, char *line)
+void lib_forget_gpu(struct gpupmu_gpu *gpu)
 {
-	const char *dir = strsep(&line, "/"), *unit = strsep(&line, " ");
-	uint64_t place = PLACE_COMMON;
-
-	if (!strncmp(dir, "tile", 4) && !parse_number(dir + 4, GPU_PMU_MAX_TILES - 1, &place))
-		return -EPROTO;
-	if (!line || !parse_number(line, UINT64_MAX, &event->instances[place]))
-		return -EPROTO;
-	event->places |= 1U << place;
-
-	/* Nothing else tells the number of a provider's own unit. */
-	for (size_t i = 0; i < gpu->nr_units; i++)
-		if (!strcmp(gpu->units[i].name, unit))
-			gpu->units[i].id = FIELD_GET(GPU_PMU_CONFIG_UNIT, event->config);
-	return 0;
+	free(gpu->units);
+	free(gpu->events);
+	memset(gpu, 0, sizeof(*gpu));
 }
 
-static int read_places(struct gpupmu_gpu *gpu, int gpu_dir, struct gpupmu_event *event)
+void lib_forget_gpus(struct gpupmu *ctx)
 {
-	char path[PATH_MAX], text[NR_PLACES * 2 * NAME_SIZE], *rest = text, *line;
-	ssize_t len;
-	int err = 0;
-
-	snprintf(path, sizeof(path), "instances/%s", event->name);
-	len = sysfs_read(gpu_dir, path, text, sizeof(text) - 1);
-	if (len < 0)
-		return len;
-
-	text[len] = '\0';
-	while (!err && (line = strsep(&rest, "\n")) && *line)
-		err = add_place(gpu, event, line);
-	return err;
-}
-
-static int add_event(struct gpupmu_gpu *gpu, int gpu_dir, const char *name,
-		     unsigned int place __attribute__((unused)))
-{
-	struct gpupmu_event *event = grow(gpu->events, gpu->nr_events, sizeof(*event));
-	char kind[NAME_SIZE];
-	int err;
-
-	if (!event)
-		return -ENOMEM;
-	gpu->events = event;
-	event += gpu->nr_events++;
-	snprintf(event->name, sizeof(event->name), "%s", name);
-
-	err = read_joined(gpu_dir, "events/", name, "", kind);
-	event->sampled = !strcmp(kind, "sampled");
-	return err ?: read_meaning(event) ?: read_places(gpu, gpu_dir, event);
+	while (ctx->nr_gpus)
+		lib_forget_gpu(&ctx->gpus[--ctx->nr_gpus]);
 }
 
 static int unit_order(const void *a, const void *b)
@@ -201,71 +64,43 @@ static int event_order(const void *a, const void *b)
 	return (x->config > y->config) - (x->config < y->config);
 }
 
-static int read_gpu(struct gpupmu_gpu *gpu, int dir)
+/* A GPU's source starts with its driver, or with its vendor's library. */
+static const char *vendor_of(const struct gpupmu_gpu *gpu)
 {
-	char name[NAME_SIZE];
-	int err;
+	static const struct {
+		const char *word, *vendor;
+	} vendors[] = {
+		{ "NVML", "nvidia" }, { "nvidia", "nvidia" }, { "amdgpu", "amd" },
+		{ "i915", "intel" }, { "xe", "intel" },
+	};
+	size_t len = strcspn(gpu->source, " ,;");
 
-	/* The kernel makes this file last, so without it the others are not all there yet. */
-	if (faccessat(dir, "events/unavailable", F_OK, 0))
-		return -ENODEV;
+	for (size_t i = 0; i < ARRAY_SIZE(vendors); i++)
+		if (strlen(vendors[i].word) == len && !strncmp(gpu->source, vendors[i].word, len))
+			return vendors[i].vendor;
+	return "";
+}
 
-	err = sysfs_text(dir, "name", gpu->name, sizeof(gpu->name)) ?:
-	      sysfs_text(dir, "bus_id", gpu->bus_id, sizeof(gpu->bus_id)) ?:
-	      sysfs_text(dir, "uuid", gpu->uuid, sizeof(gpu->uuid)) ?:
-	      sysfs_text(dir, "source", gpu->source, sizeof(gpu->source)) ?:
-	      read_number(dir, "simulated", &gpu->simulated) ?:
-	      read_number(dir, "tiles", &gpu->tiles) ?:
-	      read_number(dir, "poll_interval_ms", &gpu->interval_ms) ?:
-	      read_number(dir, "refresh_ms", &gpu->refresh_ms);
+/* Real GPUs come first, and then the PCI order. A longer address has a larger domain. */
+static bool ranks_before(const struct gpupmu_gpu *a, const struct gpupmu_gpu *b)
+{
+	return ((int)a->simulated - (int)b->simulated ?:
+		(int)strlen(a->bus_id) - (int)strlen(b->bus_id) ?:
+		strcasecmp(a->bus_id, b->bus_id) ?: (int)a->index - (int)b->index) < 0;
+}
 
-	for (unsigned int tile = 0; !err && tile < gpu->tiles && tile < GPU_PMU_MAX_TILES; tile++)
-		err = add_each(gpu, dir, lib_place_name(tile, name), add_unit, tile);
-	err = err ?: optional(add_each(gpu, dir, "common", add_unit, PLACE_COMMON)) ?:
-	      add_each(gpu, dir, "events", add_event, 0);
-	if (err || !gpu->nr_units || !gpu->nr_events)
-		return err ?: -ENODEV;
+static void complete(const struct gpupmu *ctx, struct gpupmu_gpu *gpu)
+{
+	const char *vendor = vendor_of(gpu);
+	unsigned int rank = 0;
 
 	qsort(gpu->units, gpu->nr_units, sizeof(*gpu->units), unit_order);
 	qsort(gpu->events, gpu->nr_events, sizeof(*gpu->events), event_order);
-	return 0;
-}
 
-static void forget_gpu(struct gpupmu_gpu *gpu)
-{
-	free(gpu->units);
-	free(gpu->events);
-	memset(gpu, 0, sizeof(*gpu));
-}
-
-void lib_forget_gpus(struct gpupmu *ctx)
-{
-	while (ctx->nr_gpus)
-		forget_gpu(&ctx->gpus[--ctx->nr_gpus]);
-}
-
-static int add_gpu(struct gpupmu *ctx, unsigned int index)
-{
-	struct gpupmu_gpu *gpu = &ctx->gpus[ctx->nr_gpus];
-	char path[64];
-	int dir, err;
-
-	snprintf(path, sizeof(path), CLASS_DIR "/dev%u", index);
-	dir = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	if (dir < 0)
-		return optional(-errno);
-
-	gpu->index = index;
-	err = read_gpu(gpu, dir);
-	close(dir);
-	if (err) {
-		forget_gpu(gpu);
-		/* Files are missing while a GPU comes or goes. */
-		return err == -ENODEV ? 0 : optional(err);
-	}
-
-	ctx->nr_gpus++;
-	return 0;
+	for (const struct gpupmu_gpu *other = ctx->gpus; other < ctx->gpus + ctx->nr_gpus; other++)
+		rank += !strcmp(vendor_of(other), vendor) && ranks_before(other, gpu);
+	if (*vendor)
+		snprintf(gpu->vendor_index, sizeof(gpu->vendor_index), "%s%u", vendor, rank);
 }
 
 int gpupmu_scan(struct gpupmu *ctx)
@@ -273,20 +108,29 @@ int gpupmu_scan(struct gpupmu *ctx)
 	int err;
 
 	lib_forget_gpus(ctx);
-	if (!pmu_present(&ctx->error))
-		return -ENOENT;
-
-	err = read_number(AT_FDCWD, PMU_DIR "/type", &ctx->type);
-	for (unsigned int i = 0; !err && i < GPU_PMU_MAX_DEVICES; i++)
-		err = add_gpu(ctx, i);
+	ctx->backend = &perf_backend;
+	err = ctx->backend->scan(ctx);
 	if (err) {
 		lib_forget_gpus(ctx);
-		return pmu_explain(&ctx->error, -err, "read " CLASS_DIR);
+		return err;
 	}
 
-	if (!ctx->nr_gpus)
-		return refuse(ctx, ENODEV, "the module has no GPU, as %s: %s; %s",
-			      "the daemon is not running or found none", "start \"gpupmu feed\"",
-			      "\"gpupmu probe\" shows what it would find");
-	return ctx->nr_gpus;
+	for (size_t i = 0; i < ctx->nr_gpus; i++)
+		complete(ctx, &ctx->gpus[i]);
+	return (int)ctx->nr_gpus;
+}
+
+uint64_t gpupmu_changed_gpus(struct gpupmu *ctx)
+{
+	return ctx->backend ? ctx->backend->changed_gpus(ctx) : 0;
+}
+
+const char *gpupmu_backend(const struct gpupmu *ctx)
+{
+	return ctx->backend ? ctx->backend->name : "";
+}
+
+int gpupmu_use_direct(struct gpupmu *ctx, const char *sysfs __attribute__((unused)))
+{
+	return refuse(ctx, ENOSYS, "this libgpupmu has no direct backend");
 }

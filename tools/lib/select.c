@@ -4,9 +4,9 @@
  * Documentation/tools/perf.rst: the kernel gives only an errno, and not the GPUs.
  */
 #include <stdio.h>
+#include <sys/param.h>
 
 #include "internal.h"
-#include "names.h"
 
 /* Masks of what a selector has matched. */
 struct found {
@@ -147,4 +147,40 @@ int lib_select(struct gpupmu *ctx, const struct gpupmu_selector *selector, uint6
 	found = !selector->gpus && real_offers ? &real : &all;
 	*gpus = found->gpus;
 	return check_found(ctx, name, &wanted, found);
+}
+
+struct meaning lib_meaning(const struct gpupmu *ctx, const struct gpupmu_selector *selector)
+{
+	bool counts_time = selector->config & (GPU_PMU_CONFIG_GAP | GPU_PMU_CONFIG_SPAN);
+	bool named = !counts_time && !(selector->config & GPU_PMU_CONFIG_RAW);
+	struct meaning meaning = {
+		.config = selector->config,
+		.gpus = selector->gpus,
+		.quantity = counts_time ? known_event_by_config(GAP_CONFIG)->quantity :
+					  plain_quantity,
+		.scale = 1,
+		.has_span = named,
+		.exact_span = named,
+	};
+
+	for (const struct gpupmu_gpu *gpu = ctx->gpus; gpu < ctx->gpus + ctx->nr_gpus; gpu++) {
+		const struct gpupmu_event *event = find_config(gpu, selector->config);
+
+		if (!(selector->gpus >> gpu->index & 1))
+			continue;
+
+		meaning.simulated |= gpu->simulated;
+		meaning.interval_ms = MAX(meaning.interval_ms, gpu->interval_ms);
+		if (!named || !event)
+			continue;
+
+		meaning.quantity = event->quantity;
+		meaning.scale = event->scale;
+		meaning.refresh_ms = MAX(meaning.refresh_ms, event->refresh_ms);
+		meaning.sampled |= event->sampled;
+		meaning.delicate |= event->delicate;
+		meaning.has_span &= event->has_span;
+		meaning.exact_span &= event->exact_span;
+	}
+	return meaning;
 }

@@ -10,7 +10,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "internal.h"
+#include "backend/perf.h"
 
 #define MAX_RING		(4 << 20)
 #define MIN_RING		(128 << 10)

@@ -7,8 +7,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "internal.h"
-#include "names.h"
+#include "perf.h"
 
 static int open_event(const struct gpupmu *ctx, const struct gpupmu_selector *selector,
 		      struct perf_event_attr *attr, int leader)
@@ -100,6 +99,24 @@ int lib_open(struct gpupmu *ctx, const struct gpupmu_selector *selector,
 	default:
 		return pmu_explain(&ctx->error, -fd, attr->sample_period ? "record" : "count");
 	}
+}
+
+bool perf_may_count(struct gpupmu *ctx)
+{
+	/* A software event meets the same rules as a GPU's, and wakes no GPU. */
+	struct perf_event_attr attr = {
+		.type = PERF_TYPE_SOFTWARE,
+		.size = sizeof(attr),
+		.config = PERF_COUNT_SW_DUMMY,
+		.disabled = 1,
+	};
+	int fd = syscall(SYS_perf_event_open, &attr, -1, 0, -1, PERF_FLAG_FD_CLOEXEC);
+
+	if (fd >= 0)
+		close(fd);
+	else if (errno == EACCES || errno == EPERM || errno == ENOSYS)
+		return !pmu_explain(&ctx->error, EACCES, "count");
+	return true;
 }
 
 int lib_flush(struct gpupmu *ctx, uint64_t gpus)

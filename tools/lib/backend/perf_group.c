@@ -8,7 +8,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "group.h"
+#include "perf_group.h"
 
 /* perf refuses a group whose read would be larger. */
 #define MAX_READ	16384
@@ -83,7 +83,6 @@ int groups_add(struct gpupmu *ctx, struct group_list *list, const struct gpupmu_
 		/* The times are the group's, which may have run before. */
 		counter->last = list->counters[group->first].last;
 		counter->last.count = 0;
-		counter->zero = counter->last;
 	}
 	group->nr++;
 	list->nr_counters++;
@@ -178,7 +177,7 @@ static int revive(struct gpupmu *ctx, struct group_list *list, struct group *gro
 	return read_group(ctx, list, group);
 }
 
-int groups_zero(struct gpupmu *ctx, struct group_list *list)
+int groups_revive(struct gpupmu *ctx, struct group_list *list)
 {
 	for (size_t i = 0; i < list->nr_groups; i++) {
 		struct group *group = &list->groups[i];
@@ -190,9 +189,5 @@ int groups_zero(struct gpupmu *ctx, struct group_list *list)
 		if (err)
 			return err;
 	}
-
-	/* PERF_EVENT_IOC_RESET would leave the times. */
-	for (size_t i = 0; i < list->nr_counters; i++)
-		list->counters[i].zero = list->counters[i].last;
 	return 0;
 }

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef GPUPMU_GROUP_H
-#define GPUPMU_GROUP_H
+#ifndef GPUPMU_BACKEND_PERF_GROUP_H
+#define GPUPMU_BACKEND_PERF_GROUP_H
 
-#include "internal.h"
+#include "perf.h"
 
 struct reading {
 	uint64_t count;
@@ -10,12 +10,11 @@ struct reading {
 	uint64_t running_ns;
 };
 
-/* What a session reports is @last less @zero. @page is NULL unless it is mapped. */
+/* @page is NULL unless it is mapped. */
 struct counter {
 	int fd;
 	struct perf_event_mmap_page *page;
 	struct reading last;
-	struct reading zero;
 };
 
 /* @nr counters in a row, from @first. @evicted: it is pinned, and went without counters. */
@@ -45,7 +44,7 @@ int groups_enable(struct gpupmu *ctx, struct group_list *list);
 void groups_disable(struct group_list *list);
 /* Reads all groups that can be read, even if it fails. */
 int groups_read(struct gpupmu *ctx, struct group_list *list);
-/* For a list that is disabled. */
-int groups_zero(struct gpupmu *ctx, struct group_list *list);
+/* Reads a list that is disabled, and forgets its evictions. */
+int groups_revive(struct gpupmu *ctx, struct group_list *list);
 
 #endif
