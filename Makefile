@@ -95,7 +95,7 @@ selftests: library
 	$(Q)$(MAKE) -C tools/selftests
 
 demo: vm-deps
-	$(Q)tools/vm/run --add tools/demo.sh -- sh demo.sh
+	$(Q)tools/vm/run --add tools/vm/demo.sh -- sh demo.sh
 
 shell: vm-deps
 	$(Q)tools/vm/run --interactive --add tools/vm/shell -- sh shell
@@ -108,17 +108,18 @@ matrix:
 	$(Q)tools/scripts/install-deps vm judges
 	$(Q)tools/scripts/matrix
 
-bench_sources := $(wildcard tools/bench/*.c) \
+bench_sources := $(wildcard tools/dev/bench/*.c) \
 	$(addprefix tools/selftests/helpers/,common.c event.c feed.c oa.c quiet.c ring.c sim.c tree.c)
 
 build/bench: $(bench_sources) $(wildcard tools/selftests/helpers/*.h include/uapi/linux/*.h)
 	$(msg) CC $@
 	@mkdir -p $(@D)
-	$(Q)$(cli_cc) -Wno-unused-parameter $(LDFLAGS) -o $@ $(bench_sources)
+	$(Q)$(cli_cc) -Itools/selftests/helpers -Wno-unused-parameter $(LDFLAGS) -o $@ \
+		$(bench_sources)
 
 bench: vm-deps
 	$(Q)$(MAKE) build/bench
-	$(Q)tools/scripts/bench $(BENCHES)
+	$(Q)tools/dev/bench/run $(BENCHES)
 
 OPS ?= 1000000
 SEED ?= $(shell date +%s)
@@ -141,14 +142,14 @@ FUZZ_SECONDS ?= 30
 fuzz:
 	@mkdir -p build/fuzz/corpus
 	$(Q)clang $(cli_flags) -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
-		-o build/fuzz/amdgpu_table tools/fuzz/amdgpu_table.c tools/lib/hw/amdgpu/table.c
+		-o build/fuzz/amdgpu_table tools/dev/fuzz/amdgpu_table.c tools/lib/hw/amdgpu/table.c
 	$(Q)cd build/fuzz && ./amdgpu_table -max_total_time=$(FUZZ_SECONDS) -max_len=8192 -len_control=0 corpus
 
 docs:
 	$(Q)tools/scripts/install-deps docs
 	$(Q)sphinx-build -q -E -W --keep-going -d build/doctrees Documentation build/docs
 
-build/events-page: tools/docs/events.c include/gpu_pmu_catalog.h include/uapi/linux/gpu_pmu.h
+build/events-page: tools/dev/docs/events.c include/gpu_pmu_catalog.h include/uapi/linux/gpu_pmu.h
 	$(msg) CC $<
 	@mkdir -p $(@D)
 	$(Q)$(cli_cc) $(LDFLAGS) -o $@ $<
@@ -158,7 +159,7 @@ events-page: build/events-page
 
 lint:
 	$(Q)tools/scripts/install-deps lint
-	$(Q)CLI_FLAGS='$(cli_flags)' tools/scripts/lint
+	$(Q)CLI_FLAGS='$(cli_flags)' tools/dev/lint
 
 # Asks the compiler, as CC and CPPFLAGS may lead to libraries of the user's own.
 tools-deps:

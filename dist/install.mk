@@ -20,7 +20,7 @@ DKMS ?= auto
 install_parts := $(addprefix install-,cli service library headers kit dkms modules)
 installer = $(foreach name,DESTDIR PREFIX BINDIR LIBDIR INCLUDEDIR DATADIR MANDIR UNITDIR UDEVDIR \
 	MODLOADDIR MODULEDIR MANIFEST DKMS,$(name)='$(subst ','\'',$($(name)))') \
-	tools/scripts/install
+	dist/install
 
 install install-cli: build/bin/gpupmu
 install install-library: build/lib/libgpupmu.so.1
@@ -34,9 +34,9 @@ $(install_parts) uninstall:
 
 deb rpm:
 	$(Q)tools/scripts/install-deps $@
-	$(Q)tools/scripts/package $@
+	$(Q)dist/package $@
 
 test-install: vm-deps
-	$(Q)tools/vm/system_test.sh --all $(WAYS)
+	$(Q)tools/tests/system/system_test.sh --all $(WAYS)
 
 .PHONY: test-install install uninstall $(install_parts) deb rpm

@@ -62,7 +62,7 @@ $(OUTPUT)/count $(OUTPUT)/reports: $(OUTPUT)/%: $(top)/samples/%.c $(LOCAL_HDRS)
 docs:
 	@mkdir -p $(OUTPUT)/docs
 	$(Q)ln -sfrT $(top)/Documentation/ABI/testing $(OUTPUT)/docs/ABI
-	$(Q)../docs/commands vm ../docs/exceptions $(top)/*.md $(top)/Documentation/*/*.rst \
+	$(Q)../dev/docs/commands vm ../dev/docs/exceptions $(top)/*.md $(top)/Documentation/*/*.rst \
 		>$(OUTPUT)/docs/commands
 
 # Changes with the flags or the list of helpers, which timestamps do not show.

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef BENCH_H
+#define BENCH_H
+
+#include "feed.h"
+
+/* Prints a figure beside its floor. A @most of zero is no target. Returns whether it is met. */
+bool show_ratio(const char *what, double cost, double floor, double most);
+
+/* Each prints its figures, and returns whether they meet their targets. */
+bool bench_daemon(void);
+bool bench_idle(void);
+bool bench_interrupts(void);
+bool bench_reads(void);
+bool bench_remote_read(void);
+bool bench_reports(void);
+bool bench_sampling(void);
+bool bench_scale(void);
+bool bench_short_runs(void);
+
+#endif

@@ -1,0 +1,68 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-only
+#
+# libgpupmu as a linker and a compiler see it. It needs no module.
+
+. "$(dirname "$0")/../helpers/ktap.sh"
+
+shared=$top/build/lib/libgpupmu.so.1
+static=$top/build/lib/libgpupmu.a
+header=$top/tools/lib/include/gpupmu.h
+export PKG_CONFIG_PATH=$top/build/lib/pkgconfig LC_ALL=C
+
+# defines SUFFIX NM_ARGUMENT...: the global symbols are the header's functions
+defines()
+{
+	sed -nE "s/^[a-z].*\<(gpupmu_\w+)\(.*/\1$1/p" "$header" | sort >"$tmp/declared"
+	nm --defined-only --extern-only "${@:2}" | awk 'NF == 3 && $2 != "A" { print $3 }' | sort |
+		diff "$tmp/declared" - && cat "$tmp/declared"
+}
+
+dynamic()
+{
+	readelf -d "$shared" | sed -nE "s/.*\($1\).*\[(.*)\]/\1/p" | grep -v '^ld-' | xargs
+}
+
+# Relocated constants are made read-only at load.
+writable_bytes()
+{
+	size -A "$1" | awk '$1 ~ /^\.t?(data|bss)/ && $1 !~ /\.rel\.ro/ { n += $2 } END { print n + 0 }'
+}
+
+printers()
+{
+	nm --undefined-only "$1" | awk '
+		$2 ~ /^(__)?(v?[fd]?printf|f?puts|f?putc|putchar|f?write|perror|v?syslog)/ ||
+		$2 ~ /^(stdout|stderr|_?exit|abort|__assert_fail)/ { n++ } END { print n + 0 }'
+}
+
+# sample CC_ARGUMENT...: builds it, and asks for an event that cannot be
+sample()
+{
+	cc -Wall -Werror -o "$tmp/region" "$top/samples/region.c" "$@" &&
+		LD_LIBRARY_PATH=$top/build/lib "$tmp/region" no_such_event
+}
+
+# links COMPILER...: a program of nothing but the header and one call
+links()
+{
+	printf '%s\n' '#include <gpupmu.h>' 'int main(void) { gpupmu_free(gpupmu_new()); }' |
+		"$@" -pedantic -Wall -Wextra -Werror -I"${header%/*}" -o "$tmp/empty" - \
+			-x none "$static" && "$tmp/empty" && echo works
+}
+
+expect "it exports the header's calls, versioned" 0 '^gpupmu_new@@GPUPMU_1$' \
+	defines @@GPUPMU_1 -D "$shared"
+expect "the archive has no other names" 0 '^gpupmu_new$' defines '' "$static"
+expect "its soname is versioned" 0 '^libgpupmu\.so\.1$' dynamic SONAME
+expect "it needs only libc" 0 '^libc\.so\.6$' dynamic NEEDED
+expect "it has no writable data" 0 '^0$' writable_bytes "$static"
+expect "writable data would be noticed" 0 '^[1-9]' writable_bytes "$top/build/bin/gpupmu"
+expect "it cannot print or exit" 0 '^0$' printers "$static"
+expect "printing would be noticed" 0 '^[1-9]' printers "$top/build/bin/gpupmu"
+expect "the header is C99" 0 works links cc -x c -std=c99
+needs c++ "the header is C++" 0 works links c++ -x c++ -std=c++11
+read -ra flags <<<"$(pkg-config --cflags --libs gpupmu 2>/dev/null)"
+needs pkg-config "pkg-config builds the sample" 1 '^region: .' sample "${flags[@]}"
+expect "the sample has under 40 lines" 0 '^[123][0-9] ' wc -l "$top/samples/region.c"
+finish

@@ -1,0 +1,184 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-only
+#
+# Usage: system_test.sh [--all [WAY...]]
+#
+# Install on a clean Debian system, boot it, and remove again. Compiling is done in a chroot,
+# as emulation is slow. Only --all boots every way, and upgrades and reinstalls while it runs.
+
+# shellcheck disable=SC2016
+. "$(dirname "$0")/../helpers/ktap.sh"
+. "$top/tools/vm/debian.sh"
+. "$helpers/clone.sh"
+
+root=$tmp/root
+ways=(deb make) all=false
+guest_cases=(boot_loads_only_the_module udev_starts_the_daemon_confined
+	     the_daemon_feeds_and_follows_hotplug perf_counts_injected_beats
+	     the_sample_provider_counts)
+if [ "${1:-}" = --all ]; then
+	ways+=(plain rpm) all=true
+	[ $# = 1 ] || ways=("${@:2}")
+	guest_cases+=(an_upgrade_restarts_only_the_daemon a_removal_stops_and_unloads
+		      an_install_needs_no_reboot a_removal_leaves_a_module_in_use)
+else
+	guest_cases+=(a_removal_stops_and_unloads)
+fi
+
+skip_all()
+{
+	echo "1..0 # SKIP $1"
+	exit 4
+}
+
+# inside SCRIPT: in /root, where uname names the system's kernel and not the host's.
+inside()
+{
+	in_root "$root" sh -ec "cd /root; . ./way.sh; export PATH=/root/bin:\$PATH $environment; $1"
+}
+
+prepare_root()
+{
+	cp -a "$pristine" "$root"
+	release=$(ls "$root/lib/modules")
+	mkdir "$root/root/bin"
+	printf '#!/bin/sh\n[ "$1" = -r ] && echo %s || exec /bin/uname "$@"\n' "$release" \
+		>"$root/root/bin/uname"
+	chmod +x "$root/root/bin/uname"
+	cp -a "$tmp/origin" "$root/root"
+	cp "$top/tools/selftests/helpers/lib.sh" "$top/tools/tests/system/installed.sh" "$root/root"
+}
+
+# DKMS makes a key at its first use, and keeps it for all modules.
+files()
+{
+	(cd "$root" && find . -path ./root -prune -o ! -path './var/lib/dkms/mok.*' -print | sort)
+}
+
+nothing_is_left()
+{
+	rm -f "$root/etc/dkms/gpu_pmu.conf"
+	inside 'remove_it; rm -rf clone' || return
+	files | diff "$tmp/before" - && ! grep -r gpu_pmu "$root/lib/modules/$release"/modules.* &&
+		echo "nothing is left"
+}
+
+build_sample()
+{
+	inside "rm -rf provider; cp -r origin/samples/provider .
+		make -C /lib/modules/$release/build M=/root/provider
+		modinfo provider/gpu_pmu_sample.ko"
+}
+
+build_program()
+{
+	inside 'cc -o region origin/samples/region.c $(pkg-config --cflags --libs gpupmu)
+		ldd region'
+}
+
+# From here on DKMS does all that it does but compile: it gets copies of what it has built.
+spare_the_compiler()
+{
+	inside "mkdir -p built; cp /var/lib/dkms/gpu_pmu/kernel-*/module/* built"
+	printf '%s\n' "MAKE[0]='cp /root/built/* .'" CLEAN=true >"$root/etc/dkms/gpu_pmu.conf"
+}
+
+boot()
+{
+	"$top/tools/vm/run" --system "$root" --timeout 1800 -- \
+		env GPU_PMU_SLOWNESS=$((4 * ${GPU_PMU_SLOWNESS:-1})) \
+		sh installed.sh "${guest_cases[@]}" | tee "$tmp/guest"
+}
+
+# try PREFIX INSTALL REMOVE: installs, and has the guest look.
+try()
+{
+	local name
+
+	cat >"$root/root/way.sh" <<-END
+		export PATH=$1/bin:\$PATH
+		install_it() { $2; }
+		remove_it() { $3; }
+	END
+	files >"$tmp/before"
+	expect "$way: it installs two modules" 0 '^gpu_pmu.ko gpu_pmu_sim.ko$' inside \
+		"install_it; find /lib/modules/ -name 'gpu_pmu*.ko' -printf '%f\n' | sort | xargs"
+	expect "$way: the sample provider builds with the kit" 0 '^depends: *gpu_pmu$' build_sample
+	expect "$way: a program builds with the library" 0 'libgpupmu.so.1 => /' build_program
+
+	[ "$way" = plain ] || spare_the_compiler
+	$all || [ "$way" = deb ] || return 0
+	expect "$way: the system boots, and its kernel reports no fault" 0 . boot
+	for name in "${guest_cases[@]}"; do
+		expect "$way: ${name//_/ }" 0 "^$name: passed\$" grep "^$name: " "$tmp/guest"
+	done
+}
+
+try_deb()
+{
+	expect "deb: they build from a clone, without root" 0 '^no litter$' make_in_clone deb
+	expect "deb: lintian finds no error and no warning" 0 '^clean$' \
+		sh -c 'lintian --allow-root --fail-on error,warning "$@" && echo clean' sh \
+		"$tmp"/clone/build/deb/*.deb
+	cp "$tmp"/clone/build/deb/*.deb "$root/root"
+	try /usr 'dpkg -i *.deb' 'dpkg --purge gpu-pmu-dkms gpupmu libgpupmu-dev libgpupmu1'
+}
+
+# Only the scriptlets and the files are tried: this is no system of RPMs.
+try_rpm()
+{
+	expect "rpm: they build from a clone, without root" 0 '^no litter$' make_in_clone rpm
+	cp "$tmp"/clone/build/rpm/*.rpm "$root/root"
+	mkdir -p "$root/usr/lib64/pkgconfig" "$root/usr/share/licenses"
+	echo /usr/lib64 >"$root/etc/ld.so.conf.d/lib64.conf"
+	environment='PKG_CONFIG_PATH=/usr/lib64/pkgconfig'
+	try /usr 'rpm -U --force-debian --nodeps --replacepkgs *.rpm' \
+		'rpm -e --force-debian --nodeps gpu-pmu-dkms gpupmu libgpupmu-devel libgpupmu'
+}
+
+# from_clone PREFIX [MAKE_ARGUMENT...]
+from_clone()
+{
+	try "$1" "[ -d clone ] || git clone -q file:///root/origin clone
+		make -C clone -j$(nproc) install ${*:2}" "make -C clone uninstall ${*:2}"
+}
+
+try_make()
+{
+	from_clone /usr/local
+	expect "make: DKMS has only the new version after an upgrade" 0 \
+		"^gpu_pmu/99.0, $release, [^ ]*: installed gpu_pmu-99.0\$" inside \
+		'echo 99.0 >clone/VERSION; make -C clone --old-file=build/obj/command install
+		echo $(dkms status; ls /usr/src | grep gpu)'
+}
+
+# No DKMS, and a prefix that nothing searches.
+try_plain()
+{
+	environment='GPU_PMU_KIT=/opt/g/share/gpu_pmu PKG_CONFIG_PATH=/opt/g/lib/pkgconfig'
+	environment+=' LD_LIBRARY_PATH=/opt/g/lib'
+	from_clone /opt/g PREFIX=/opt/g DKMS=no
+	expect "plain: another kernel keeps its modules" 0 '^kept$' inside \
+		'other=/lib/modules/0.1/updates/gpu_pmu/gpu_pmu.ko list=/opt/g/share/gpu_pmu/manifest
+		install -D /dev/null $other; echo $other | sort -o $list $list -
+		install_it; rm $other; rm -r /lib/modules/0.1; echo kept'
+}
+
+[ $EUID = 0 ] || skip_all "needs root, for debootstrap and chroot"
+grep -qx ID=debian /etc/os-release || skip_all "needs Debian"
+confined true || skip_all "needs namespaces, to keep the chroot apart"
+"$scripts/install-deps" deb rpm packages
+for program in debootstrap git lintian mke2fs; do
+	PATH=$PATH:/usr/sbin command -v $program >/dev/null || skip_all "needs $program"
+done
+make_origin || skip_all "needs a git checkout"
+pristine=$(debian_root)
+[ -e "$pristine/vmlinuz" ] || skip_all "apt knows no mirror of Debian $debian_suite"
+
+prepare_root
+for way in "${ways[@]}"; do
+	environment=
+	"try_$way"
+	expect "$way: removal leaves nothing" 0 '^nothing is left$' nothing_is_left
+done
+finish
