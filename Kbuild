@@ -7,10 +7,10 @@ ccflags-y += -I$(src)/include -DCONFIG_GPU_PMU_MODULE=1
 
 obj-m += gpu_pmu.o
 gpu_pmu-y := driver/core/main.o
-gpu_pmu-y += $(addprefix driver/core/perf/, batch.o command.o event.o format.o hotplug.o pmu.o \
-	       read.o sample.o select.o)
-gpu_pmu-y += $(addprefix driver/core/device/, alias.o catalog.o device.o file.o ioctl.o \
-	       metric_set.o sysfs.o unit.o)
+gpu_pmu-y += $(addprefix driver/core/perf/, batch.o command.o event.o format.o hotplug.o ioctl.o \
+	       pmu.o read.o sample.o select.o)
+gpu_pmu-y += $(addprefix driver/core/device/, alias.o catalog.o device.o file.o metric_set.o \
+	       sysfs.o unit.o)
 gpu_pmu-y += $(addprefix driver/core/count/, claim.o counter.o deferred.o log.o poll.o pool.o \
 	       presence.o push.o request.o selection.o stream.o table.o unavailable.o \
 	       unit_enable.o)

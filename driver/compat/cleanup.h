@@ -21,7 +21,7 @@
 	}
 
 struct mutex_guard {
-	struct mutex *held;
+	struct mutex *held;	/* until the scope ends */
 };
 
 static inline void mutex_leave(struct mutex_guard *state)

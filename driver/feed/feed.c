@@ -21,7 +21,8 @@
 #include "core/log.h"
 #include "feed.h"
 
-#define KNOWN_FEATURES	(GPU_PMU_FEED_REFRESH | GPU_PMU_FEED_TIME | GPU_PMU_FEED_PERIODS)
+#define KNOWN_FEATURES	(GPU_PMU_FEED_REFRESH | GPU_PMU_FEED_TIME | GPU_PMU_FEED_PERIODS | \
+			 GPU_PMU_FEED_SPANS)
 
 /**
  * struct feed - one open file
@@ -93,6 +94,9 @@ static int add_channels(const struct feed *feed, struct gpu_pmu_device *dev,
 			.nr_events = 1,
 		};
 
+		if (channel->flags & (GPU_PMU_EVENT_SPAN | GPU_PMU_EVENT_DELICATE) &&
+		    !(feed->features & GPU_PMU_FEED_SPANS))
+			return gpu_pmu_refuse(-EINVAL, "channel %u needs GPU_PMU_FEED_SPANS", i);
 		nr_counters += hweight64(channel->instances) ?: 1;
 		if (nr_counters > GPU_PMU_FEED_MAX_COUNTERS)
 			return gpu_pmu_refuse(-ERANGE, "a device has over %d counters",

@@ -37,7 +37,8 @@ struct regmap;
  * @name: the model
  * @bus_id: where the device sits. No two registered devices share it.
  * @uuid: serial number, or NULL. A device that returns with the same @bus_id,
- *	@uuid and @flags gets its number and its open events back.
+ *	@uuid and @flags gets its number and its open events back. A missing
+ *	serial number matches any other.
  * @source: where the numbers come from
  * @parent: target of the "device" link in sysfs, or NULL
  * @flags: %GPU_PMU_DEVICE_SIMULATED or zero
@@ -68,7 +69,9 @@ struct gpu_pmu_device_info {
  * struct gpu_pmu_event_info - one event of a unit
  * @id: its number within the unit
  * @code: the hardware's id for it, which is passed back to the unit's ops
- * @flags: %GPU_PMU_EVENT_SAMPLED and, in a unit with a pool, %GPU_PMU_EVENT_FIXED
+ * @flags: %GPU_PMU_EVENT_SAMPLED, %GPU_PMU_EVENT_DELICATE and, in a unit with a pool,
+ *	%GPU_PMU_EVENT_FIXED. %GPU_PMU_EVENT_SPAN, in a pushed unit, makes this the span of
+ *	the event with the same @id. A provider's own event is added before its span.
  * @name: in a unit of the provider's own, the event's name in ``[a-z0-9_]``,
  *	which must not end in ``_gap``
  * @unit: in such a unit, what it counts, such as "Bytes"; may be NULL

@@ -69,7 +69,7 @@ struct gpu_pmu_unit {
 	u8 id;
 	u8 tile;				/* a number, or GPU_PMU_TILE_COMMON */
 	u64 instances;				/* mask of its links or cores */
-	const struct gpu_pmu_unit_ops *ops;	/* NULL if pushed; invalid once the device is gone */
+	const struct gpu_pmu_unit_ops *ops;	/* NULL if pushed; invalid once the device goes */
 	void *priv;
 	char chip[GPU_PMU_CHIP_SIZE];
 	unsigned int poll_ms;			/* how often running counters must be read */
@@ -86,16 +86,17 @@ struct gpu_pmu_unit {
 	void *pools;				/* see gpu_pmu_pool() */
 };
 
-/* One event that a device offers on one tile. From @wanted on, the fields are for pushed signals. */
+/* One event of a device on one tile, or its span. From @wanted on, the fields are for pushes. */
 struct gpu_pmu_signal {
 	struct list_head entry;
 	const struct gpu_pmu_entry *event;	/* NULL if the signal stands for all raw ids */
 	struct gpu_pmu_unit *unit;		/* NULL for GPU_PMU_KIND_GAP */
 	enum gpu_pmu_kind kind;
-	u32 config;				/* unit and event number, as in perf_event_attr */
+	u32 config;				/* unit, event and span bit, as in attr.config */
 	u16 code;				/* the hardware's id for the event */
 	u8 tile;				/* a number, or GPU_PMU_TILE_COMMON */
 	bool sampled;				/* its counts are estimates */
+	bool delicate;				/* so they are if it is read often */
 	bool pooled;				/* counting it takes a slot of a pool */
 	u64 instances;				/* mask of the links or cores that have it */
 	u32 refresh_ms;				/* how old the source's own data may be */
@@ -165,6 +166,7 @@ struct gpu_pmu_push {
 	u64 oldest;	/* updates that name an earlier request are ignored */
 	u64 asked_at;	/* when the oldest unanswered request was made */
 	u64 read_at;	/* when the provider read the GPU for its last good update */
+	bool silent;	/* a wait has timed out, and no request has been fetched since */
 	u64 due;	/* when the next update should come; U64_MAX if none is expected */
 };
 
@@ -235,7 +237,7 @@ struct gpu_pmu_member {
 	struct gpu_pmu_selection *selection;
 	struct list_head waiting;	/* in the counter's waiters, or empty */
 	u64 serial;			/* the request whose answer will be the baseline */
-	u64 total;			/* the selection has skipped the counter up to this */
+	u64 total;			/* the counter is skipped, or averaged, up to this */
 	struct list_head watching;	/* in the counter's watchers, or empty */
 	struct gpu_pmu_gap *gap;	/* the selection's gap clock for the counter's GPU */
 	bool missing;			/* the counter is among the reasons of @gap */
@@ -267,6 +269,7 @@ struct gpu_pmu_selection {
 	unsigned int nr_counters;		/* also the length of @members and @streams */
 	u64 sum;				/* at the last gpu_pmu_selection_rise() */
 	bool counts_gaps;			/* from @gaps, or else from each GPU's clock */
+	bool averages;				/* a GPU counts the mean of its counters */
 	bool claimed;
 	bool rotated;				/* it last stopped only to give others their turn */
 	u64 gpus;				/* mask of the counters' GPUs */
@@ -402,6 +405,11 @@ static inline bool gpu_pmu_counter_ready(const struct gpu_pmu_counter *counter)
 	return power->ready && (!counter->set || power->ready_set == counter->set);
 }
 
+static inline bool gpu_pmu_counter_is_span(const struct gpu_pmu_counter *counter)
+{
+	return FIELD_GET(GPU_PMU_KEY_CONFIG, counter->key) & GPU_PMU_CONFIG_SPAN;
+}
+
 /* Whether the provider's last update had this pushed counter in it. */
 static inline bool gpu_pmu_counter_listed(const struct gpu_pmu_counter *counter)
 {
@@ -413,6 +421,7 @@ static inline bool gpu_pmu_counter_listed(const struct gpu_pmu_counter *counter)
 /* table.c */
 extern unsigned int gpu_pmu_nr_counters, gpu_pmu_nr_registers;
 struct gpu_pmu_signal *gpu_pmu_device_signal(struct gpu_pmu_device *dev, u32 config, u8 tile);
+bool gpu_pmu_device_offers(struct gpu_pmu_device *dev, u32 config);
 struct gpu_pmu_counter *gpu_pmu_counter_find(struct gpu_pmu_gpu *gpu, u64 key);
 struct gpu_pmu_counter *gpu_pmu_counter_get(struct gpu_pmu_gpu *gpu, struct gpu_pmu_signal *signal,
 					    u64 key, struct gpu_pmu_set *set);
@@ -471,7 +480,7 @@ void gpu_pmu_counter_poll(struct gpu_pmu_counter *counter, u64 now);
 void gpu_pmu_request(struct gpu_pmu_gpu *gpu);
 void gpu_pmu_request_notify(struct work_struct *work);
 void gpu_pmu_request_wake(void);
-int gpu_pmu_flush(u64 gpus, unsigned int limit_ms, bool killable);
+int gpu_pmu_flush(struct gpu_pmu_flush *flush, bool killable);
 void gpu_pmu_selection_look(struct gpu_pmu_selection *sel);
 void gpu_pmu_periods_expire(struct gpu_pmu_gpu *gpu);
 
@@ -508,6 +517,7 @@ void gpu_pmu_selection_free(struct gpu_pmu_selection *sel);
 void gpu_pmu_selection_start(struct gpu_pmu_selection *sel);
 void gpu_pmu_selection_stop(struct gpu_pmu_selection *sel, bool rotated);
 u64 gpu_pmu_selection_gaps(struct gpu_pmu_selection *sel);
+u64 gpu_pmu_selection_means(struct gpu_pmu_selection *sel);
 
 /* presence.c */
 void gpu_pmu_attach(struct gpu_pmu_device *dev);
@@ -535,7 +545,9 @@ static __always_inline u64 gpu_pmu_selection_rise(struct gpu_pmu_selection *sel)
 	struct gpu_pmu_counter **counter = sel->counters, **end = counter + sel->nr_counters;
 	u64 sum = 0, before = sel->sum;
 
-	if (unlikely(sel->counts_gaps)) {
+	if (unlikely(sel->counts_gaps | sel->averages)) {
+		if (!sel->counts_gaps)
+			return gpu_pmu_selection_means(sel);
 		sum = gpu_pmu_selection_gaps(sel);
 	} else {
 		do {

@@ -73,6 +73,7 @@ static struct gpu_pmu_device *replace_device(struct gpu_pmu_gpu *gpu, struct gpu
 		gpu_pmu_log_reset(gpu);
 	swap(gpu->dev, dev);
 	gpu->present = true;
+	gpu->push.silent = false;
 	gpu_pmu_push_restart(gpu);
 	resume_counters(gpu);
 	if (system_sleeping)

@@ -249,6 +249,7 @@ int gpu_pmu_push_at(struct gpu_pmu_device *dev, u64 serial, u32 flags, u64 time_
 		if (serial > push->answered) {
 			WRITE_ONCE(push->answered, serial);
 			WRITE_ONCE(push->asked_at, now);
+			push->silent = false;
 		}
 		gpu_pmu_periods_expire(gpu);
 	}

@@ -21,7 +21,8 @@ void gpu_pmu_request(struct gpu_pmu_gpu *gpu)
 	if (!gpu_pmu_pushes(gpu))
 		return;
 
-	if (push->answered == push->serial)
+	/* Closing every event does not earn a stopped provider another wait. */
+	if (push->answered == push->serial && !push->silent)
 		WRITE_ONCE(push->asked_at, ktime_get_ns());
 	push->serial++;
 	gpu_pmu_defer(&gpu->notify_job);
@@ -50,30 +51,33 @@ static bool answered(struct gpu_pmu_gpu *gpu, u64 serial)
 }
 
 /*
- * Asks the providers of @gpus for fresh updates, and waits for them. Returns 0, or -EINTR if the
- * wait is @killable and the caller is killed.
+ * Asks providers for fresh updates, waits for them, and sets the results in @flush. Returns 0,
+ * or -EINTR if the wait is @killable and the caller is killed.
  *
- * A provider whose oldest request has gone unanswered for @limit_ms has been stalled since its
+ * A provider whose oldest request has gone unanswered for the timeout has been stalled since its
  * last update, and is not awaited again. So it delays one caller and not every caller.
  */
-int gpu_pmu_flush(u64 gpus, unsigned int limit_ms, bool killable)
+int gpu_pmu_flush(struct gpu_pmu_flush *flush, bool killable)
 {
-	u64 serials[GPU_PMU_MAX_DEVICES], start = ktime_get_ns(), serial, until, now;
+	u64 serials[GPU_PMU_MAX_DEVICES], start = ktime_get_ns(), serial, until, now, asked = 0;
+	u64 limit = (u64)flush->timeout_ms * NSEC_PER_MSEC;
 	struct gpu_pmu_gpu *gpu;
 	long left;
 
-	for_each_gpu(gpu, gpus) {
+	flush->late = 0;
+	flush->absent = 0;
+	for_each_gpu(gpu, flush->devices) {
 		guard(count_lock)();
-		if (gpu_pmu_pushes(gpu) && gpu->nr_claims)
+		if (gpu->nr_claims && (!gpu->present || gpu_pmu_pushes(gpu))) {
 			gpu_pmu_request(gpu);
-		else
-			gpus &= ~BIT_ULL(gpu->index);
-		serials[gpu->index] = gpu->push.serial;
+			asked |= BIT_ULL(gpu->index);
+		}
+		serials[gpu->index] = gpu->present ? gpu->push.serial : 0;
 	}
 
-	for_each_gpu(gpu, gpus) {
+	for_each_gpu(gpu, asked) {
 		serial = serials[gpu->index];
-		until = min(READ_ONCE(gpu->push.asked_at), start) + (u64)limit_ms * NSEC_PER_MSEC;
+		until = min(READ_ONCE(gpu->push.asked_at), start) + limit;
 		now = ktime_get_ns();
 		/* Rounded up, so that the next caller finds the deadline in the past. */
 		left = until > now ? nsecs_to_jiffies(until - now) + 2 : 0;
@@ -83,8 +87,14 @@ int gpu_pmu_flush(u64 gpus, unsigned int limit_ms, bool killable)
 			return -EINTR;
 
 		guard(count_lock)();
-		if (!answered(gpu, serial) && gpu->push.due != U64_MAX)
-			gpu_pmu_gap_begin(gpu, GPU_PMU_CAUSE_STALLED, gpu->push.read_at);
+		if (!gpu->present || serial < gpu->push.oldest) {
+			flush->absent |= BIT_ULL(gpu->index);
+		} else if (!answered(gpu, serial)) {
+			flush->late |= BIT_ULL(gpu->index);
+			gpu->push.silent = true;
+			if (gpu->push.due != U64_MAX)
+				gpu_pmu_gap_begin(gpu, GPU_PMU_CAUSE_STALLED, gpu->push.read_at);
+		}
 	}
 	return 0;
 }
@@ -152,6 +162,7 @@ void gpu_pmu_periods_expire(struct gpu_pmu_gpu *gpu)
 u64 gpu_pmu_get_request(struct gpu_pmu_device *dev, u32 *flags, u64 *wanted)
 {
 	guard(count_lock)();
+	dev->gpu->push.silent = false;
 	*flags = dev->gpu->nr_claims ? GPU_PMU_REQUEST_ACTIVE : 0;
 	for (unsigned int i = 0; wanted && i < dev->nr_channels; i++)
 		wanted[i] = dev->channels[i]->wanted;

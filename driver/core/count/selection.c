@@ -85,6 +85,32 @@ u64 gpu_pmu_selection_gaps(struct gpu_pmu_selection *sel)
 	return sum;
 }
 
+/* Returns the sum over the GPUs of what their counters have gained on average. */
+u64 gpu_pmu_selection_means(struct gpu_pmu_selection *sel)
+{
+	struct gpu_pmu_counter **counter = sel->counters, **end = counter + sel->nr_counters;
+	struct gpu_pmu_member *member = sel->members;
+	u64 sum = 0, rise = 0;
+	unsigned int nr = 0;
+
+	for (; counter < end; counter++, member++) {
+		if ((*counter)->polled)
+			gpu_pmu_counter_latch(*counter);
+		rise += (*counter)->total - member->total;
+		member->total = (*counter)->total;
+		nr++;
+		if (counter + 1 < end && counter[1]->gpu == counter[0]->gpu)
+			continue;
+
+		/* The remainder is left for the next call. */
+		member->total -= do_div(rise, nr);
+		sum += rise;
+		rise = 0;
+		nr = 0;
+	}
+	return sum;
+}
+
 /*
  * An event that perf rotates takes whole steps as they come, short of a stall. On average it then
  * gets its share, which perf scales up. A new baseline at each turn would leave it nothing.
@@ -147,7 +173,9 @@ static u64 unreported_time(const struct gpu_pmu_selection *sel, const struct gpu
 	u64 from = max3(gpu->push.read_at, gap->end, sel->started_at);
 	u64 to = gap->nr_reasons ? gap->start : now;
 
-	return gpu->push.due != U64_MAX && gpu_pmu_push_stale(gpu, now) && to > from ? to - from : 0;
+	if (gpu->push.due == U64_MAX || !gpu_pmu_push_stale(gpu, now))
+		return 0;
+	return to - min(from, to);
 }
 
 /* For an event that is disabled, or @rotated. A gap event may have one more rise to collect. */

@@ -14,9 +14,15 @@
 #define COPY_COST	18
 #define SKIP_COST	4
 
-/* Calls an op of the counter's stream. */
-#define stream_call(counter, op, ...) \
-	((counter)->signal->unit->stream.ops->op((counter)->signal->unit->priv, ##__VA_ARGS__))
+static const struct gpu_pmu_stream_ops *ops(const struct gpu_pmu_counter *counter)
+{
+	return counter->signal->unit->stream.ops;
+}
+
+static void *priv(const struct gpu_pmu_counter *counter)
+{
+	return counter->signal->unit->priv;
+}
 
 static const struct gpu_pmu_span no_reports;
 
@@ -37,7 +43,7 @@ int gpu_pmu_stream_start(struct gpu_pmu_counter *counter)
 
 	period = mul_u64_u64_div_u64(stream->reader->report_ns, unit->stream.clock_hz,
 				     NSEC_PER_SEC) ?: 1;
-	err = stream_call(counter, start, &period);
+	err = ops(counter)->start(priv(counter), &period);
 	if (err)
 		return err;
 
@@ -82,8 +88,8 @@ bool gpu_pmu_stream_verify(struct gpu_pmu_counter *counter)
 {
 	struct gpu_pmu_batch *batch = &counter->stream->batch;
 
-	if (!batch->nr_reports || !counter->signal->unit->stream.ops->overtaken ||
-	    !stream_call(counter, overtaken))
+	if (!batch->nr_reports || !ops(counter)->overtaken ||
+	    !ops(counter)->overtaken(priv(counter)))
 		return true;
 
 	lose(counter, batch->nr_reports, GPU_PMU_BATCH_LOST_HW);
@@ -115,7 +121,7 @@ static unsigned int count_ready(struct gpu_pmu_counter *counter, bool *alarm)
 	int ready;
 
 	*alarm = false;
-	ready = stream_call(counter, poll, alarm);
+	ready = ops(counter)->poll(priv(counter), alarm);
 	if (*alarm || ready == -ESTALE)
 		lose(counter, 0, GPU_PMU_BATCH_LOST_HW);
 	if (ready >= 0) {
@@ -133,7 +139,7 @@ static void pair_clocks(struct gpu_pmu_counter *counter)
 {
 	struct gpu_pmu_stream *stream = counter->stream;
 
-	stream->batch.gpu_time = stream_call(counter, clock);
+	stream->batch.gpu_time = ops(counter)->clock(priv(counter));
 	stream->batch.cpu_time = stream->reader->clock(stream->reader);
 }
 
@@ -141,7 +147,7 @@ static void pair_clocks(struct gpu_pmu_counter *counter)
 static bool next_span(struct gpu_pmu_counter *counter, struct gpu_pmu_span *span)
 {
 	*span = (struct gpu_pmu_span){ .nr = GPU_PMU_BATCH_MAX_REPORTS };
-	stream_call(counter, peek, span);
+	ops(counter)->peek(priv(counter), span);
 	if (span->lost)
 		lose(counter, span->lost, GPU_PMU_BATCH_LOST_HW);
 	counter->total += span->nr + span->lost;
@@ -163,7 +169,7 @@ static void drain(struct gpu_pmu_counter *counter, u64 deadline)
 	pair_clocks(counter);
 	while (!late && next_span(counter, &span)) {
 		write_batch(counter, &span, 0);
-		stream_call(counter, consume, span.nr);
+		ops(counter)->consume(priv(counter), span.nr);
 		ready -= span.nr;
 		late = ktime_get_ns() >= deadline;
 	}
@@ -208,7 +214,7 @@ static void empty(struct gpu_pmu_counter *counter, bool write)
 		if (!gpu_pmu_afford(cost)) {
 			counter->total += ready;
 			lose(counter, span.nr + ready, GPU_PMU_BATCH_LOST_HW);
-			stream_call(counter, consume, span.nr + ready);
+			ops(counter)->consume(priv(counter), span.nr + ready);
 			break;
 		}
 
@@ -216,7 +222,7 @@ static void empty(struct gpu_pmu_counter *counter, bool write)
 			write_batch(counter, &span, 0);
 		else
 			lose(counter, span.nr, GPU_PMU_BATCH_LOST_HW);
-		stream_call(counter, consume, span.nr);
+		ops(counter)->consume(priv(counter), span.nr);
 	}
 }
 
@@ -230,7 +236,7 @@ void gpu_pmu_streams_flush(struct gpu_pmu_selection *sel)
 	/* All tiles stop first, so that one wait serves for the last reports of each. */
 	for (counter = sel->counters; counter < end; counter++)
 		if ((*counter)->started)
-			stream_call(*counter, stop);
+			ops(*counter)->stop(priv(*counter));
 
 	for (counter = sel->counters; counter < end; counter++) {
 		if ((*counter)->started) {
@@ -244,7 +250,7 @@ void gpu_pmu_streams_flush(struct gpu_pmu_selection *sel)
 /* Stops a stream from a context that may not write to its reader. Its last reports are lost. */
 void gpu_pmu_stream_abort(struct gpu_pmu_counter *counter)
 {
-	stream_call(counter, stop);
+	ops(counter)->stop(priv(counter));
 	empty(counter, false);
 }
 
@@ -260,7 +266,7 @@ int gpu_pmu_streams_mark(struct gpu_pmu_gpu *gpu, u32 tiles, u32 value)
 		tile = FIELD_GET(GPU_PMU_KEY_TILE, counter->key);
 		if (counter->stream && counter->started &&
 		    (!tiles || (tile < GPU_PMU_MAX_TILES && tiles & BIT(tile)))) {
-			err = stream_call(counter, mark, value) ?: err;
+			err = ops(counter)->mark(priv(counter), value) ?: err;
 			nr++;
 		}
 	}

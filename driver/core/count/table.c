@@ -27,6 +27,17 @@ struct gpu_pmu_signal *gpu_pmu_device_signal(struct gpu_pmu_device *dev, u32 con
 	return NULL;
 }
 
+/* Whether the device has the signal on any tile. */
+bool gpu_pmu_device_offers(struct gpu_pmu_device *dev, u32 config)
+{
+	struct gpu_pmu_signal *signal;
+
+	list_for_each_entry(signal, &dev->signals, entry)
+		if (signal->config == config)
+			return true;
+	return false;
+}
+
 static int compare_key(const void *key, const struct rb_node *rb)
 {
 	u64 a = *(const u64 *)key, b = rb_entry(rb, struct gpu_pmu_counter, rb)->key;

@@ -7,6 +7,8 @@
  * its counters misses counts. An event with the "gap" term has its own clock for each GPU, which
  * watches only the counters that the event selects.
  *
+ * A span has no gaps of its own: its event has them.
+ *
  * A fault is often found afterwards, so a gap may begin in the past. It always ends now.
  */
 #include "count.h"
@@ -95,13 +97,16 @@ static void set_broken(struct gpu_pmu_counter *counter, bool broken, u64 since)
 /* Begins or ends a counter's own gap now. Nothing is logged: awaiting a baseline is routine. */
 void gpu_pmu_gap_mark(struct gpu_pmu_counter *counter, bool broken)
 {
-	if (counter->broken != broken)
+	if (counter->broken != broken && !gpu_pmu_counter_is_span(counter))
 		set_broken(counter, broken, U64_MAX);
 }
 
 /* Reports a fault, which began at some time since the counter was last known to be right. */
 void gpu_pmu_gap_fault(struct gpu_pmu_counter *counter)
 {
+	if (gpu_pmu_counter_is_span(counter))
+		return;
+
 	if (!counter->broken)
 		set_broken(counter, true, counter->good_at);
 	gpu_pmu_log(counter->gpu, GPU_PMU_CAUSE_BROKEN);
@@ -117,7 +122,7 @@ void gpu_pmu_gap_wait(struct gpu_pmu_counter *counter, struct gpu_pmu_member *me
 	others_wait = !list_empty(&counter->waiters);
 	if (waits)
 		list_add_tail(&member->waiting, &counter->waiters);
-	if (others_wait)
+	if (others_wait || gpu_pmu_counter_is_span(counter))
 		return;
 
 	now = ktime_get_ns();

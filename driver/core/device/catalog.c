@@ -17,8 +17,24 @@
 #define HOW_LOST	.kind = GPU_PMU_KIND_LOST
 #define HOW_GAP		.kind = GPU_PMU_KIND_GAP
 
+#define QUANTITY(_quantity, ...) QUANTITY_##_quantity,
+
+enum {
+#include <gpu_pmu_catalog.h>
+};
+
+#define COUNT_BY_SUM	false
+#define COUNT_BY_MEAN	true
+#define QUANTITY(_quantity, _kind, _combination, ...) \
+	[QUANTITY_##_quantity] = _kind##_BY_##_combination,
+
+static const bool is_mean[] = {
+#include <gpu_pmu_catalog.h>
+};
+
 #define EVENT(_unit, _number, _name, _quantity, _measure, _scale, _how, ...) {	\
 	.name = _name, .unit = _measure, .scale = _scale, HOW_##_how,		\
+	.quantity = QUANTITY_##_quantity,					\
 	.config = GPU_PMU_CONFIG(GPU_PMU_UNIT_##_unit, GPU_PMU_##_number),	\
 },
 
@@ -56,6 +72,12 @@ const struct gpu_pmu_entry *gpu_pmu_catalog_find(u32 config)
 
 	own = xa_load(&own_events, config);
 	return own ? &own->entry : NULL;
+}
+
+/* Whether a GPU counts the mean of its tiles, and not their sum. */
+bool gpu_pmu_catalog_is_mean(const struct gpu_pmu_entry *event)
+{
+	return event && is_mean[event->quantity];
 }
 
 /* Returns NULL for an unknown unit. */
@@ -124,6 +146,7 @@ static int add_own_event(u32 config, const struct gpu_pmu_event_info *info, bool
 		.unit = *unit ? own->unit : NULL,
 		.scale = *scale ? own->scale : NULL,
 		.config = config,
+		.quantity = QUANTITY_NUMBER,
 		.per_instance = per_instance,
 	};
 
@@ -172,8 +195,9 @@ int gpu_pmu_catalog_resolve(const struct gpu_pmu_unit_info *info)
 	guard(mutex)(&catalog_mutex);
 	id = resolve_own_unit(info->name);
 	for (unsigned int i = 0; id > 0 && !err && i < info->nr_events; i++)
-		err = add_own_event(GPU_PMU_CONFIG(id, info->events[i].id), &info->events[i],
-				    info->instances);
+		if (!(info->events[i].flags & GPU_PMU_EVENT_SPAN))
+			err = add_own_event(GPU_PMU_CONFIG(id, info->events[i].id),
+					    &info->events[i], info->instances);
 	return err ?: id;
 }
 

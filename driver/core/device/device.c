@@ -105,6 +105,9 @@ EXPORT_SYMBOL_GPL(gpu_pmu_device_alloc);
 /*
  * Picks the number for @dev: the one that it had before, or else the lowest that was never used,
  * or else that of an absent GPU with no open event. An absent GPU cannot gain events.
+ *
+ * A GPU that cannot be read yet has no UUID, so an empty UUID matches any other. The last match
+ * wins, which makes the real device take the number that its placeholder took.
  */
 static struct gpu_pmu_gpu *pick_gpu(const struct gpu_pmu_device *dev)
 {
@@ -124,7 +127,8 @@ static struct gpu_pmu_gpu *pick_gpu(const struct gpu_pmu_device *dev)
 		if (gpu->present)
 			return ERR_PTR(gpu_pmu_refuse(-EEXIST, "%s is already dev%u", dev->bus_id,
 						      gpu->index));
-		if (!strcmp(gpu->dev->uuid, dev->uuid) && gpu->dev->flags == dev->flags)
+		if (gpu->dev->flags == dev->flags &&
+		    (!*gpu->dev->uuid || !*dev->uuid || !strcmp(gpu->dev->uuid, dev->uuid)))
 			known = gpu;
 	}
 
@@ -146,11 +150,17 @@ static struct gpu_pmu_gpu *pick_gpu(const struct gpu_pmu_device *dev)
  */
 int gpu_pmu_device_register(struct gpu_pmu_device *dev)
 {
+	struct gpu_pmu_signal *signal;
 	struct gpu_pmu_gpu *gpu;
 	int err;
 
 	if (list_empty(&dev->units))
 		return gpu_pmu_refuse(-EINVAL, "%s has nothing to count", dev->bus_id);
+	list_for_each_entry(signal, &dev->signals, entry)
+		if (signal->config & GPU_PMU_CONFIG_SPAN &&
+		    !gpu_pmu_device_offers(dev, signal->event->config))
+			return gpu_pmu_refuse(-EINVAL, "%s has the span of %s, but not that event",
+					      dev->bus_id, signal->event->name);
 
 	guard(mutex)(&register_mutex);
 	gpu = pick_gpu(dev);

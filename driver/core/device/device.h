@@ -20,6 +20,7 @@ struct gpu_pmu_entry {
 	const char *unit;	/* contents of the .unit file, or NULL */
 	const char *scale;	/* contents of the .scale file, or NULL */
 	u32 config;		/* unit and event number, as in perf_event_attr.config */
+	u8 quantity;		/* its QUANTITY row in the catalog */
 	bool per_instance;	/* counted for each link or core */
 	bool needs_set;		/* a metric set gives the event its meaning */
 	enum gpu_pmu_kind kind;	/* GPU_PMU_KIND_READ may be pushed instead */
@@ -36,6 +37,7 @@ struct gpu_pmu_dir {
 
 /* catalog.c */
 const struct gpu_pmu_entry *gpu_pmu_catalog_find(u32 config);
+bool gpu_pmu_catalog_is_mean(const struct gpu_pmu_entry *event);
 const char *gpu_pmu_catalog_unit_name(unsigned int id);
 int gpu_pmu_catalog_resolve(const struct gpu_pmu_unit_info *info);
 void gpu_pmu_catalog_exit(void);
@@ -73,8 +75,5 @@ int gpu_pmu_set_load(const struct gpu_pmu_set_load *load);
 int gpu_pmu_set_remove(u32 id);
 int gpu_pmu_sets_init(void);
 void gpu_pmu_sets_exit(void);
-
-/* ioctl.c */
-extern struct miscdevice gpu_pmu_control_device;
 
 #endif /* _GPU_PMU_DEVICE_H */

@@ -34,20 +34,25 @@ static ssize_t device_show(struct device *dev, struct device_attribute *attr, ch
 	return kobject_show(&dev->kobj, &file->of_kobject, buf);
 }
 
-/* Shows a copy of @contents in sysfs. */
-static int add_file(const struct gpu_pmu_dir *dir, const char *name,
-		    const struct sysfs_file *contents)
+/* The text, if there is any, follows the name in the same allocation. */
+static struct sysfs_file *alloc_file(const char *name, size_t text_size)
 {
 	size_t size = strlen(name) + 1;
-	struct sysfs_file *file = kmalloc(struct_size(file, name, size), GFP_KERNEL);
+	struct sysfs_file *file = kzalloc(struct_size(file, name, size + text_size), GFP_KERNEL);
+
+	if (file) {
+		memcpy(file->name, name, size);
+		file->text = text_size ? file->name + size : NULL;
+	}
+	return file;
+}
+
+/* Shows @file in sysfs, or frees it. */
+static int add_file(const struct gpu_pmu_dir *dir, struct sysfs_file *file)
+{
 	int err;
 
-	if (!file)
-		return -ENOMEM;
-
-	*file = *contents;
 	file->dir = *dir;
-	memcpy(file->name, name, size);
 	sysfs_attr_init(&file->attr);
 	file->attr.name = file->name;
 	file->attr.mode = 0444;
@@ -68,18 +73,21 @@ static int add_file(const struct gpu_pmu_dir *dir, const char *name,
 /* Adds a file that holds the formatted text and a newline. */
 int gpu_pmu_file_add(const struct gpu_pmu_dir *dir, const char *name, const char *format, ...)
 {
-	struct sysfs_file contents = {};
+	struct sysfs_file *file;
 	va_list args;
-	int err;
+	size_t size;
 
 	va_start(args, format);
-	contents.text = kvasprintf(GFP_KERNEL, format, args);
+	size = vsnprintf(NULL, 0, format, args) + 1;
 	va_end(args);
+	file = alloc_file(name, size);
+	if (!file)
+		return -ENOMEM;
 
-	err = contents.text ? add_file(dir, name, &contents) : -ENOMEM;
-	if (err)
-		kfree(contents.text);
-	return err;
+	va_start(args, format);
+	vsnprintf(file->text, size, format, args);
+	va_end(args);
+	return add_file(dir, file);
 }
 
 /* Adds a file that calls @read for each reader. */
@@ -87,7 +95,14 @@ int gpu_pmu_file_add_live(const struct gpu_pmu_dir *dir, const char *name,
 			  unsigned int (*read)(const struct gpu_pmu_unit *unit),
 			  const struct gpu_pmu_unit *unit)
 {
-	return add_file(dir, name, &(struct sysfs_file) { .read = read, .unit = unit });
+	struct sysfs_file *file = alloc_file(name, 0);
+
+	if (!file)
+		return -ENOMEM;
+
+	file->read = read;
+	file->unit = unit;
+	return add_file(dir, file);
 }
 
 /* Removes and frees the files, newest first. Waits for their readers. */
@@ -98,7 +113,6 @@ void gpu_pmu_files_remove(struct list_head *files)
 	list_for_each_entry_safe(file, next, files, entry) {
 		sysfs_remove_file_from_group(file->dir.kobj, &file->attr, file->dir.group);
 		list_del(&file->entry);
-		kfree(file->text);
 		kfree(file);
 	}
 }

@@ -17,8 +17,12 @@ struct class gpu_pmu_class = {
 };
 
 /* devN, or a subdirectory of devN. */
-#define DEVICE_DIR(_dev, _group) \
-	(&(struct gpu_pmu_dir) { &(_dev)->sysfs->files, &(_dev)->dev.kobj, _group })
+static struct gpu_pmu_dir device_dir(struct gpu_pmu_device *dev, const char *group)
+{
+	return (struct gpu_pmu_dir) { &dev->sysfs->files, &dev->dev.kobj, group };
+}
+
+#define DEVICE_DIR(dev, group)	((const struct gpu_pmu_dir []) { device_dir(dev, group) })
 
 static int add_identity(struct gpu_pmu_device *dev)
 {
@@ -91,8 +95,8 @@ static int add_event(struct gpu_pmu_device *dev, const struct gpu_pmu_entry *eve
 	static char places[GPU_PMU_MAX_TILES * (GPU_PMU_NAME_SIZE + 32)];
 	unsigned int unit = FIELD_GET(GPU_PMU_CONFIG_UNIT, (u64)event->config);
 	struct gpu_pmu_sysfs *sysfs = dev->sysfs;
-	struct gpu_pmu_signal *signal;
-	bool sampled = false;
+	struct gpu_pmu_signal *signal, *span;
+	bool sampled = false, delicate = false;
 	u32 refresh_ms = 0;
 	int err, len = 0;
 
@@ -103,9 +107,10 @@ static int add_event(struct gpu_pmu_device *dev, const struct gpu_pmu_entry *eve
 	list_for_each_entry(signal, &dev->signals, entry) {
 		struct kobject *tile = *tile_dir(dev, signal->tile);
 
-		if (signal->event != event)
+		if (signal->config != event->config)
 			continue;
 		sampled |= signal->sampled;
+		delicate |= signal->delicate;
 		refresh_ms = max(refresh_ms, signal->refresh_ms);
 		/* gpu/unavailable/ is common even where no unit has made that directory. */
 		len += scnprintf(places + len, sizeof(places) - len, "%s%s/%s 0x%llx",
@@ -118,7 +123,14 @@ static int add_event(struct gpu_pmu_device *dev, const struct gpu_pmu_entry *eve
 		return err;
 	sysfs->events[sysfs->nr_events++] = event;
 
-	return gpu_pmu_file_add(DEVICE_DIR(dev, "instances"), event->name, "%s", places) ?:
+	span = gpu_pmu_device_signal(dev, event->config | GPU_PMU_CONFIG_SPAN, GPU_PMU_TILE_COMMON);
+	if (span)
+		err = gpu_pmu_file_add(DEVICE_DIR(dev, "span"), event->name,
+				       span->sampled ? "sampled" : "exact");
+	if (!err && delicate)
+		err = gpu_pmu_file_add(DEVICE_DIR(dev, "delicate"), event->name, "1");
+
+	return err ?: gpu_pmu_file_add(DEVICE_DIR(dev, "instances"), event->name, "%s", places) ?:
 	       gpu_pmu_file_add(DEVICE_DIR(dev, "refresh"), event->name, "%u", refresh_ms) ?:
 	       gpu_pmu_file_add(DEVICE_DIR(dev, "events"), event->name,
 				sampled ? "sampled" : "exact");
@@ -133,7 +145,9 @@ static int add_files(struct gpu_pmu_device *dev)
 	err = add_identity(dev) ?:
 	      gpu_pmu_dir_create(DEVICE_DIR(dev, "events")) ?:
 	      gpu_pmu_dir_create(DEVICE_DIR(dev, "instances")) ?:
-	      gpu_pmu_dir_create(DEVICE_DIR(dev, "refresh"));
+	      gpu_pmu_dir_create(DEVICE_DIR(dev, "refresh")) ?:
+	      gpu_pmu_dir_create(DEVICE_DIR(dev, "span")) ?:
+	      gpu_pmu_dir_create(DEVICE_DIR(dev, "delicate"));
 	for (unsigned int tile = 0; tile < dev->nr_tiles; tile++)
 		err = err ?: add_tile(dev, tile);
 	list_for_each_entry(unit, &dev->units, entry)

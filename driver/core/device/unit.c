@@ -142,7 +142,8 @@ static int make_signals(const struct gpu_pmu_device *dev, struct gpu_pmu_unit *u
 		.pooled = unit->nr_slots,
 		.instances = info->instances,
 	};
-	u32 known_flags = GPU_PMU_EVENT_SAMPLED | (unit->nr_slots ? GPU_PMU_EVENT_FIXED : 0);
+	u32 known_flags = GPU_PMU_EVENT_SAMPLED | GPU_PMU_EVENT_SPAN | GPU_PMU_EVENT_DELICATE |
+			  (unit->nr_slots ? GPU_PMU_EVENT_FIXED : 0);
 	const struct gpu_pmu_event_info *event;
 	struct gpu_pmu_signal *added;
 
@@ -150,10 +151,14 @@ static int make_signals(const struct gpu_pmu_device *dev, struct gpu_pmu_unit *u
 		return -ENOMEM;
 
 	for (event = info->events; event < info->events + info->nr_events; event++) {
+		bool span = event->flags & GPU_PMU_EVENT_SPAN;
+
 		signal.config = GPU_PMU_CONFIG(unit->id, event->id);
 		signal.event = gpu_pmu_catalog_find(signal.config);
+		signal.config |= span ? GPU_PMU_CONFIG_SPAN : 0;
 		signal.code = event->code;
 		signal.sampled = event->flags & GPU_PMU_EVENT_SAMPLED;
+		signal.delicate = event->flags & GPU_PMU_EVENT_DELICATE;
 		signal.refresh_ms = event->refresh_ms ?: dev->refresh_ms;
 
 		if (!can_supply(unit, signal.event))
@@ -166,7 +171,11 @@ static int make_signals(const struct gpu_pmu_device *dev, struct gpu_pmu_unit *u
 			return gpu_pmu_refuse(-ERANGE,
 					      "%s: %s has a longer refresh than its device",
 					      dev->bus_id, signal.event->name);
-		if (signal.event->per_instance != !!info->instances)
+		if (span && (info->ops || info->instances || info->tile != GPU_PMU_TILE_COMMON))
+			return gpu_pmu_refuse(-EINVAL,
+					      "%s: the span of %s must be pushed, for the whole device",
+					      dev->bus_id, signal.event->name);
+		if (!span && signal.event->per_instance != !!info->instances)
 			return gpu_pmu_refuse(-EINVAL, "%s: %s is %scounted per instance",
 					      dev->bus_id, signal.event->name,
 					      info->instances ? "not " : "");

@@ -17,7 +17,7 @@
 struct batch_copy {
 	struct gpu_pmu_counter *counter;
 	const void *last_report;	/* in the unit's buffer */
-	void *header[2];		/* where the header went: in two parts if it crosses a page */
+	void *header[2];		/* where the header went: two parts if it crosses a page */
 	size_t first_part;		/* length of the first part */
 };
 

@@ -28,7 +28,7 @@ struct gpu_pmu_command {
 	struct list_head entry;	/* written under both locks */
 	struct pid *pid;
 	unsigned int refs;	/* events that were opened for it (gpu_pmu_mutex) */
-	struct file *file;	/* holds the GPUs to wait for; NULL after the exit (commands_lock) */
+	struct file *file;	/* has the GPUs to wait for; NULL after the exit (commands_lock) */
 	bool watched;		/* it is among nr_watched (commands_lock) */
 };
 
@@ -44,9 +44,9 @@ static DECLARE_WAIT_QUEUE_HEAD(probe_wait);
 static int wait_for_updates(struct inode *inode, struct file *file)
 {
 	u64 *gpus = file->private_data;
+	struct gpu_pmu_flush flush = { .devices = *gpus, .timeout_ms = EXIT_WAIT_MS };
 
-	if (*gpus)
-		gpu_pmu_flush(*gpus, EXIT_WAIT_MS, false);
+	gpu_pmu_flush(&flush, false);
 	kfree(gpus);
 	return 0;
 }

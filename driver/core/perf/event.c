@@ -11,7 +11,8 @@
 #include "perf.h"
 
 #define CONFIG_KNOWN	(GPU_PMU_CONFIG_EVENT | GPU_PMU_CONFIG_UNIT | GPU_PMU_CONFIG_RAW | \
-			 GPU_PMU_CONFIG_GAP | GPU_PMU_CONFIG_SET | GPU_PMU_CONFIG_TILE_MASK)
+			 GPU_PMU_CONFIG_GAP | GPU_PMU_CONFIG_SPAN | GPU_PMU_CONFIG_SET | \
+			 GPU_PMU_CONFIG_TILE_MASK)
 
 /* How long an open waits for a provider's answer. */
 #define OPEN_WAIT_MS	2000
@@ -78,6 +79,7 @@ static int decode(struct gpu_pmu_query *q, const struct perf_event_attr *attr)
 {
 	unsigned int unit = FIELD_GET(GPU_PMU_CONFIG_UNIT, attr->config);
 	unsigned int id = FIELD_GET(GPU_PMU_CONFIG_EVENT, attr->config);
+	u32 span = attr->config & GPU_PMU_CONFIG_SPAN;
 	const char *unit_name = gpu_pmu_catalog_unit_name(unit);
 
 	if (!unit)
@@ -86,19 +88,25 @@ static int decode(struct gpu_pmu_query *q, const struct perf_event_attr *attr)
 		return refuse(q, -EINVAL, "unknown unit %#x", unit);
 
 	q->gpus = attr->config1;
-	q->tiles = FIELD_GET(GPU_PMU_CONFIG_TILE_MASK, attr->config);
-	q->instances = attr->config2;
 	q->gap = attr->config & GPU_PMU_CONFIG_GAP;
+	if (span && q->gap)
+		return refuse(q, -EINVAL, "the terms span and gap cannot be combined");
+
+	/* One span serves all of a GPU's tiles and links. */
+	if (!span) {
+		q->tiles = FIELD_GET(GPU_PMU_CONFIG_TILE_MASK, attr->config);
+		q->instances = attr->config2;
+	}
 
 	if (attr->config & GPU_PMU_CONFIG_RAW) {
-		q->config = GPU_PMU_CONFIG(unit, 0) | GPU_PMU_CONFIG_RAW;
+		q->config = GPU_PMU_CONFIG(unit, 0) | GPU_PMU_CONFIG_RAW | span;
 		q->raw_code = id;
 		q->name = "that raw event";
 		return 0;
 	}
 
-	q->config = GPU_PMU_CONFIG(unit, id);
-	q->entry = gpu_pmu_catalog_find(q->config);
+	q->config = GPU_PMU_CONFIG(unit, id) | span;
+	q->entry = gpu_pmu_catalog_find(GPU_PMU_CONFIG(unit, id));
 	if (!q->entry)
 		return refuse(q, -EINVAL, "unknown event %#x of unit %s", id, unit_name);
 	q->name = q->entry->name;
@@ -194,6 +202,7 @@ static int add_event(struct gpu_pmu_query *q, struct gpu_pmu_event *ev)
 
 	hash_add(open_events, &ev->hashed, hash_key(ev));
 	gpu_pmu_nr_open++;
+	ev->process = get_pid(task_tgid(current));
 	ev->weight = weight(q);
 	open_weight += ev->weight;
 	ev->perf->cpu = gpu_pmu_cpu;
@@ -211,9 +220,24 @@ static void event_destroy(struct perf_event *event)
 	open_weight -= ev->weight;
 	if (!--gpu_pmu_nr_open)
 		perf_pmu_pin_for_leftovers(event);
+	put_pid(ev->process);
 	gpu_pmu_command_put(ev->command);
 	gpu_pmu_selection_free(&ev->sel);
 	kfree(ev);
+}
+
+/* The GPUs that perf has let the calling process count. */
+u64 gpu_pmu_counted_by_caller(void)
+{
+	struct gpu_pmu_event *ev;
+	unsigned int bucket;
+	u64 gpus = 0;
+
+	guard(mutex)(&gpu_pmu_mutex);
+	hash_for_each(open_events, bucket, ev, hashed)
+		if (ev->process == task_tgid(current) && READ_ONCE(ev->sel.claimed))
+			gpus |= ev->sel.gpus;
+	return gpus;
 }
 
 /* For a privileged caller, this has units turned on and baselines taken before the event starts. */
@@ -221,6 +245,7 @@ static int prepare(const struct gpu_pmu_query *q, struct gpu_pmu_event *ev)
 {
 	/* A sibling is opened under a mutex that every PMU of the CPU shares. */
 	bool may_wait = q->privileged && ev->perf->group_leader == ev->perf;
+	struct gpu_pmu_flush flush = { .devices = ev->sel.gpus, .timeout_ms = OPEN_WAIT_MS };
 	struct gpu_pmu_counter *taken = NULL;
 	int err;
 
@@ -242,7 +267,7 @@ static int prepare(const struct gpu_pmu_query *q, struct gpu_pmu_event *ev)
 		return refuse(q, err, "a unit could not be set up for %s", q->name);
 
 	gpu_pmu_command_await_probe(ev->command);
-	return gpu_pmu_flush(ev->sel.gpus, OPEN_WAIT_MS, true);
+	return gpu_pmu_flush(&flush, true);
 }
 
 /* For PERF_EVENT_IOC_PERIOD, whose value is a rate if the event was opened with one. */

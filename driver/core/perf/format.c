@@ -19,6 +19,7 @@ static const struct field {
 	{ "unit",	"config",	GPU_PMU_CONFIG_UNIT },
 	{ "raw",	"config",	GPU_PMU_CONFIG_RAW },
 	{ "gap",	"config",	GPU_PMU_CONFIG_GAP },
+	{ "span",	"config",	GPU_PMU_CONFIG_SPAN },
 	{ "set",	"config",	GPU_PMU_CONFIG_SET },
 	{ "tile_mask",	"config",	GPU_PMU_CONFIG_TILE_MASK,	"tile" },
 	{ "dev_mask",	"config1",	U64_MAX,			"dev" },

@@ -20,6 +20,7 @@ struct gpu_pmu_event {
 	struct perf_event *perf;
 	struct hlist_node hashed;	/* in the table of open events (gpu_pmu_mutex) */
 	pid_t opener;			/* the thread that opened the event */
+	struct pid *process;		/* that thread's process */
 	int asked_cpu;			/* the CPU that the opener named */
 	unsigned int weight;		/* its part of the limit, without that of its counters */
 	struct gpu_pmu_command *command; /* whose exit waits for fresh counts; or NULL */
@@ -46,14 +47,18 @@ struct gpu_pmu_query {
 	struct gpu_pmu_set *set;		/* NULL for none */
 	u16 raw_code;				/* the hardware id of a raw event */
 	bool gap;				/* the event has the gap term */
-	u64 gpus;				/* the selector, and then the GPUs that it selects */
+	u64 gpus;				/* the selector, and then the GPUs selected */
 	u32 tiles;				/* the tile selector */
 	u64 instances;				/* the link or core selector */
 	unsigned int nr_counters;		/* how many counters the event selects */
 };
 
 /* As gpu_pmu_refuse(), but only a privileged caller may write to the log. */
-#define refuse(q, err, ...) ((q)->privileged ? gpu_pmu_refuse(err, __VA_ARGS__) : (err))
+#define refuse(q, err, ...) ({						\
+	int __err = (err);						\
+									\
+	(q)->privileged ? gpu_pmu_refuse(__err, __VA_ARGS__) : __err;	\
+})
 
 /* Adds what a running event's counters have gained to its count. Needs the count lock. */
 static __always_inline void gpu_pmu_update(struct gpu_pmu_event *ev)
@@ -129,6 +134,10 @@ int gpu_pmu_select(const struct gpu_pmu_query *q, struct gpu_pmu_event *ev);
 /* event.c */
 int gpu_pmu_event_init(struct perf_event *event);
 int gpu_pmu_check_period(struct perf_event *event, u64 value);
+u64 gpu_pmu_counted_by_caller(void);
+
+/* ioctl.c */
+extern struct miscdevice gpu_pmu_control_device;
 
 /* pmu.c */
 extern struct pmu gpu_pmu;

@@ -5,25 +5,16 @@
  */
 #include "perf.h"
 
-static bool offers(struct gpu_pmu_device *dev, u32 config)
-{
-	struct gpu_pmu_signal *signal;
-
-	list_for_each_entry(signal, &dev->signals, entry)
-		if (signal->config == config)
-			return true;
-	return false;
-}
-
 static int select_gpus(struct gpu_pmu_query *q)
 {
+	u32 event = q->config & ~GPU_PMU_CONFIG_SPAN;
 	u64 offering = 0, real = 0;
 	struct gpu_pmu_gpu *gpu;
 
 	for_each_gpu(gpu, q->gpus ?: GPU_PMU_ALL_GPUS) {
 		if (!gpu->present && q->gpus)
 			return refuse(q, -ENODEV, "dev%u is not present", gpu->index);
-		if (!gpu->present || !offers(gpu->dev, q->config))
+		if (!gpu->present || !gpu_pmu_device_offers(gpu->dev, event))
 			continue;
 
 		offering |= BIT_ULL(gpu->index);
@@ -35,6 +26,11 @@ static int select_gpus(struct gpu_pmu_query *q)
 
 	/* Made-up counts are added to real ones only when asked for by number. */
 	q->gpus = !q->gpus && real ? real : offering;
+
+	/* A span covers the same GPUs as its event. */
+	for_each_gpu(gpu, q->config == event ? 0 : q->gpus)
+		if (!gpu_pmu_device_offers(gpu->dev, q->config))
+			return refuse(q, -ENODEV, "dev%u has no span for %s", gpu->index, q->name);
 	return 0;
 }
 
@@ -250,5 +246,7 @@ int gpu_pmu_select(const struct gpu_pmu_query *q, struct gpu_pmu_event *ev)
 				return err;
 		}
 	}
+	ev->sel.averages = gpu_pmu_catalog_is_mean(q->entry) &&
+			   q->nr_counters > hweight64(ev->sel.gpus);
 	return check_fit(q, ev);
 }

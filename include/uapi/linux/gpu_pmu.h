@@ -349,7 +349,7 @@ struct gpu_pmu_batch {
 	__aligned_u64 cpu_time;
 };
 
-/* Metric sets and markers: ioctls of this file, each of which needs CAP_PERFMON. */
+/* Metric sets, markers and flushes: ioctls of this file. All but a flush need CAP_PERFMON. */
 #define GPU_PMU_CONTROL_PATH		"/dev/gpu_pmu"
 
 #define GPU_PMU_MAX_SETS		1024
@@ -415,9 +415,35 @@ struct gpu_pmu_mark {
 	__u32 value;
 };
 
+#define GPU_PMU_MIN_FLUSH_MS		250
+#define GPU_PMU_MAX_FLUSH_MS		30000
+
+/**
+ * struct gpu_pmu_flush - argument of %GPU_PMU_IOC_FLUSH
+ * @devices: mask of devices. Zero is replaced by all that the caller may flush.
+ * @timeout_ms: %GPU_PMU_MIN_FLUSH_MS to %GPU_PMU_MAX_FLUSH_MS, counted from a
+ *	device's oldest unanswered request
+ * @reserved: zero
+ * @late: set to the mask of the devices that did not answer in time
+ * @absent: set to the mask of those that have open events and are away, or that
+ *	were replaced during the wait
+ *
+ * The ioctl waits until each fed device with open events has been read afresh.
+ * Without CAP_PERFMON, a process may flush the devices on which it has opened
+ * and enabled an event that is still open.
+ */
+struct gpu_pmu_flush {
+	__aligned_u64 devices;
+	__u32 timeout_ms;
+	__u32 reserved;
+	__aligned_u64 late;
+	__aligned_u64 absent;
+};
+
 #define GPU_PMU_IOC_LOAD_SET		_IOW('g', 0x80, struct gpu_pmu_set_load)
 #define GPU_PMU_IOC_REMOVE_SET		_IOW('g', 0x81, __u32)	/* points to its id */
 #define GPU_PMU_IOC_MARK		_IOW('g', 0x82, struct gpu_pmu_mark)
+#define GPU_PMU_IOC_FLUSH		_IOWR('g', 0x83, struct gpu_pmu_flush)
 
 /*
  * The feed: see Documentation/api/feed.rst. Each write() or read() moves one whole
@@ -483,7 +509,8 @@ struct gpu_pmu_feed_features {
  * @event: event number within @unit
  * @unit: an &enum gpu_pmu_unit_id below %GPU_PMU_UNIT_DYNAMIC
  * @tile: tile number, or %GPU_PMU_TILE_COMMON
- * @flags: %GPU_PMU_EVENT_SAMPLED or zero
+ * @flags: %GPU_PMU_EVENT_SAMPLED and, with %GPU_PMU_FEED_SPANS, %GPU_PMU_EVENT_SPAN
+ *	and %GPU_PMU_EVENT_DELICATE
  */
 struct gpu_pmu_feed_channel {
 	__aligned_u64 instances;

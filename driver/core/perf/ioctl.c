@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * /dev/gpu_pmu: the ioctls for metric sets and markers, which perf's interface has no place for.
+ * /dev/gpu_pmu: metric sets, markers and flushes, which perf's interface has no place for.
  */
 #include <linux/fs.h>
 #include <linux/miscdevice.h>
 #include <linux/module.h>
 #include <linux/uaccess.h>
 
-#include "device.h"
+#include "perf.h"
 
 static int mark(const struct gpu_pmu_mark *arg)
 {
@@ -30,6 +30,27 @@ static int mark(const struct gpu_pmu_mark *arg)
 	return nr ?: gpu_pmu_refuse(-ENODEV, "no selected stream is running");
 }
 
+static int flush(struct gpu_pmu_flush __user *address)
+{
+	u64 allowed = perfmon_capable() ? GPU_PMU_ALL_GPUS : gpu_pmu_counted_by_caller();
+	struct gpu_pmu_flush arg;
+
+	if (copy_from_user(&arg, address, sizeof(arg)))
+		return -EFAULT;
+	if (arg.reserved)
+		return -EINVAL;
+	/* A timeout begins a gap for everybody, so it must not be short enough for mere jitter. */
+	if (arg.timeout_ms < GPU_PMU_MIN_FLUSH_MS || arg.timeout_ms > GPU_PMU_MAX_FLUSH_MS)
+		return -ERANGE;
+	if (!allowed || arg.devices & ~allowed)
+		return -EPERM;
+
+	arg.devices = arg.devices ?: allowed;
+	if (gpu_pmu_flush(&arg, true))
+		return -EINTR;
+	return copy_to_user(address, &arg, sizeof(arg)) ? -EFAULT : 0;
+}
+
 static long control_ioctl(struct file *file, unsigned int command, unsigned long address)
 {
 	union {
@@ -38,6 +59,8 @@ static long control_ioctl(struct file *file, unsigned int command, unsigned long
 		u32 id;
 	} arg;
 
+	if (command == GPU_PMU_IOC_FLUSH)
+		return flush((void __user *)address);
 	if (command != GPU_PMU_IOC_LOAD_SET && command != GPU_PMU_IOC_REMOVE_SET &&
 	    command != GPU_PMU_IOC_MARK)
 		return -ENOTTY;
