@@ -6,16 +6,13 @@
 #define GPUPMU_RATE_H
 
 #include "backend/backend.h"
+#include "meter.h"
 
 struct session_counter;
 
-/* The layer's own notes on a counter. They are zeroed when the counter is added or zeroed. */
-struct rate_state {
-	unsigned int nr_starts;
-};
-
-/* The session calls these: after each start, and after each read. @fresh: it followed a flush. */
+/* The session calls these after each start, read and zeroing. @fresh: the read followed a flush. */
 void rate_note_start(struct session_counter *counter);
-void rate_note_read(struct session_counter *counter, bool fresh);
+void rate_note_read(struct session_counter *counter, bool fresh, bool running);
+void rate_note_zero(struct session_counter *counter);
 
 #endif

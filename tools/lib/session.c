@@ -44,8 +44,7 @@ void gpupmu_session_destroy(struct gpupmu_session *session)
 static void zero_counter(struct session_counter *counter)
 {
 	counter->zero = counter->last;
-	counter->before = counter->last;
-	counter->rate = (struct rate_state) {};
+	rate_note_zero(counter);
 }
 
 int gpupmu_session_add_selector(struct gpupmu_session *session,
@@ -118,11 +117,9 @@ static int read_counters(struct gpupmu_session *session, bool fresh)
 	if (!session->nr_counters)
 		return 0;
 
-	for_each_counter(counter, session)
-		counter->before = counter->last;
 	err = session->ctx->backend->read(session);
 	for_each_counter(counter, session)
-		rate_note_read(counter, fresh);
+		rate_note_read(counter, fresh, session->running);
 	return err;
 }
 

@@ -11,17 +11,15 @@
  * @meaning: of its event
  * @mapped: it may be peeked at
  * @zero: the totals from which the session reports
- * @before: the totals at the read before the last
  * @last: the totals at the last read
- * @rate: the rate layer's own
+ * @meter: the rate layer's own
  */
 struct session_counter {
 	struct meaning meaning;
 	bool mapped;
 	struct totals zero;
-	struct totals before;
 	struct totals last;
-	struct rate_state rate;
+	struct meter meter;
 };
 
 /**

@@ -1,0 +1,72 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A meter turns the readings of one counter into amounts and rates, with their bounds and marks.
+ * It is pure arithmetic: it reads no clock and knows no backend.
+ */
+#ifndef GPUPMU_METER_H
+#define GPUPMU_METER_H
+
+#include "gpupmu.h"
+
+enum span_kind {
+	SPAN_NONE,
+	SPAN_SEEN,	/* by when the source's value was seen to change */
+	SPAN_EXACT,	/* by the source's own clock */
+};
+
+/* What is known of a counter's source. The times are zero for a register. */
+struct meter_source {
+	double scale;		/* from a count to the event's measure */
+	double rate_scale;	/* from that measure for each second to the rate's measure */
+	uint64_t refresh_ns;	/* how old a fresh value may be */
+	uint64_t interval_ns;	/* how much older a value may be that nobody waited for */
+	enum span_kind span;
+	bool delicate;
+	unsigned int marks;	/* those that every figure has */
+};
+
+/* All five run from when the counter was last zeroed. */
+struct meter_reading {
+	uint64_t count;
+	uint64_t enabled_ns;
+	uint64_t running_ns;
+	uint64_t gap_ns;
+	uint64_t span_ns;
+};
+
+/* How a reading was taken. */
+#define METER_FRESH	0x1	/* after a wait for a new value */
+#define METER_STOPPED	0x2	/* while the counter was stopped */
+
+/* A reading, with what had happened by then. */
+struct meter_point {
+	struct meter_reading reading;
+	uint64_t nr_starts;
+	uint64_t age_ns;	/* how old its value may be */
+	bool running;
+};
+
+/* It starts zeroed, but for @source. The peaks are in counts for each ns. */
+struct meter {
+	struct meter_source source;
+	uint64_t nr_starts;
+	uint64_t start_age_ns;		/* the most that any start's value may have been old */
+	struct meter_point previous, last;
+	struct meter_point base;	/* where the next interval's rate starts */
+	struct gpupmu_figure rate;	/* of the last interval */
+	bool has_rate;			/* the source has given one since the counter started */
+	bool hurried, ever_hurried;	/* read again within a second: lately, and at all */
+	double recent_peak;		/* of the interval before the last */
+	double peak;			/* of all intervals, even before a zeroing */
+};
+
+/* Each tells the meter what has been done to its counter. */
+void meter_start(struct meter *meter, unsigned int how);
+void meter_read(struct meter *meter, const struct meter_reading *reading, unsigned int how);
+void meter_zero(struct meter *meter);
+
+/* As gpupmu_session_amount() and gpupmu_session_rate(). */
+struct gpupmu_figure meter_amount(const struct meter *meter, unsigned int flags);
+struct gpupmu_figure meter_rate(const struct meter *meter, unsigned int flags);
+
+#endif
