@@ -13,6 +13,7 @@
 struct scope {
 	const struct gpupmu_gpu *gpus[GPU_PMU_MAX_DEVICES];
 	size_t nr;
+	bool direct;
 };
 
 /* Adds the bits of @mask to a sorted array of numbers, which need not be there yet. */
@@ -86,6 +87,11 @@ static void add_units(struct json_object *units, const struct gpupmu_gpu *gpu)
 
 static void add_event(struct json_object *events, const struct gpupmu_event *event, uint64_t gpu)
 {
+	static const char *const kinds[] = { [GPUPMU_KIND_COUNT] = "count" };
+	static const char *const combinations[] = {
+		[GPUPMU_COMBINE_SUM] = "sum",
+		[GPUPMU_COMBINE_MEAN] = "mean",
+	};
 	struct json_object *object = find_named(events, gpupmu_event_name(event));
 
 	if (!object) {
@@ -94,7 +100,14 @@ static void add_event(struct json_object *events, const struct gpupmu_event *eve
 		json_add_text(object, "measure", gpupmu_event_measure(event));
 		json_add_real(object, "scale", gpupmu_event_scale(event));
 		json_add_number(object, "config", gpupmu_event_config(event));
+		json_add_text(object, "kind", kinds[gpupmu_event_kind(event)]);
+		json_add_text(object, "combination", combinations[gpupmu_event_combination(event)]);
+		json_add_text(object, "rate_measure", gpupmu_event_rate_measure(event));
+		json_add_real(object, "rate_scale", gpupmu_event_rate_scale(event));
+		json_add_array(object, "refresh_ms");
 	}
+	/* GPUs are added in the order of their numbers, so this array is in that of "gpus". */
+	json_add_number(member(object, "refresh_ms"), NULL, gpupmu_event_refresh_ms(event));
 	add_numbers(object, "gpus", gpu);
 	add_numbers(object, "sampled", gpupmu_event_sampled(event) ? gpu : 0);
 }
@@ -228,6 +241,9 @@ static bool add_sets(struct json_object *array, const struct scope *scope, struc
 	struct loaded_set *sets;
 	size_t nr;
 
+	/* Sets are loaded into the module. */
+	if (scope->direct)
+		return true;
 	if (!oa_loaded_sets(&sets, &nr, error))
 		return false;
 
@@ -259,7 +275,7 @@ bool describe_gpus(struct json_object *listing, const struct gpupmu *ctx, uint64
 		[SECTION_EVENTS] = { "events", add_events },
 	};
 	const struct gpupmu_gpu *gpu;
-	struct scope scope = {};
+	struct scope scope = { .direct = !strcmp(gpupmu_backend(ctx), "direct") };
 	uint64_t simulated = 0;
 
 	for (size_t i = 0; (gpu = gpupmu_gpu_at(ctx, i)); i++) {
@@ -268,6 +284,7 @@ bool describe_gpus(struct json_object *listing, const struct gpupmu *ctx, uint64
 		scope.gpus[scope.nr++] = gpu;
 		simulated |= gpupmu_gpu_simulated(gpu) ? gpu_bit(gpu) : 0;
 	}
+	json_add_text(listing, "backend", gpupmu_backend(ctx));
 	add_numbers(listing, "simulated", simulated);
 
 	for (size_t part = 0; part < ARRAY_SIZE(parts); part++) {

@@ -16,6 +16,7 @@ static const char *const section_names[NR_SECTIONS] = { "gpus", "units", "events
 /* No @gpus, or no @sections, means all. */
 struct request {
 	char *gpus;
+	const char *sysfs;
 	unsigned int sections;
 	const struct metric_chip *chip;
 	bool json;
@@ -29,7 +30,10 @@ static bool take_option(void *data, int key, const char *value)
 		return append_list(&request->gpus, value);
 	if (key == OPTION_CHIP)
 		return parse_chip(value, &request->chip);
-	request->json = true;
+	if (key == OPTION_SYSFS)
+		request->sysfs = value;
+	else
+		request->json = true;
 	return true;
 }
 
@@ -38,7 +42,8 @@ static const struct syntax syntax = {
 		 "Show the GPUs, their units and free counters, and their events and metrics.",
 	.options = {
 		GPU_OPTION,
-		{ OPTION_CHIP, "chip", "CHIP", "the metrics of a " CHIP_NAMES "; needs no module" },
+		{ OPTION_CHIP, "chip", "CHIP", "the metrics of a " CHIP_NAMES "; needs no GPU" },
+		SYSFS_OPTION,
 		JSON_OPTION,
 	},
 	.operands = OPERANDS_WORDS,
@@ -72,7 +77,7 @@ static bool describe(struct json_object *listing, struct gpupmu *ctx,
 	if (request->chip)
 		return describe_chip(listing, request->chip, error);
 
-	if (gpupmu_scan(ctx) < 0)
+	if ((request->sysfs && gpupmu_use_direct(ctx, request->sysfs)) || gpupmu_scan(ctx) < 0)
 		return fail(error, "%s%s", gpupmu_error(ctx),
 			    request->sections == 1U << SECTION_METRICS ?
 			    "; \"gpupmu list --chip 910b\" needs no GPU" : "");
@@ -103,7 +108,8 @@ static int run(struct request *request, char **sections)
 		if (!add_section(request, *sections))
 			return EXIT_USAGE;
 
-	if (request->chip && (request->gpus || request->sections & ~(1U << SECTION_METRICS))) {
+	if (request->chip &&
+	    (request->gpus || request->sysfs || request->sections & ~(1U << SECTION_METRICS))) {
 		say("--chip lists only metrics, and of no GPU; leave it out to see those here");
 		return EXIT_USAGE;
 	}

@@ -53,13 +53,16 @@ static int widest(struct json_object *array, const char *key, int width)
 static void print_gpus(struct json_object *gpus)
 {
 	int name = widest(gpus, "name", 4), bus = widest(gpus, "bus_id", 6);
-	int uuid = widest(gpus, "uuid", 4);
+	int uuid = widest(gpus, "uuid", 4), vendor = widest(gpus, "vendor_index", 0);
 	struct json_object *gpu;
 
-	printf("GPU  %-*s  %-*s  %-*s  TILES  %8s  SOURCE\n", name, "NAME", bus, "BUS ID", uuid,
-	       "UUID", "MAX AGE");
+	/* The vendor's index is a second name in the first column, if any GPU has one. */
+	vendor += vendor ? 2 : 0;
+	printf("GPU  %*s%-*s  %-*s  %-*s  TILES  %8s  SOURCE\n", vendor, "", name, "NAME",
+	       bus, "BUS ID", uuid, "UUID", "MAX AGE");
 	for_each_item(gpu, gpus)
-		printf("%-3s  %-*s  %-*s  %-*s  %5s  %5d ms  %s%s\n", text_of(gpu, "gpu"),
+		printf("%-3s  %-*s%-*s  %-*s  %-*s  %5s  %5d ms  %s%s\n", text_of(gpu, "gpu"),
+		       vendor, vendor ? or_dash(gpu, "vendor_index") : "",
 		       name, text_of(gpu, "name"), bus, text_of(gpu, "bus_id"),
 		       uuid, or_dash(gpu, "uuid"), text_of(gpu, "tiles"),
 		       json_object_get_int(member(gpu, "poll_interval_ms")) +
@@ -122,22 +125,46 @@ static void print_units(struct json_object *units)
 		print_unit(units, unit);
 }
 
+static int refresh_on(struct json_object *event, int gpu)
+{
+	size_t place = __builtin_popcountll(gpus_of(event) & ((1ULL << gpu) - 1));
+
+	return json_object_get_int(item_at(member(event, "refresh_ms"), place));
+}
+
+/* Those of @gpus that count an event as the first of them does. */
+static uint64_t count_alike(struct json_object *event, uint64_t gpus)
+{
+	uint64_t sampled = mask_of(member(event, "sampled")), alike = 0;
+	int first = __builtin_ctzll(gpus);
+
+	gpus &= sampled >> first & 1 ? sampled : ~sampled;
+	for (; gpus; gpus &= gpus - 1)
+		if (refresh_on(event, __builtin_ctzll(gpus)) == refresh_on(event, first))
+			alike |= gpus & -gpus;
+	return alike;
+}
+
 static void print_events(struct json_object *events)
 {
 	int name = widest(events, "name", 5), measure = widest(events, "measure", 7);
+	int rate = widest(events, "rate_measure", 4);
 	struct json_object *event;
 	char text[RANGES_SIZE];
 
-	printf("%-*s  GPUS      COUNT    %-*s  DESCRIPTION\n", name, "EVENT", measure, "MEASURE");
+	printf("%-*s  GPUS      COUNT    %8s  %-*s  %-*s  TILES  DESCRIPTION\n", name, "EVENT",
+	       "REFRESH", measure, "MEASURE", rate, "RATE");
 	for_each_item(event, events) {
-		uint64_t sampled = mask_of(member(event, "sampled"));
-		const uint64_t gpus[] = { gpus_of(event) & ~sampled, sampled };
-
-		for (size_t i = 0; i < ARRAY_SIZE(gpus); i++)
-			if (gpus[i])
-				printf("%-*s  %-8s  %-7s  %-*s  %s\n", name, text_of(event, "name"),
-				       ranges(text, gpus[i]), i ? "sampled" : "exact", measure,
-				       or_dash(event, "measure"), or_dash(event, "description"));
+		for (uint64_t left = gpus_of(event), gpus; left; left &= ~gpus) {
+			gpus = count_alike(event, left);
+			printf("%-*s  %-8s  %-7s  %5d ms  %-*s  %-*s  %-5s  %s\n",
+			       name, text_of(event, "name"), ranges(text, gpus),
+			       gpus & mask_of(member(event, "sampled")) ? "sampled" : "exact",
+			       refresh_on(event, __builtin_ctzll(gpus)),
+			       measure, or_dash(event, "measure"),
+			       rate, or_dash(event, "rate_measure"), text_of(event, "combination"),
+			       or_dash(event, "description"));
+		}
 	}
 }
 
@@ -198,9 +225,11 @@ void print_listing(struct json_object *listing)
 		{ "sets", print_sets },
 	};
 	uint64_t simulated = mask_of(member(listing, "simulated"));
-	bool first = !simulated;
+	bool first = !member(listing, "backend");
 	char text[RANGES_SIZE];
 
+	if (!first)
+		printf("Backend: %s\n", text_of(listing, "backend"));
 	if (simulated)
 		printf("Simulated GPUs, not hardware: %s\n", ranges(text, simulated));
 

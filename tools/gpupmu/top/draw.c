@@ -10,12 +10,13 @@
 #include "draw.h"
 #include "screen.h"
 
-#define LABEL_WIDTH		10	/* "dev63 sim " */
 #define FIGURE_WIDTH		8
 #define CELL_WIDTH		9
 #define MIN_GRAPH_WIDTH		16
 #define MAX_GRAPHS		4
 #define TEXT_SIZE		32
+
+#define ESTIMATE_MARKS		(GPUPMU_MARK_SAMPLED | GPUPMU_MARK_MULTIPLEXED | GPUPMU_MARK_SHORT)
 
 static const char *const titles[NR_FIGURES] = {
 	"BUSY", "POWER", "LINK-TX", "LINK-RX", "PCIE-TX", "PCIE-RX",
@@ -59,12 +60,12 @@ static const char *format_value(char *text, const char *mark, enum figure_id id,
 	return text;
 }
 
-static const char *format_reading(char *text, enum figure_id id, const struct reading *reading)
+static const char *format_figure(char *text, enum figure_id id, const struct gpupmu_figure *figure)
 {
-	if (isnan(reading->value) || (reading->gap && !reading->value))
+	if (isnan(figure->value) || (has_gap(figure) && !figure->value))
 		return "?";
-	return format_value(text, reading->gap ? ">" : reading->estimated ? "~" : "", id,
-			    reading->value);
+	return format_value(text, has_gap(figure) ? ">" : figure->marks & ESTIMATE_MARKS ? "~" : "",
+			    id, figure->value);
 }
 
 static const char *format_link(char *text, unsigned int tile, unsigned int number)
@@ -76,10 +77,50 @@ static const char *format_link(char *text, unsigned int tile, unsigned int numbe
 	return text;
 }
 
+/* A label is as in "dev63 nvidia0 sim ", less the parts that no GPU has. */
+static int vendor_width(const struct model *model)
+{
+	int width = 0;
+
+	for (const struct row *row = NULL; next_row(model, &row);)
+		if (*row->vendor_index)
+			width = MAX(width, (int)strlen(row->vendor_index) + 1);
+	return width;
+}
+
+static int label_width(const struct model *model)
+{
+	int width = (int)strlen("dev63 ") + vendor_width(model);
+
+	for (const struct row *row = NULL; next_row(model, &row);)
+		if (row->simulated)
+			return width + (int)strlen("sim ");
+	return MAX(width, (int)strlen("LINK-TX "));
+}
+
 static void draw_label(struct pen *pen, const struct model *model, const struct row *row)
 {
-	put(pen, STYLE_PLAIN, "dev%-3td", row - model->rows);
-	put(pen, STYLE_WARNING, "%-4s", row->simulated ? "sim" : "");
+	put(pen, STYLE_PLAIN, "dev%-3td%-*s", row - model->rows, vendor_width(model),
+	    row->vendor_index);
+	put(pen, STYLE_WARNING, "%s", row->simulated ? "sim" : "");
+	pen->x = label_width(model);
+}
+
+static bool any_gap(const struct row *row)
+{
+	for (int id = 0; id < NR_FIGURES; id++)
+		if (row->has[id] && has_gap(&row->figures[id]))
+			return true;
+	return false;
+}
+
+/* The GPU as a whole has a gap only if each of its figures has one. */
+static bool all_gaps(const struct row *row)
+{
+	for (int id = 0; id < NR_FIGURES; id++)
+		if (row->has[id] && !has_gap(&row->figures[id]))
+			return false;
+	return any_gap(row);
 }
 
 /* Graphs of one figure share a scale, so that GPUs can be compared. */
@@ -97,7 +138,7 @@ static double graph_top(const struct model *model, enum figure_id id, size_t wid
 
 static struct layout lay_out(const struct model *model, const struct view *view)
 {
-	int room = COLS - LABEL_WIDTH - NR_FIGURES * FIGURE_WIDTH - 1, nr = 0;
+	int room = COLS - label_width(model) - NR_FIGURES * FIGURE_WIDTH - 1, nr = 0;
 	enum figure_id present[NR_FIGURES];
 	struct layout layout = {};
 
@@ -143,21 +184,21 @@ static void draw_graph(struct pen *pen, const struct row *row, enum figure_id id
 
 static void draw_row(struct pen *pen, const struct row *row, const struct layout *layout)
 {
-	const char *state = row->gone ? "gone" : row->gap ? "gap" : NULL;
+	const char *state = row->gone ? "gone" : all_gaps(row) ? "gap" : NULL;
 	char text[TEXT_SIZE];
 
 	put(pen, state ? STYLE_WARNING : STYLE_PLAIN, "%-*.*s", layout->name_width,
 	    layout->name_width, state ?: row->name);
 
 	for (int id = 0; id < NR_FIGURES; id++) {
-		const struct reading *reading = &row->figures[id];
+		const struct gpupmu_figure *figure = &row->figures[id];
 		bool package = id == FIGURE_ENERGY && row->package;
 
 		if (!row->has[id])
 			put(pen, STYLE_FAINT, "%*s", FIGURE_WIDTH, "-");
 		else
-			put(pen, reading->gap ? STYLE_WARNING : STYLE_PLAIN, "%*s%s",
-			    FIGURE_WIDTH - package, format_reading(text, id, reading),
+			put(pen, has_gap(figure) ? STYLE_WARNING : STYLE_PLAIN, "%*s%s",
+			    FIGURE_WIDTH - package, format_figure(text, id, figure),
 			    package ? "p" : "");
 	}
 
@@ -177,7 +218,7 @@ static void draw_table(struct pen *pen, const struct model *model, const struct 
 	const struct layout layout = lay_out(model, view);
 	char text[TEXT_SIZE];
 
-	put(pen, STYLE_HEADING, "%-*s%-*s", LABEL_WIDTH, "GPU", layout.name_width, "NAME");
+	put(pen, STYLE_HEADING, "%-*s%-*s", label_width(model), "GPU", layout.name_width, "NAME");
 	for (int id = 0; id < NR_FIGURES; id++)
 		put(pen, STYLE_HEADING, "%*s", FIGURE_WIDTH, titles[id]);
 	pen->x++;
@@ -246,7 +287,7 @@ static void draw_cell(struct pen *pen, const struct link *link)
 
 	pen->x++;
 	put(pen, looks[state].style, "%*s%c", CELL_WIDTH - 2,
-	    link ? format_reading(text, link->figure, &link->rate) : "-", looks[state].mark);
+	    link ? format_figure(text, link->figure, &link->rate) : "-", looks[state].mark);
 }
 
 static void draw_block(struct pen *pen, const struct model *model, enum figure_id id,
@@ -255,7 +296,7 @@ static void draw_block(struct pen *pen, const struct model *model, enum figure_i
 	char text[TEXT_SIZE];
 
 	new_line(pen);
-	put(pen, STYLE_HEADING, "%-*s", LABEL_WIDTH, titles[id]);
+	put(pen, STYLE_HEADING, "%-*s", label_width(model), titles[id]);
 	for (int i = 0; i < nr; i++)
 		put(pen, STYLE_HEADING, "%*s ", CELL_WIDTH - 1,
 		    format_link(text, columns[i] / GPU_PMU_MAX_INSTANCES,
@@ -281,11 +322,11 @@ static void draw_block(struct pen *pen, const struct model *model, enum figure_i
 static void draw_matrix(struct pen *pen, const struct model *model, enum figure_id id)
 {
 	int columns[GPU_PMU_MAX_INSTANCES], column = next_column(model, id, 0);
-	int room = MAX(1, MIN((COLS - LABEL_WIDTH) / CELL_WIDTH, GPU_PMU_MAX_INSTANCES));
+	int room = MAX(1, MIN((COLS - label_width(model)) / CELL_WIDTH, GPU_PMU_MAX_INSTANCES));
 
 	if (column < 0) {
 		new_line(pen);
-		put(pen, STYLE_FAINT, "%-*sno GPU here counts it", LABEL_WIDTH, titles[id]);
+		put(pen, STYLE_FAINT, "%-*sno GPU here counts it", label_width(model), titles[id]);
 		new_line(pen);
 	}
 
@@ -327,7 +368,7 @@ static void draw_alarm(struct pen *pen, const struct model *model)
 	    format_link(name, worst->tile, worst->number));
 	put(pen, STYLE_PLAIN, " %s %s, against a median of %s",
 	    worst->figure == FIGURE_LINK_TX ? "sends" : "receives",
-	    format_reading(rate, worst->figure, &worst->rate),
+	    format_figure(rate, worst->figure, &worst->rate),
 	    format_value(median, "", worst->figure, worst->median));
 	if (nr > 1)
 		put(pen, STYLE_PLAIN, "; %d more marked", nr - 1);
@@ -340,10 +381,11 @@ static void draw_title(struct pen *pen, const struct model *model, const struct 
 	for (const struct row *row = NULL; next_row(model, &row);) {
 		nr++;
 		simulated += row->simulated;
-		uncounted += row->gone || row->gap || row->problem[0];
+		uncounted += row->gone || any_gap(row) || row->problem[0];
 	}
 
 	put(pen, STYLE_HEADING, "gpupmu top");
+	put(pen, STYLE_PLAIN, "  %s backend", model->backend);
 	put(pen, STYLE_PLAIN, "  %d GPU%s", nr, nr == 1 ? "" : "s");
 	if (simulated)
 		put(pen, STYLE_WARNING, ", %d simulated", simulated);

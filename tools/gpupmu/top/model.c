@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /*
- * Rates, their history, and which links are slow.
+ * The history of top's figures, and which links are slow.
  */
 #include <math.h>
 #include <stdlib.h>
@@ -8,83 +8,8 @@
 
 #include "model.h"
 
-/* How late a feed may be before the kernel calls it a gap. */
-#define LATE_NS			(250 * NS_PER_MS)
-/* A step is seen a little late, which would show in a rate over less time than this. */
-#define MIN_SPAN_NS		(400 * NS_PER_MS)
 /* Of fewer, none is the odd one out. */
 #define MIN_PEERS		3
-
-void series_init(struct series *series, uint64_t age_ns, const struct sample *first)
-{
-	*series = (struct series) {
-		.age_ns = age_ns,
-		.base = *first,
-		.step = *first,
-		.last = *first,
-		.based = !age_ns,
-		.rate.value = NAN,
-	};
-}
-
-void series_add(struct series *series, const struct sample *sample)
-{
-	if (sample->count != series->last.count) {
-		series->step = *sample;
-		/* It is not known how much time the first step stands for. */
-		if (!series->based)
-			series->base = *sample;
-		series->based = true;
-	}
-	series->last = *sample;
-}
-
-/*
- * A fed count rises in steps, and a frame may hold one more or fewer than the next.
- * So its rate is taken from one step to another, until the next is overdue.
- */
-static bool find_end(const struct series *series, struct sample *end)
-{
-	*end = series->last;
-	if (!series->age_ns)
-		return end->running_ns > series->base.running_ns;
-
-	if (end->running_ns - series->step.running_ns > series->age_ns + LATE_NS) {
-		/* The next step will bring what happened since then. */
-		end->enabled_ns -= series->age_ns;
-		end->running_ns -= series->age_ns;
-		return end->running_ns > series->base.running_ns;
-	}
-
-	*end = series->step;
-	return end->running_ns >= series->base.running_ns + MIN_SPAN_NS;
-}
-
-void series_close(struct series *series)
-{
-	const struct sample *base = &series->base;
-	bool gap = series->last.gap_ns != base->gap_ns;
-	uint64_t running;
-	struct sample end;
-
-	if (!find_end(series, &end)) {
-		series->rate.gap |= gap;
-		/* Other events have had its counter for too long to go on showing the old rate. */
-		if (!series->age_ns && end.enabled_ns - base->enabled_ns > 5 * NS_PER_SECOND)
-			series->rate.value = NAN;
-		series->rate.estimated |= !series->age_ns && end.enabled_ns != base->enabled_ns;
-		return;
-	}
-
-	running = end.running_ns - base->running_ns;
-	series->rate = (struct reading) {
-		.value = (double)(end.count - base->count) * 1e9 / (double)running,
-		.estimated = end.enabled_ns - base->enabled_ns > running,
-		.gap = gap,
-	};
-	series->base = end;
-	series->based = true;
-}
 
 static int by_rate(const void *a, const void *b)
 {
@@ -156,7 +81,7 @@ static void judge_peers(struct model *model, size_t first, enum figure_id figure
 
 			if (link->figure != figure)
 				continue;
-			if (isnan(link->rate.value) || link->rate.gap) {
+			if (isnan(link->rate.value) || has_gap(&link->rate)) {
 				link->state = LINK_UNKNOWN;
 				link->suspect = false;
 			} else {
@@ -170,17 +95,17 @@ static void judge_peers(struct model *model, size_t first, enum figure_id figure
 static void remember(struct row *row)
 {
 	for (int id = 0; id < NR_FIGURES; id++) {
-		const struct reading *reading = &row->figures[id];
+		const struct gpupmu_figure *figure = &row->figures[id];
 		float *history = row->history[id];
 
 		memmove(history + 1, history, (HISTORY_SIZE - 1) * sizeof(*history));
-		history[0] = reading->gap ? NAN : (float)reading->value;
+		history[0] = has_gap(figure) ? NAN : (float)figure->value;
 	}
 	if (row->nr_history < HISTORY_SIZE)
 		row->nr_history++;
 }
 
-bool model_advance(struct model *model, struct error *error)
+bool model_advance(struct model *model)
 {
 	struct link **links;
 	size_t nr = 1;
@@ -189,7 +114,7 @@ bool model_advance(struct model *model, struct error *error)
 		nr += model->rows[i].nr_links;
 	links = calloc(nr, sizeof(struct link *));
 	if (!links)
-		return fail(error, "out of memory");
+		return false;
 
 	for (size_t i = 0; i < ARRAY_SIZE(model->rows); i++) {
 		if (!model->rows[i].shown)
@@ -200,4 +125,26 @@ bool model_advance(struct model *model, struct error *error)
 	}
 	free(links);
 	return true;
+}
+
+struct model *model_copy(const struct model *model)
+{
+	struct model *copy;
+	struct link *links;
+	size_t nr = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(model->rows); i++)
+		nr += model->rows[i].nr_links;
+	copy = malloc(sizeof(*copy) + nr * sizeof(*links));
+	if (!copy)
+		return NULL;
+
+	*copy = *model;
+	links = (struct link *)(copy + 1);
+	for (struct row *row = copy->rows; row < copy->rows + ARRAY_SIZE(copy->rows); row++) {
+		if (row->nr_links)
+			row->links = memcpy(links, row->links, row->nr_links * sizeof(*links));
+		links += row->nr_links;
+	}
+	return copy;
 }

@@ -6,6 +6,7 @@
 #define GPUPMU_TOP_MODEL_H
 
 #include <linux/gpu_pmu.h>
+#include <math.h>
 
 #include "../figures.h"
 #include "util.h"
@@ -16,37 +17,8 @@
 /* Bytes a second below which a link counts as idle. */
 #define ACTIVE_RATE		1e6
 
-/* A counter's totals at one time. */
-struct sample {
-	uint64_t count;
-	uint64_t enabled_ns;
-	uint64_t running_ns;
-	uint64_t gap_ns;
-};
-
-/* A value for each second; NAN if it is not known. With @gap, it may be too low. */
-struct reading {
-	double value;
-	bool estimated;
-	bool gap;
-};
-
-/* Turns the samples of one counter into a rate. */
-struct series {
-	/* How old the count can be, and so how long between its steps; 0 for a register. */
-	uint64_t age_ns;
-	/* Where the last rate ended, where the count last rose, and the latest. */
-	struct sample base, step, last;
-	/* Whether @base is a point from which a rate can be taken. */
-	bool based;
-	struct reading rate;
-};
-
-/* @first is the counter as it starts. */
-void series_init(struct series *series, uint64_t age_ns, const struct sample *first);
-void series_add(struct series *series, const struct sample *sample);
-/* Brings @series->rate up to date, or leaves it while there is no news. */
-void series_close(struct series *series);
+/* Every figure and rate is this until it has been counted. */
+#define UNKNOWN_FIGURE		((struct gpupmu_figure){ NAN, NAN, GPUPMU_MARK_NOT_COUNTED })
 
 enum link_state { LINK_UNKNOWN, LINK_IDLE, LINK_ACTIVE, LINK_SLOW, LINK_STOPPED };
 
@@ -55,7 +27,7 @@ struct link {
 	enum figure_id figure;
 	unsigned int tile;
 	unsigned int number;
-	struct reading rate;
+	struct gpupmu_figure rate;
 	enum link_state state;
 	/* Of the active links that it was compared with. */
 	double median;
@@ -70,13 +42,13 @@ struct row {
 	bool gone;
 	bool simulated;
 	bool package;
-	bool gap;
+	char vendor_index[GPU_PMU_ID_SIZE];
 	char name[GPU_PMU_ID_SIZE];
 	char bus_id[GPU_PMU_ID_SIZE];
 	/* Why it is not being counted, or "". */
 	char problem[256];
 	bool has[NR_FIGURES];
-	struct reading figures[NR_FIGURES];
+	struct gpupmu_figure figures[NR_FIGURES];
 	/* The newest first; NAN for a gap. */
 	float history[NR_FIGURES][HISTORY_SIZE];
 	size_t nr_history;
@@ -86,10 +58,22 @@ struct row {
 
 /* A row for each N of devN. */
 struct model {
+	const char *backend;
 	struct row rows[GPU_PMU_MAX_DEVICES];
 };
 
-/* Ends a frame, once the rows have their readings: extends the history and judges the links. */
-bool model_advance(struct model *model, struct error *error);
+static inline bool has_gap(const struct gpupmu_figure *figure)
+{
+	return figure->marks & GPUPMU_MARK_GAP;
+}
+
+/*
+ * Ends a frame, once the rows have their figures: extends the history and judges the links.
+ * Returns false if out of memory.
+ */
+bool model_advance(struct model *model);
+
+/* Returns a copy, links and all, for free(); or NULL. */
+struct model *model_copy(const struct model *model);
 
 #endif

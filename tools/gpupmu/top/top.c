@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /*
- * gpupmu top: its options, keys and clock.
+ * gpupmu top: its options, signals and keys.
  */
 #include <curses.h>
 #include <limits.h>
@@ -8,7 +8,6 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <sys/param.h>
 #include <unistd.h>
 
 #include "draw.h"
@@ -19,11 +18,10 @@
 
 #define MIN_INTERVAL_MS		100
 #define MAX_INTERVAL_MS		60000
-/* How often fed counts are looked at, which is how closely their steps are timed. */
-#define STEP_MS			20
 
 struct request {
 	char *gpus;
+	const char *sysfs;
 	unsigned int interval_ms;
 };
 
@@ -35,6 +33,10 @@ static bool take_option(void *data, int key, const char *value)
 
 	if (key == 'g')
 		return append_list(&request->gpus, value);
+	if (key == OPTION_SYSFS) {
+		request->sysfs = value;
+		return true;
+	}
 	return parse_interval(value, MIN_INTERVAL_MS, MAX_INTERVAL_MS, &request->interval_ms);
 }
 
@@ -50,6 +52,7 @@ static const struct syntax syntax = {
 	.options = {
 		{ 'I', "interval", "MS", "time between frames, 100 to 60000 (1000)" },
 		GPU_OPTION,
+		SYSFS_OPTION,
 	},
 	.take = take_option,
 	.more_help = print_keys,
@@ -119,58 +122,47 @@ static bool take_key(struct view *view, int key)
 static bool run(struct watch *watch, struct view *view, const sigset_t *waiting,
 		struct error *error)
 {
-	const uint64_t interval_ns = view->interval_ms * NS_PER_MS;
-	uint64_t due = monotonic_ns() + interval_ns;
-
-	draw(watch_model(watch), view);
 	while (!ended_by) {
-		uint64_t limit = watch_steps(watch) ? STEP_MS * NS_PER_MS : interval_ns;
-		uint64_t now = monotonic_ns();
-		struct timespec wait = to_timespec(now < due ? MIN(due - now, limit) : 0);
-		struct pollfd input = { .fd = STDIN_FILENO, .events = POLLIN };
-		bool changed = ppoll(&input, 1, &wait, waiting);
+		const struct model *model = watch_frame(watch);
+		struct pollfd files[] = {
+			{ .fd = STDIN_FILENO, .events = POLLIN },
+			{ .fd = watch_fd(watch), .events = POLLIN },
+		};
 
-		if (input.revents & (POLLHUP | POLLERR | POLLNVAL))
+		if (!model)
+			return fail(error, "out of memory");
+		draw(model, view);
+
+		ppoll(files, ARRAY_SIZE(files), NULL, waiting);
+		if (files[0].revents & (POLLHUP | POLLERR | POLLNVAL))
 			return ended_by || fail(error, "the terminal is gone");
 		/* A new size comes as a key too. */
-		for (int key; changed && (key = getch()) != ERR;)
+		for (int key; (key = getch()) != ERR;)
 			if (!take_key(view, key))
 				return true;
-
-		if (monotonic_ns() >= due) {
-			if (!watch_frame(watch, error))
-				return false;
-			/* A late frame is not followed by a short one. */
-			due = MAX(due + interval_ns, monotonic_ns() + interval_ns / 2);
-			changed = true;
-		}
-		if (changed)
-			draw(watch_model(watch), view);
 	}
 	return true;
 }
 
-static bool show(struct gpupmu *ctx, uint64_t gpus, struct view *view, struct error *error)
+/* The watch gets @ctx, and *@ctx is then NULL. */
+static bool show(struct gpupmu **ctx, uint64_t gpus, struct view *view, struct error *error)
 {
 	struct watch *watch;
 	sigset_t waiting;
 	bool ok;
 
-	if (!screen_check(error))
-		return false;
-
-	allow_many_files();
-	watch = watch_new(ctx, gpus, error);
-	if (!watch)
-		return false;
-
+	/* The watch's thread inherits the blocked signals, and so leaves them to this one. */
 	catch_signals(&waiting);
-	ok = screen_open(error);
+	watch = watch_start(*ctx, gpus, view->interval_ms, error);
+	ok = watch && screen_open(error);
 	if (ok) {
 		ok = run(watch, view, &waiting, error);
 		screen_close();
 	}
-	watch_free(watch);
+	if (watch) {
+		*ctx = NULL;
+		watch_stop(watch);
+	}
 	sigprocmask(SIG_SETMASK, &waiting, NULL);
 	return ok;
 }
@@ -182,10 +174,13 @@ static bool top(const struct request *request, struct error *error)
 	uint64_t gpus;
 	bool ok;
 
-	if (!ctx || gpupmu_scan(ctx) < 0)
+	allow_many_files();
+	if (!ctx || (request->sysfs && gpupmu_use_direct(ctx, request->sysfs)) ||
+	    gpupmu_scan(ctx) < 0)
 		ok = fail(error, "%s", gpupmu_error(ctx));
 	else
-		ok = find_gpus(ctx, request->gpus, &gpus, error) && show(ctx, gpus, &view, error);
+		ok = find_gpus(ctx, request->gpus, &gpus, error) && screen_check(error) &&
+		     show(&ctx, gpus, &view, error);
 	gpupmu_free(ctx);
 	return ok;
 }

@@ -1,348 +1,178 @@
 // SPDX-License-Identifier: MIT
 /*
- * Keeps a session open on each GPU, and fills the model from them.
+ * The thread that makes top's frames. It makes every call to the library, some of which wait for a
+ * GPU, so that the screen and the keys never do.
  */
 #include <errno.h>
-#include <math.h>
-#include <stdio.h>
+#include <poll.h>
+#include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
+#include <sys/eventfd.h>
+#include <sys/param.h>
+#include <unistd.h>
 
 #include "gpus.h"
-#include "pmu.h"
+#include "meter.h"
 #include "watch.h"
 
-#define RETRY_NS		(5 * NS_PER_SECOND)
-
-/* Its place in the array is its number in the session. */
-struct counter {
-	enum figure_id figure;
-	/* It counts the figure's clocks. */
-	bool clocks;
-	struct series series;
-};
-
-/* A session for each GPU lets one fail, come or go without the others. */
-struct source {
-	struct gpupmu_session *session;
-	/* Of its directory, which is a new one each time that it is added; 0 while absent. */
-	ino_t inode;
-	uint64_t retry_ns;
-	uint64_t age_ns;
-	uint64_t gap_ns;
-	/* Only their numbers are used after the scan that found them. */
-	struct figure figures[NR_FIGURES];
-	/* Those of links are in the order of the row's links. */
-	struct counter *counters;
-	size_t nr_counters;
-};
+/* Once a frame has waited so long for fresh values, its other GPUs give what they have. */
+#define PATIENCE_NS		(500 * NS_PER_MS)
+/* How long a quit waits for the thread to let go of the GPUs. */
+#define STOP_NS			(300 * NS_PER_MS)
 
 struct watch {
+	/* The thread's own. */
 	struct gpupmu *ctx;
 	uint64_t gpus;
-	struct source sources[GPU_PMU_MAX_DEVICES];
+	uint64_t interval_ns;
+	struct meter meters[GPU_PMU_MAX_DEVICES];
 	struct model model;
+
+	/* A copy of the model on its way to the screen. Whoever swaps it out owns it. */
+	struct model *_Atomic posted;
+	atomic_bool out_of_memory;
+	/* Two eventfds: to the screen, and from it. */
+	int news, stop;
+
+	/* The screen's own. */
+	pthread_t thread;
+	struct model *shown;
 };
 
-static bool is_link(enum figure_id id)
+static bool is_watched(const struct watch *watch, const struct gpupmu_gpu *gpu)
 {
-	return id == FIGURE_LINK_TX || id == FIGURE_LINK_RX;
+	return !watch->gpus || watch->gpus & gpu_bit(gpu);
 }
 
-static void close_source(struct source *source)
-{
-	gpupmu_session_destroy(source->session);
-	free(source->counters);
-	source->session = NULL;
-	source->counters = NULL;
-	source->nr_counters = 0;
-}
-
-static void give_up(struct watch *watch, unsigned int index, int err)
-{
-	struct row *row = &watch->model.rows[index];
-
-	snprintf(row->problem, sizeof(row->problem), "%s",
-		 err == -ENOMEM ? "out of memory" : gpupmu_error(watch->ctx));
-	close_source(&watch->sources[index]);
-	watch->sources[index].retry_ns = monotonic_ns() + RETRY_NS;
-}
-
-/* Whether the figure takes counters that other programs may want. */
-static bool is_pooled(const struct gpupmu_gpu *gpu, enum figure_id id)
-{
-	const struct gpupmu_unit *unit;
-	uint64_t total;
-
-	for (size_t i = 0; is_link(id) && (unit = gpupmu_unit_at(gpu, i)); i++)
-		if (!strcmp(gpupmu_unit_name(unit), "xgmi") &&
-		    gpupmu_unit_property(unit, "counters_total", &total))
-			return true;
-	return false;
-}
-
-/*
- * Pooled counters take turns, one by one. The rest are a pinned group, which costs
- * one read and one wait for a feed, and is not rotated with them.
- */
-static int add_counter(struct source *source, const struct gpupmu_selector *selector,
-		       struct counter counter, bool pooled)
-{
-	struct counter *counters = grow(source->counters, source->nr_counters, sizeof(*counters));
-	unsigned int flags = source->nr_counters ? GPUPMU_ADD_GROUPED : GPUPMU_ADD_PINNED;
-	int ret;
-
-	if (!counters)
-		return -ENOMEM;
-	source->counters = counters;
-	ret = gpupmu_session_add_selector(source->session, selector, pooled ? 0 : flags);
-	if (ret < 0)
-		return ret;
-	counters[source->nr_counters++] = counter;
-	return 0;
-}
-
-static int add_links(struct source *source, struct row *row, const struct gpupmu_gpu *gpu,
-		     enum figure_id id, unsigned int tile, bool pooled)
-{
-	const struct gpupmu_event *event = source->figures[id].event;
-	struct gpupmu_selector selector = {
-		.config = gpupmu_event_config(event),
-		.gpus = gpu_bit(gpu),
-	};
-	uint64_t mask;
-	int err = 0;
-
-	if (!gpupmu_event_on_tile(event, tile, &mask))
-		return 0;
-	if (tile != GPUPMU_TILE_COMMON)
-		selector.config |= GPU_PMU_CONFIG_TILES(1U << tile);
-
-	for (; mask && !err; mask &= mask - 1) {
-		struct link *links = grow(row->links, row->nr_links, sizeof(*links));
-
-		if (!links)
-			return -ENOMEM;
-		row->links = links;
-		links[row->nr_links++] = (struct link) {
-			.figure = id,
-			.tile = tile,
-			.number = __builtin_ctzll(mask),
-			.rate.value = NAN,
-		};
-		selector.instances = mask & -mask;
-		err = add_counter(source, &selector, (struct counter){ .figure = id }, pooled);
-	}
-	return err;
-}
-
-static int add_figure(struct source *source, struct row *row, const struct gpupmu_gpu *gpu,
-		      enum figure_id id, bool pooled)
-{
-	const struct figure *figure = &source->figures[id];
-	struct gpupmu_selector selector = {
-		.config = gpupmu_event_config(figure->event),
-		.gpus = gpu_bit(gpu),
-	};
-	struct counter counter = { .figure = id };
-	int err = 0;
-
-	if (is_link(id)) {
-		for (unsigned int tile = 0; !err && tile < gpupmu_gpu_tiles(gpu); tile++)
-			err = add_links(source, row, gpu, id, tile, pooled);
-		return err ?: add_links(source, row, gpu, id, GPUPMU_TILE_COMMON, pooled);
-	}
-
-	err = add_counter(source, &selector, counter, pooled);
-	if (err || !figure->clocks)
-		return err;
-	selector.config = gpupmu_event_config(figure->clocks);
-	counter.clocks = true;
-	return add_counter(source, &selector, counter, pooled);
-}
-
-static struct sample take_sample(const struct source *source, size_t counter)
-{
-	return (struct sample) {
-		.count = gpupmu_session_count(source->session, (int)counter),
-		.enabled_ns = gpupmu_session_enabled_ns(source->session, (int)counter),
-		.running_ns = gpupmu_session_running_ns(source->session, (int)counter),
-		.gap_ns = gpupmu_session_gap_ns(source->session, 0),
-	};
-}
-
-static int start_source(struct gpupmu *ctx, struct source *source, struct row *row,
-			const struct gpupmu_gpu *gpu)
-{
-	int err = 0;
-
-	source->session = gpupmu_session_create(ctx);
-	if (!source->session)
-		return -ENOMEM;
-
-	for (int pooled = 0; pooled <= 1; pooled++)
-		for (int id = 0; !err && id < NR_FIGURES; id++)
-			if (row->has[id] && is_pooled(gpu, id) == pooled)
-				err = add_figure(source, row, gpu, id, pooled);
-	err = err ?: gpupmu_session_start(source->session);
-	err = err ?: gpupmu_session_read(source->session);
-	if (err)
-		return err;
-
-	source->gap_ns = gpupmu_session_gap_ns(source->session, 0);
-	for (size_t i = 0; i < source->nr_counters; i++) {
-		struct sample first = take_sample(source, i);
-
-		series_init(&source->counters[i].series, source->age_ns, &first);
-	}
-	return 0;
-}
-
-static void open_source(struct watch *watch, const struct gpupmu_gpu *gpu)
-{
-	unsigned int index = gpupmu_gpu_index(gpu);
-	struct source *source = &watch->sources[index];
-	struct row *row = &watch->model.rows[index];
-	int err;
-
-	if (strcmp(row->bus_id, gpupmu_gpu_bus_id(gpu)) != 0)
-		row->nr_history = 0;
-	snprintf(row->name, sizeof(row->name), "%s", gpupmu_gpu_name(gpu));
-	snprintf(row->bus_id, sizeof(row->bus_id), "%s", gpupmu_gpu_bus_id(gpu));
-	row->simulated = gpupmu_gpu_simulated(gpu);
-	row->shown = true;
-	row->gone = false;
-	row->problem[0] = '\0';
-	row->nr_links = 0;
-	for (int id = 0; id < NR_FIGURES; id++) {
-		row->has[id] = figure_find(gpu, id, &source->figures[id]);
-		row->figures[id] = (struct reading){ .value = NAN };
-	}
-	row->package = source->figures[FIGURE_ENERGY].package;
-	source->age_ns = (gpupmu_gpu_interval_ms(gpu) + gpupmu_gpu_refresh_ms(gpu)) * NS_PER_MS;
-
-	err = start_source(watch->ctx, source, row, gpu);
-	if (err)
-		give_up(watch, index, err);
-}
-
-/* A scan reads every event of every GPU, so it is made only when there is one to open. */
-static void follow_gpus(struct watch *watch)
+/* Opens each GPU of the last scan that has no session and is due for a try. */
+static void open_meters(struct watch *watch)
 {
 	const struct gpupmu_gpu *gpu;
-	uint64_t wanted = 0;
 
-	for (unsigned int i = 0; i < GPU_PMU_MAX_DEVICES; i++) {
-		struct source *source = &watch->sources[i];
-		struct stat status;
-		char path[40];
+	for (size_t i = 0; (gpu = gpupmu_gpu_at(watch->ctx, i)); i++) {
+		struct meter *meter = &watch->meters[gpupmu_gpu_index(gpu)];
 
-		if (watch->gpus && !(watch->gpus >> i & 1))
-			continue;
-		snprintf(path, sizeof(path), CLASS_DIR "/dev%u", i);
-		if (stat(path, &status))
-			status.st_ino = 0;
-		if (status.st_ino != source->inode) {
-			close_source(source);
-			source->inode = status.st_ino;
-			source->retry_ns = 0;
-			watch->model.rows[i].gone = true;
-			watch->model.rows[i].problem[0] = '\0';
-		}
-		if (source->inode && !source->session && monotonic_ns() >= source->retry_ns)
-			wanted |= 1ULL << i;
+		/* The scan may have met a change that gpupmu_changed_gpus() was too early for. */
+		if (meter->session && !meter_fits(meter, gpu))
+			meter_forget(meter);
+		if (is_watched(watch, gpu) && !meter->session && monotonic_ns() >= meter->retry_ns)
+			meter_open(meter, gpu);
 	}
-
-	if (!wanted || gpupmu_scan(watch->ctx) < 0)
-		return;
-	for (size_t i = 0; (gpu = gpupmu_gpu_at(watch->ctx, i)); i++)
-		if (wanted & gpu_bit(gpu))
-			open_source(watch, gpu);
 }
 
-static void read_source(struct watch *watch, unsigned int index)
+/* A scan reads every event of every GPU, so it is made only after a change. */
+static void follow_gpus(struct watch *watch)
 {
-	struct source *source = &watch->sources[index];
-	int err = gpupmu_session_read(source->session);
+	uint64_t changed = gpupmu_changed_gpus(watch->ctx);
 
-	if (err)
-		give_up(watch, index, err);
-	for (size_t i = 0; i < source->nr_counters; i++) {
-		struct sample sample = take_sample(source, i);
-
-		series_add(&source->counters[i].series, &sample);
-	}
+	for (uint64_t left = changed; left; left &= left - 1)
+		meter_forget(&watch->meters[__builtin_ctzll(left)]);
+	if (!changed || gpupmu_scan(watch->ctx) >= 0)
+		open_meters(watch);
 }
 
-static void fill_row(struct row *row, struct source *source)
+/* A start waits for its GPU. If several are slow, the others get their frames in between. */
+static void start_meters(struct watch *watch, uint64_t until_ns)
 {
-	uint64_t gap_ns = source->session ? gpupmu_session_gap_ns(source->session, 0) : 0;
-	double counts[NR_FIGURES] = {}, clocks[NR_FIGURES] = {};
-	struct link *link = row->links;
+	for (size_t i = 0; i < ARRAY_SIZE(watch->meters); i++)
+		if (meter_start(&watch->meters[i]) && monotonic_ns() >= until_ns)
+			break;
+}
 
-	row->gap = source->session && gap_ns != source->gap_ns;
-	source->gap_ns = gap_ns;
-	for (size_t i = 0; i < row->nr_links; i++)
-		row->links[i].rate = (struct reading){ .value = NAN };
-	for (int id = 0; id < NR_FIGURES; id++)
-		row->figures[id] = (struct reading){ NAN, source->figures[id].sampled, false };
+static void read_meters(struct watch *watch)
+{
+	uint64_t until_ns = monotonic_ns() + PATIENCE_NS;
 
-	for (size_t i = 0; i < source->nr_counters; i++) {
-		struct counter *counter = &source->counters[i];
-		const enum figure_id id = counter->figure;
-		const struct figure *figure = &source->figures[id];
-		struct reading *sum = &row->figures[id];
-		const struct reading *rate = &counter->series.rate;
+	for (size_t i = 0; i < ARRAY_SIZE(watch->meters); i++)
+		meter_read(&watch->meters[i], monotonic_ns() < until_ns);
+}
 
-		series_close(&counter->series);
-		(counter->clocks ? clocks : counts)[id] += rate->value;
-		sum->value = figure_rate(figure, counts[id], clocks[id], 1);
-		sum->estimated |= rate->estimated;
-		sum->gap |= rate->gap;
-		row->gap |= rate->gap;
+static void post(struct watch *watch)
+{
+	struct model *copy = model_copy(&watch->model);
 
-		if (is_link(id)) {
-			link->rate = *rate;
-			link->rate.value *= figure->scale;
-			link->rate.estimated |= figure->sampled;
-			link++;
-		}
+	if (!copy)
+		watch->out_of_memory = true;
+	free(atomic_exchange(&watch->posted, copy));
+	eventfd_write(watch->news, 1);
+}
+
+/* Returns false if the screen has asked to stop. */
+static bool sleep_until(const struct watch *watch, uint64_t due_ns)
+{
+	struct timespec wait = to_timespec(due_ns - MIN(due_ns, monotonic_ns()));
+	struct pollfd stop = { .fd = watch->stop, .events = POLLIN };
+
+	return TEMP_FAILURE_RETRY(ppoll(&stop, 1, &wait, NULL)) <= 0;
+}
+
+static void close_meters(struct watch *watch)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(watch->meters); i++) {
+		meter_forget(&watch->meters[i]);
+		free(watch->model.rows[i].links);
 	}
 }
 
-bool watch_steps(struct watch *watch)
+static void *make_frames(void *arg)
+{
+	struct watch *watch = arg;
+	const uint64_t interval_ns = watch->interval_ns;
+	uint64_t due = monotonic_ns();
+
+	for (;;) {
+		start_meters(watch, monotonic_ns() + interval_ns);
+		/* A late frame is not followed by a short one. */
+		due = MAX(due + interval_ns, monotonic_ns() + interval_ns / 2);
+		if (!sleep_until(watch, due))
+			break;
+
+		read_meters(watch);
+		if (!model_advance(&watch->model))
+			watch->out_of_memory = true;
+		follow_gpus(watch);
+		post(watch);
+	}
+
+	close_meters(watch);
+	gpupmu_free(watch->ctx);
+	return NULL;
+}
+
+static void watch_free(struct watch *watch)
+{
+	if (watch->news >= 0)
+		close(watch->news);
+	if (watch->stop >= 0)
+		close(watch->stop);
+	free(watch->posted);
+	free(watch->shown);
+	free(watch);
+}
+
+static bool begin(struct watch *watch, struct error *error)
 {
 	bool any = false;
 
-	for (unsigned int i = 0; i < GPU_PMU_MAX_DEVICES; i++) {
-		if (watch->sources[i].session && watch->sources[i].age_ns) {
-			read_source(watch, i);
-			any = true;
-		}
-	}
-	return any;
+	watch->news = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	watch->stop = eventfd(0, EFD_CLOEXEC);
+	if (watch->news < 0 || watch->stop < 0)
+		return fail(error, "cannot make an eventfd: %m");
+
+	open_meters(watch);
+	for (size_t i = 0; i < ARRAY_SIZE(watch->meters); i++)
+		any |= !!watch->meters[i].session;
+	if (!any)
+		return fail(error, "%s", gpupmu_error(watch->ctx));
+
+	post(watch);
+	return !pthread_create(&watch->thread, NULL, make_frames, watch) ||
+	       fail(error, "cannot start a thread; see ulimit -u");
 }
 
-bool watch_frame(struct watch *watch, struct error *error)
-{
-	for (unsigned int i = 0; i < GPU_PMU_MAX_DEVICES; i++) {
-		if (watch->sources[i].session)
-			read_source(watch, i);
-		fill_row(&watch->model.rows[i], &watch->sources[i]);
-	}
-	if (!model_advance(&watch->model, error))
-		return false;
-	follow_gpus(watch);
-	return true;
-}
-
-const struct model *watch_model(const struct watch *watch)
-{
-	return &watch->model;
-}
-
-struct watch *watch_new(struct gpupmu *ctx, uint64_t gpus, struct error *error)
+struct watch *watch_start(struct gpupmu *ctx, uint64_t gpus, unsigned int interval_ms,
+			  struct error *error)
 {
 	struct watch *watch = calloc(1, sizeof(*watch));
 
@@ -353,21 +183,43 @@ struct watch *watch_new(struct gpupmu *ctx, uint64_t gpus, struct error *error)
 
 	watch->ctx = ctx;
 	watch->gpus = gpus;
-	follow_gpus(watch);
-	for (unsigned int i = 0; i < GPU_PMU_MAX_DEVICES; i++)
-		if (watch->sources[i].session)
-			return watch;
+	watch->interval_ns = interval_ms * NS_PER_MS;
+	watch->model.backend = gpupmu_backend(ctx);
+	for (size_t i = 0; i < ARRAY_SIZE(watch->meters); i++)
+		watch->meters[i] = (struct meter) { .ctx = ctx, .row = &watch->model.rows[i] };
+	if (begin(watch, error))
+		return watch;
 
-	set_error(error, "%s", *gpupmu_error(ctx) ? gpupmu_error(ctx) : "the GPUs are gone");
+	close_meters(watch);
 	watch_free(watch);
 	return NULL;
 }
 
-void watch_free(struct watch *watch)
+void watch_stop(struct watch *watch)
 {
-	for (unsigned int i = 0; i < GPU_PMU_MAX_DEVICES; i++) {
-		close_source(&watch->sources[i]);
-		free(watch->model.rows[i].links);
+	struct timespec deadline = to_timespec(monotonic_ns() + STOP_NS);
+
+	eventfd_write(watch->stop, 1);
+	/* A thread that still waits for a GPU ends with the process. */
+	if (!pthread_clockjoin_np(watch->thread, NULL, CLOCK_MONOTONIC, &deadline))
+		watch_free(watch);
+}
+
+int watch_fd(const struct watch *watch)
+{
+	return watch->news;
+}
+
+const struct model *watch_frame(struct watch *watch)
+{
+	struct model *newest;
+	eventfd_t nr;
+
+	eventfd_read(watch->news, &nr);
+	newest = atomic_exchange(&watch->posted, NULL);
+	if (newest) {
+		free(watch->shown);
+		watch->shown = newest;
 	}
-	free(watch);
+	return watch->out_of_memory ? NULL : watch->shown;
 }

@@ -6,16 +6,19 @@
 
 struct watch;
 
-/* Starts to count the GPUs in a mask, or all for 0. NULL if it can count none of them. */
-struct watch *watch_new(struct gpupmu *ctx, uint64_t gpus, struct error *error);
-void watch_free(struct watch *watch);
+/*
+ * Starts a thread that counts the scanned GPUs in a mask, or all for 0. From then on the thread
+ * owns @ctx. Returns NULL, leaving @ctx to the caller, if none of the GPUs can be counted.
+ */
+struct watch *watch_start(struct gpupmu *ctx, uint64_t gpus, unsigned int interval_ms,
+			  struct error *error);
+/* Does not wait for a GPU that is slow to answer. */
+void watch_stop(struct watch *watch);
 
-const struct model *watch_model(const struct watch *watch);
+/* For poll(): readable when there is a new frame. */
+int watch_fd(const struct watch *watch);
 
-/* Reads the fed GPUs, to see when their counts step. False if there are none. */
-bool watch_steps(struct watch *watch);
-
-/* Reads all GPUs into the model's next frame, and notices those that came or went. */
-bool watch_frame(struct watch *watch, struct error *error);
+/* The newest frame, which lasts until the next call. NULL if memory has run out. */
+const struct model *watch_frame(struct watch *watch);
 
 #endif

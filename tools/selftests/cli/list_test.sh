@@ -38,12 +38,13 @@ like_gpus_share_their_lines()
 		add_gpu "$n" 'vega20 tgl' 2
 	done
 	as_nobody list >"$tmp/list"
+	has '^Backend: perf$'
 
 	expect $((one + 7)) "$(wc -l <"$tmp/list")"
 	has '^Simulated GPUs, not hardware: [0-9]+[-,][0-9]'
 	has "^$index +Simulated vega20 tgl +sim:selftest-7 +- +2 +0 ms +\[simulated\] simulator$"
 	has '^xgmi +[-0-9,]+ +0-1 +vega20 +0-1 +4 of 4$'
-	has '^xgmi_beats_tx +[-0-9,]+ +exact +beats +Data beats of 32 bytes sent$'
+	has '^xgmi_beats_tx +[-0-9,]+ +exact +0 ms +beats +/s +sum +Data beats of 32 bytes sent$'
 	has '^Link \(GPUs '
 	expect_lines 0 '^(Power|PipeUtilization|energy) |link_rx'
 }
@@ -64,8 +65,8 @@ sections_and_gpus_can_be_chosen()
 	add_fed apu 500 '3 255 -1 1e6' '1 0 -1 0'
 
 	list EVENTS
-	has "^package_energy +$index +sampled +Joules +Energy used by a package"
-	has "^busy +$index +exact +ns "
+	has "^package_energy +$index +sampled +500 ms +Joules +W +sum +Energy used by a package"
+	has "^busy +$index +exact +500 ms +ns +% +mean "
 	has "^xgmi_beats_tx +$a +exact "
 	expect_lines 0 '^(GPU|UNIT|METRIC) '
 
@@ -90,7 +91,7 @@ json_has_it_all()
 	has "^Mine +$index +[0-9]+ +tgl +$(uuid 1)$"
 
 	list --json
-	expect_json '["simulated","gpus","units","events","groups","sets"]' keys_unsorted
+	expect_json '["backend","simulated","gpus","units","events","groups","sets"]' keys_unsorted
 	expect_json '[2,"a\"b",true,500]' \
 		"[(.simulated | length), (.gpus[] | select(.gpu == $fed) | .bus_id, .simulated, .refresh_ms)]"
 	expect_json '[[0,[0,1],4,4],[1,[0,1],4,4]]' \

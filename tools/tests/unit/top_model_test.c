@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The rates and the slow-link rule of "gpupmu top", on a clock of the test's own.
+ * The slow-link rule and the history of "gpupmu top".
  */
 #include <kselftest_harness.h>
 #include <math.h>
@@ -8,86 +8,7 @@
 #include "top/model.h"
 #include "util.h"
 
-#define LOOK_MS		20
 #define NR_LINKS	4
-
-static void add_at(struct series *series, uint64_t ms, uint64_t count, uint64_t gap_ms)
-{
-	struct sample sample = { count, ms * NS_PER_MS, ms * NS_PER_MS, gap_ms * NS_PER_MS };
-
-	series_add(series, &sample);
-}
-
-TEST(a_slow_source_gives_a_steady_rate)
-{
-	static const uint64_t refreshes[] = { 100, 700, 1000, 1010, 3000 };
-	static const uint64_t frames[] = { 100, 1000, 5000 };
-
-	for (size_t i = 0; i < ARRAY_SIZE(refreshes) * ARRAY_SIZE(frames); i++) {
-		uint64_t refresh = refreshes[i / ARRAY_SIZE(frames)];
-		uint64_t frame = frames[i % ARRAY_SIZE(frames)];
-		struct series series;
-
-		series_init(&series, refresh * NS_PER_MS, &(struct sample){});
-		/* It counts 1000 a second, and the first step comes almost at once. */
-		for (uint64_t ms = LOOK_MS; ms <= 60000; ms += LOOK_MS) {
-			add_at(&series, ms, (ms + refresh - 30) / refresh * refresh, 0);
-			if (ms % frame)
-				continue;
-			series_close(&series);
-			if (isnan(series.rate.value) && ms < 2 * refresh + 500)
-				continue;
-			ASSERT_TRUE(fabs(series.rate.value - 1000) <= 50)
-				TH_LOG("%g at %d ms, refresh %d, frame %d", series.rate.value,
-				       (int)ms, (int)refresh, (int)frame);
-		}
-	}
-}
-
-TEST(a_slow_source_falls_to_zero_and_does_not_overshoot_after)
-{
-	struct series series;
-
-	series_init(&series, NS_PER_SECOND, &(struct sample){});
-	for (uint64_t ms = 100; ms <= 20000; ms += 100) {
-		uint64_t s = ms / 1000;
-
-		/* It is idle from 5 s to 15 s. */
-		add_at(&series, ms, 1000 * (s < 5 ? s : s < 15 ? 5 : s - 10), 0);
-		series_close(&series);
-		ASSERT_FALSE(series.rate.value > 1000);
-		if (ms >= 6500 && ms < 16000)
-			ASSERT_TRUE(series.rate.value == 0);
-	}
-	EXPECT_TRUE(series.rate.value == 1000);
-}
-
-TEST(turns_are_scaled_and_gaps_are_told)
-{
-	const uint64_t second = NS_PER_SECOND;
-	struct series series;
-
-	series_init(&series, 0, &(struct sample){});
-	series_add(&series, &(struct sample){ 0, second, 0, 0 });
-	series_close(&series);
-	EXPECT_TRUE(isnan(series.rate.value));
-
-	series_add(&series, &(struct sample){ 100, 2 * second, second / 4, 0 });
-	series_close(&series);
-	EXPECT_TRUE(series.rate.value == 400 && series.rate.estimated && !series.rate.gap);
-
-	series_add(&series, &(struct sample){ 100, 8 * second, second / 4, 0 });
-	series_close(&series);
-	EXPECT_TRUE(isnan(series.rate.value));
-
-	series_init(&series, 0, &(struct sample){});
-	add_at(&series, 1000, 70, 300);
-	series_close(&series);
-	EXPECT_TRUE(series.rate.value == 70 && !series.rate.estimated && series.rate.gap);
-	add_at(&series, 2000, 170, 300);
-	series_close(&series);
-	EXPECT_TRUE(series.rate.value == 100 && !series.rate.gap);
-}
 
 static struct model model;
 static struct link links[2][NR_LINKS];
@@ -99,7 +20,6 @@ static struct link links[2][NR_LINKS];
 static const char *frame(const char *rates)
 {
 	static char states[2 * NR_LINKS + 1];
-	struct error error;
 
 	for (int i = 0; i < 2 * NR_LINKS; i++) {
 		struct link *link = &links[i / NR_LINKS][i % NR_LINKS];
@@ -109,10 +29,10 @@ static const char *frame(const char *rates)
 		row->links = links[i / NR_LINKS];
 		row->nr_links = NR_LINKS;
 		link->figure = FIGURE_LINK_TX;
-		link->rate.gap = rates[i] == '?';
-		link->rate.value = link->rate.gap ? 1e9 : (rates[i] - '0') * 1e9;
+		link->rate.marks = rates[i] == '?' ? GPUPMU_MARK_GAP : 0;
+		link->rate.value = link->rate.marks ? 1e9 : (rates[i] - '0') * 1e9;
 	}
-	if (!model_advance(&model, &error))
+	if (!model_advance(&model))
 		return "failed";
 	for (int i = 0; i < 2 * NR_LINKS; i++)
 		states[i] = "?.a!X"[links[i / NR_LINKS][i % NR_LINKS].state];
@@ -166,14 +86,27 @@ TEST(history_keeps_the_newest)
 	struct row *row = &model.rows[0];
 
 	for (int i = 0; i < 2 * HISTORY_SIZE; i++) {
-		row->figures[FIGURE_ENERGY] = (struct reading){ .value = i };
-		row->figures[FIGURE_ENERGY].gap = i == 2 * HISTORY_SIZE - 2;
+		row->figures[FIGURE_ENERGY].value = i;
+		row->figures[FIGURE_ENERGY].marks = i == 2 * HISTORY_SIZE - 2 ? GPUPMU_MARK_GAP : 0;
 		frame("00000000");
 	}
 	EXPECT_EQ(HISTORY_SIZE, row->nr_history);
 	EXPECT_TRUE(row->history[FIGURE_ENERGY][0] == 2 * HISTORY_SIZE - 1);
 	EXPECT_TRUE(isnan(row->history[FIGURE_ENERGY][1]));
 	EXPECT_TRUE(row->history[FIGURE_ENERGY][HISTORY_SIZE - 1] == HISTORY_SIZE);
+}
+
+TEST(a_copy_has_links_of_its_own)
+{
+	struct model *copy;
+
+	frame("12345678");
+	copy = model_copy(&model);
+	ASSERT_NE(NULL, copy);
+	frame("00000000");
+	EXPECT_TRUE(copy->rows[0].links[0].rate.value == 1e9);
+	EXPECT_TRUE(copy->rows[1].links[NR_LINKS - 1].rate.value == 8e9);
+	free(copy);
 }
 
 TEST_HARNESS_MAIN
