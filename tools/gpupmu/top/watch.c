@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 #include "gpus.h"
-#include "meter.h"
+#include "monitor.h"
 #include "watch.h"
 
 /* Once a frame has waited so long for fresh values, its other GPUs give what they have. */
@@ -26,7 +26,7 @@ struct watch {
 	struct gpupmu *ctx;
 	uint64_t gpus;
 	uint64_t interval_ns;
-	struct meter meters[GPU_PMU_MAX_DEVICES];
+	struct monitor monitors[GPU_PMU_MAX_DEVICES];
 	struct model model;
 
 	/* A copy of the model on its way to the screen. Whoever swaps it out owns it. */
@@ -46,18 +46,19 @@ static bool is_watched(const struct watch *watch, const struct gpupmu_gpu *gpu)
 }
 
 /* Opens each GPU of the last scan that has no session and is due for a try. */
-static void open_meters(struct watch *watch)
+static void open_monitors(struct watch *watch)
 {
 	const struct gpupmu_gpu *gpu;
 
 	for (size_t i = 0; (gpu = gpupmu_gpu_at(watch->ctx, i)); i++) {
-		struct meter *meter = &watch->meters[gpupmu_gpu_index(gpu)];
+		struct monitor *monitor = &watch->monitors[gpupmu_gpu_index(gpu)];
 
 		/* The scan may have met a change that gpupmu_changed_gpus() was too early for. */
-		if (meter->session && !meter_fits(meter, gpu))
-			meter_forget(meter);
-		if (is_watched(watch, gpu) && !meter->session && monotonic_ns() >= meter->retry_ns)
-			meter_open(meter, gpu);
+		if (monitor->session && !monitor_fits(monitor, gpu))
+			monitor_forget(monitor);
+		if (is_watched(watch, gpu) && !monitor->session &&
+		    monotonic_ns() >= monitor->retry_ns)
+			monitor_open(monitor, gpu);
 	}
 }
 
@@ -67,25 +68,25 @@ static void follow_gpus(struct watch *watch)
 	uint64_t changed = gpupmu_changed_gpus(watch->ctx);
 
 	for (uint64_t left = changed; left; left &= left - 1)
-		meter_forget(&watch->meters[__builtin_ctzll(left)]);
+		monitor_forget(&watch->monitors[__builtin_ctzll(left)]);
 	if (!changed || gpupmu_scan(watch->ctx) >= 0)
-		open_meters(watch);
+		open_monitors(watch);
 }
 
 /* A start waits for its GPU. If several are slow, the others get their frames in between. */
-static void start_meters(struct watch *watch, uint64_t until_ns)
+static void start_monitors(struct watch *watch, uint64_t until_ns)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(watch->meters); i++)
-		if (meter_start(&watch->meters[i]) && monotonic_ns() >= until_ns)
+	for (size_t i = 0; i < ARRAY_SIZE(watch->monitors); i++)
+		if (monitor_start(&watch->monitors[i]) && monotonic_ns() >= until_ns)
 			break;
 }
 
-static void read_meters(struct watch *watch)
+static void read_monitors(struct watch *watch)
 {
 	uint64_t until_ns = monotonic_ns() + PATIENCE_NS;
 
-	for (size_t i = 0; i < ARRAY_SIZE(watch->meters); i++)
-		meter_read(&watch->meters[i], monotonic_ns() < until_ns);
+	for (size_t i = 0; i < ARRAY_SIZE(watch->monitors); i++)
+		monitor_read(&watch->monitors[i], monotonic_ns() < until_ns);
 }
 
 static void post(struct watch *watch)
@@ -107,10 +108,10 @@ static bool sleep_until(const struct watch *watch, uint64_t due_ns)
 	return TEMP_FAILURE_RETRY(ppoll(&stop, 1, &wait, NULL)) <= 0;
 }
 
-static void close_meters(struct watch *watch)
+static void close_monitors(struct watch *watch)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(watch->meters); i++) {
-		meter_forget(&watch->meters[i]);
+	for (size_t i = 0; i < ARRAY_SIZE(watch->monitors); i++) {
+		monitor_forget(&watch->monitors[i]);
 		free(watch->model.rows[i].links);
 	}
 }
@@ -122,20 +123,20 @@ static void *make_frames(void *arg)
 	uint64_t due = monotonic_ns();
 
 	for (;;) {
-		start_meters(watch, monotonic_ns() + interval_ns);
+		start_monitors(watch, monotonic_ns() + interval_ns);
 		/* A late frame is not followed by a short one. */
 		due = MAX(due + interval_ns, monotonic_ns() + interval_ns / 2);
 		if (!sleep_until(watch, due))
 			break;
 
-		read_meters(watch);
+		read_monitors(watch);
 		if (!model_advance(&watch->model))
 			watch->out_of_memory = true;
 		follow_gpus(watch);
 		post(watch);
 	}
 
-	close_meters(watch);
+	close_monitors(watch);
 	gpupmu_free(watch->ctx);
 	return NULL;
 }
@@ -160,9 +161,9 @@ static bool begin(struct watch *watch, struct error *error)
 	if (watch->news < 0 || watch->stop < 0)
 		return fail(error, "cannot make an eventfd: %m");
 
-	open_meters(watch);
-	for (size_t i = 0; i < ARRAY_SIZE(watch->meters); i++)
-		any |= !!watch->meters[i].session;
+	open_monitors(watch);
+	for (size_t i = 0; i < ARRAY_SIZE(watch->monitors); i++)
+		any |= !!watch->monitors[i].session;
 	if (!any)
 		return fail(error, "%s", gpupmu_error(watch->ctx));
 
@@ -185,12 +186,12 @@ struct watch *watch_start(struct gpupmu *ctx, uint64_t gpus, unsigned int interv
 	watch->gpus = gpus;
 	watch->interval_ns = interval_ms * NS_PER_MS;
 	watch->model.backend = gpupmu_backend(ctx);
-	for (size_t i = 0; i < ARRAY_SIZE(watch->meters); i++)
-		watch->meters[i] = (struct meter) { .ctx = ctx, .row = &watch->model.rows[i] };
+	for (size_t i = 0; i < ARRAY_SIZE(watch->monitors); i++)
+		watch->monitors[i] = (struct monitor) { .ctx = ctx, .row = &watch->model.rows[i] };
 	if (begin(watch, error))
 		return watch;
 
-	close_meters(watch);
+	close_monitors(watch);
 	watch_free(watch);
 	return NULL;
 }

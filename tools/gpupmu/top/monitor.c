@@ -8,7 +8,7 @@
 #include <string.h>
 
 #include "gpus.h"
-#include "meter.h"
+#include "monitor.h"
 
 #define RETRY_NS		(5 * NS_PER_SECOND)
 
@@ -16,7 +16,7 @@
 #define SLOW_NS			(100 * NS_PER_MS)
 #define SLOW_PENALTY		100
 
-struct meter_counter {
+struct monitor_counter {
 	enum figure_id id;
 	/* It counts the figure's clocks. */
 	bool clocks;
@@ -29,13 +29,13 @@ static bool is_link(enum figure_id id)
 	return id == FIGURE_LINK_TX || id == FIGURE_LINK_RX;
 }
 
-static void close_session(struct meter *meter)
+static void close_session(struct monitor *monitor)
 {
-	struct row *row = meter->row;
+	struct row *row = monitor->row;
 
-	gpupmu_session_destroy(meter->session);
-	free(meter->counters);
-	*meter = (struct meter) { .ctx = meter->ctx, .row = row };
+	gpupmu_session_destroy(monitor->session);
+	free(monitor->counters);
+	*monitor = (struct monitor) { .ctx = monitor->ctx, .row = row };
 
 	for (int id = 0; id < NR_FIGURES; id++)
 		row->figures[id] = UNKNOWN_FIGURE;
@@ -43,19 +43,19 @@ static void close_session(struct meter *meter)
 		row->links[i].rate = UNKNOWN_FIGURE;
 }
 
-static void give_up(struct meter *meter, int err)
+static void give_up(struct monitor *monitor, int err)
 {
-	snprintf(meter->row->problem, sizeof(meter->row->problem), "%s",
-		 err == -ENOMEM ? "out of memory" : gpupmu_error(meter->ctx));
-	close_session(meter);
-	meter->retry_ns = monotonic_ns() + RETRY_NS;
+	snprintf(monitor->row->problem, sizeof(monitor->row->problem), "%s",
+		 err == -ENOMEM ? "out of memory" : gpupmu_error(monitor->ctx));
+	close_session(monitor);
+	monitor->retry_ns = monotonic_ns() + RETRY_NS;
 }
 
-void meter_forget(struct meter *meter)
+void monitor_forget(struct monitor *monitor)
 {
-	close_session(meter);
-	meter->row->gone = true;
-	meter->row->problem[0] = '\0';
+	close_session(monitor);
+	monitor->row->gone = true;
+	monitor->row->problem[0] = '\0';
 }
 
 /* Whether the figure takes counters that other programs may want. */
@@ -75,27 +75,28 @@ static bool is_pooled(const struct gpupmu_gpu *gpu, enum figure_id id)
  * Pooled counters take turns, one by one. The rest are a pinned group, which costs
  * one read and is not rotated with them.
  */
-static int add_counter(struct meter *meter, const struct gpupmu_selector *selector,
-		       struct meter_counter counter, bool pooled)
+static int add_counter(struct monitor *monitor, const struct gpupmu_selector *selector,
+		       struct monitor_counter counter, bool pooled)
 {
-	struct meter_counter *counters = grow(meter->counters, meter->nr_counters, sizeof(counter));
-	unsigned int flags = meter->nr_counters ? GPUPMU_ADD_GROUPED : GPUPMU_ADD_PINNED;
+	unsigned int flags = monitor->nr_counters ? GPUPMU_ADD_GROUPED : GPUPMU_ADD_PINNED;
+	struct monitor_counter *counters;
 	int ret;
 
+	counters = grow(monitor->counters, monitor->nr_counters, sizeof(counter));
 	if (!counters)
 		return -ENOMEM;
-	meter->counters = counters;
-	ret = gpupmu_session_add_selector(meter->session, selector, pooled ? 0 : flags);
+	monitor->counters = counters;
+	ret = gpupmu_session_add_selector(monitor->session, selector, pooled ? 0 : flags);
 	if (ret < 0)
 		return ret;
-	counters[meter->nr_counters++] = counter;
+	counters[monitor->nr_counters++] = counter;
 	return 0;
 }
 
-static int add_links(struct meter *meter, const struct gpupmu_event *event, unsigned int tile,
-		     struct gpupmu_selector selector, struct meter_counter counter, bool pooled)
+static int add_links(struct monitor *monitor, const struct gpupmu_event *event, unsigned int tile,
+		     struct gpupmu_selector selector, struct monitor_counter counter, bool pooled)
 {
-	struct row *row = meter->row;
+	struct row *row = monitor->row;
 	uint64_t mask;
 	int err = 0;
 
@@ -117,7 +118,7 @@ static int add_links(struct meter *meter, const struct gpupmu_event *event, unsi
 			.rate = UNKNOWN_FIGURE,
 		};
 		selector.instances = mask & -mask;
-		err = add_counter(meter, &selector, counter, pooled);
+		err = add_counter(monitor, &selector, counter, pooled);
 	}
 	return err;
 }
@@ -127,32 +128,33 @@ static double counts_per_rate(const struct gpupmu_event *event)
 	return 1 / (gpupmu_event_scale(event) * gpupmu_event_rate_scale(event));
 }
 
-static int add_figure(struct meter *meter, const struct gpupmu_gpu *gpu, enum figure_id id,
+static int add_figure(struct monitor *monitor, const struct gpupmu_gpu *gpu, enum figure_id id,
 		      const struct figure *figure, bool pooled)
 {
 	const struct gpupmu_event *event = figure->event;
 	struct gpupmu_selector selector = { gpupmu_event_config(event), gpu_bit(gpu), 0 };
-	struct meter_counter counter = { id, false, counts_per_rate(event) * figure->scale };
+	struct monitor_counter counter = { id, false, counts_per_rate(event) * figure->scale };
 	int err = 0;
 
 	if (is_link(id)) {
 		for (unsigned int tile = 0; !err && tile < gpupmu_gpu_tiles(gpu); tile++)
-			err = add_links(meter, event, tile, selector, counter, pooled);
-		return err ?: add_links(meter, event, GPUPMU_TILE_COMMON, selector, counter, pooled);
+			err = add_links(monitor, event, tile, selector, counter, pooled);
+		return err ?:
+		       add_links(monitor, event, GPUPMU_TILE_COMMON, selector, counter, pooled);
 	}
 
-	err = add_counter(meter, &selector, counter, pooled);
+	err = add_counter(monitor, &selector, counter, pooled);
 	if (err || !figure->clocks)
 		return err;
 	selector.config = gpupmu_event_config(figure->clocks);
-	counter = (struct meter_counter) { id, true, counts_per_rate(figure->clocks) };
-	return add_counter(meter, &selector, counter, pooled);
+	counter = (struct monitor_counter) { id, true, counts_per_rate(figure->clocks) };
+	return add_counter(monitor, &selector, counter, pooled);
 }
 
-void meter_open(struct meter *meter, const struct gpupmu_gpu *gpu)
+void monitor_open(struct monitor *monitor, const struct gpupmu_gpu *gpu)
 {
 	struct figure figures[NR_FIGURES];
-	struct row *row = meter->row;
+	struct row *row = monitor->row;
 	int err;
 
 	if (strcmp(row->bus_id, gpupmu_gpu_bus_id(gpu)) != 0)
@@ -171,64 +173,64 @@ void meter_open(struct meter *meter, const struct gpupmu_gpu *gpu)
 	}
 	row->package = figures[FIGURE_ENERGY].package;
 
-	meter->session = gpupmu_session_create(meter->ctx);
-	err = meter->session ? 0 : -ENOMEM;
+	monitor->session = gpupmu_session_create(monitor->ctx);
+	err = monitor->session ? 0 : -ENOMEM;
 	for (int pooled = 0; pooled <= 1; pooled++)
 		for (int id = 0; !err && id < NR_FIGURES; id++)
 			if (row->has[id] && is_pooled(gpu, id) == pooled)
-				err = add_figure(meter, gpu, id, &figures[id], pooled);
+				err = add_figure(monitor, gpu, id, &figures[id], pooled);
 	if (err)
-		give_up(meter, err);
+		give_up(monitor, err);
 }
 
-bool meter_fits(const struct meter *meter, const struct gpupmu_gpu *gpu)
+bool monitor_fits(const struct monitor *monitor, const struct gpupmu_gpu *gpu)
 {
 	struct figure figure;
 
 	for (int id = 0; id < NR_FIGURES; id++)
-		if (meter->row->has[id] != figure_find(gpu, id, &figure))
+		if (monitor->row->has[id] != figure_find(gpu, id, &figure))
 			return false;
-	return !strcmp(meter->row->name, gpupmu_gpu_name(gpu));
+	return !strcmp(monitor->row->name, gpupmu_gpu_name(gpu));
 }
 
 /* Makes one of the calls that wait for fresh values. */
-static int wait_for_gpu(struct meter *meter, int (*call)(struct gpupmu_session *session))
+static int wait_for_gpu(struct monitor *monitor, int (*call)(struct gpupmu_session *session))
 {
 	uint64_t began = monotonic_ns();
-	int err = call(meter->session);
+	int err = call(monitor->session);
 	uint64_t waited = monotonic_ns() - began;
 
 	if (waited > SLOW_NS)
-		meter->slow_ns = began + SLOW_PENALTY * waited;
+		monitor->slow_ns = began + SLOW_PENALTY * waited;
 	return err;
 }
 
-bool meter_start(struct meter *meter)
+bool monitor_start(struct monitor *monitor)
 {
 	int err;
 
-	if (!meter->session || meter->started)
+	if (!monitor->session || monitor->started)
 		return false;
 
-	meter->started = true;
-	err = wait_for_gpu(meter, gpupmu_session_start);
+	monitor->started = true;
+	err = wait_for_gpu(monitor, gpupmu_session_start);
 	if (err)
-		give_up(meter, err);
+		give_up(monitor, err);
 	return true;
 }
 
-static void fill_row(const struct meter *meter)
+static void fill_row(const struct monitor *monitor)
 {
-	struct row *row = meter->row;
+	struct row *row = monitor->row;
 	struct link *link = row->links;
 
 	for (int id = 0; id < NR_FIGURES; id++)
 		row->figures[id] = row->has[id] ? (struct gpupmu_figure){} : UNKNOWN_FIGURE;
 
-	for (size_t i = 0; i < meter->nr_counters; i++) {
-		const struct meter_counter *counter = &meter->counters[i];
+	for (size_t i = 0; i < monitor->nr_counters; i++) {
+		const struct monitor_counter *counter = &monitor->counters[i];
 		struct gpupmu_figure *figure = &row->figures[counter->id];
-		struct gpupmu_figure rate = gpupmu_session_rate(meter->session, (int)i,
+		struct gpupmu_figure rate = gpupmu_session_rate(monitor->session, (int)i,
 								GPUPMU_LAST_INTERVAL);
 
 		rate.value *= counter->scale;
@@ -246,21 +248,21 @@ static void fill_row(const struct meter *meter)
 	}
 }
 
-void meter_read(struct meter *meter, bool may_wait)
+void monitor_read(struct monitor *monitor, bool may_wait)
 {
 	int err;
 
-	if (!meter->started)
+	if (!monitor->started)
 		return;
 
 	/* With no wait the values are older, but a rate still runs between their own times. */
-	if (may_wait && monotonic_ns() >= meter->slow_ns)
-		err = wait_for_gpu(meter, gpupmu_session_refresh);
+	if (may_wait && monotonic_ns() >= monitor->slow_ns)
+		err = wait_for_gpu(monitor, gpupmu_session_refresh);
 	else
-		err = gpupmu_session_read(meter->session);
+		err = gpupmu_session_read(monitor->session);
 
 	if (err)
-		give_up(meter, err);
+		give_up(monitor, err);
 	else
-		fill_row(meter);
+		fill_row(monitor);
 }
