@@ -1,0 +1,299 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Holding the library's figures against the known load and the vendor's tool. The figures come
+ * from sessions on the direct backend, as a user's program would get them.
+ */
+#include <gpupmu.h>
+#include <math.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "check.h"
+
+/* The tool samples a gauge just after the session, when the GPU is a little warmer. */
+#define POWER_SHARE	0.10
+#define POWER_WATTS	3.0
+#define BUSY_POINTS	5.0
+/* Each of the tool's few samples covers a short window. */
+#define TOOL_BUSY_POINTS 10.0
+
+/* A link's count may include the packets' headers, which add most to the smallest packets. */
+#define MIN_PCIE_RATIO	0.97
+#define MAX_PCIE_RATIO	1.40
+
+/* A figure whose own bound is over this share of it, or of 100%, would agree with anything. */
+#define MAX_BOUND	0.25
+
+#define BROKEN		(GPUPMU_MARK_GAP | GPUPMU_MARK_NOT_COUNTED)
+
+static struct gpupmu *ctx;
+
+/* One event of one GPU in a session. */
+struct count_result {
+	int counter;		/* negative if the GPU lacks the event */
+	struct gpupmu_figure amount, rate;
+	double seconds;
+};
+
+struct results {
+	struct count_result energy, busy, bytes;
+	struct progress before, after;
+	bool loaded;
+};
+
+bool figures_open(const char *sysfs)
+{
+	ctx = gpupmu_new();
+	if (ctx && gpupmu_use_direct(ctx, sysfs) >= 0 && gpupmu_scan(ctx) > 0)
+		return true;
+	say(&machine, FAIL, "the library's direct backend: %s",
+	    ctx ? gpupmu_error(ctx) : "out of memory");
+	return false;
+}
+
+static struct gpupmu_session *new_session(void)
+{
+	struct gpupmu_session *session = NULL;
+
+	if (!gpupmu_changed_gpus(ctx) || gpupmu_scan(ctx) > 0)
+		session = gpupmu_session_create(ctx);
+	if (!session)
+		say(&machine, FAIL, "cannot make a session: %s", gpupmu_error(ctx));
+	return session;
+}
+
+static bool worked(int result)
+{
+	if (result < 0)
+		say(&machine, FAIL, "a session: %s", gpupmu_error(ctx));
+	return result >= 0;
+}
+
+static int add(struct gpupmu_session *session, struct target *target, const char *event)
+{
+	const struct gpupmu_gpu *gpu;
+	char text[64];
+	int counter;
+
+	counter = gpupmu_gpu_find(ctx, target->poller->at.bus_id, &gpu);
+	if (!counter) {
+		if (!gpupmu_event_find(gpu, event))
+			return -1;
+		snprintf(text, sizeof(text), "%s,dev%u", event, gpupmu_gpu_index(gpu));
+		counter = gpupmu_session_add(session, text, 0);
+	}
+	if (counter < 0)
+		say(&target->section, FAIL, "cannot count %s: %s", event, gpupmu_error(ctx));
+	return counter;
+}
+
+static void fetch(const struct gpupmu_session *session, struct count_result *result)
+{
+	if (result->counter < 0)
+		return;
+	result->amount = gpupmu_session_amount(session, result->counter, 0);
+	result->rate = gpupmu_session_rate(session, result->counter, 0);
+	result->seconds = (double)gpupmu_session_enabled_ns(session, result->counter) / NS_PER_SECOND;
+}
+
+/* Says why not, if a figure cannot be judged. */
+static bool is_usable(struct target *target, const char *what, uint32_t event,
+		      const struct count_result *result)
+{
+	if (result->counter < 0)
+		say(&target->section, SKIP, "%s: %s", what,
+		    gpupmu_poller_why_absent(target->poller, event));
+	else if ((result->amount.marks | result->rate.marks) & BROKEN)
+		say(&target->section, FAIL, "%s: %s", what,
+		    result->amount.marks & GPUPMU_MARK_NOT_COUNTED ? "it was not counted" :
+								     "the count has a gap");
+	else
+		return true;
+	return false;
+}
+
+static void compare(struct target *target, const char *what, const char *measure,
+		    struct gpupmu_figure ours, const char *source, double theirs, double slack)
+{
+	double scale = *measure == '%' ? 100 : MAX(ours.value, theirs);
+	enum verdict verdict = PASS;
+
+	if (isnan(theirs)) {
+		say(&target->section, SKIP, "%s: %.1f %s, not compared: %s", what, ours.value,
+		    measure, target->tool_problem);
+		return;
+	}
+
+	if (!(fabs(ours.value - theirs) <= slack + ours.bound))
+		verdict = FAIL;
+	else if (ours.bound > MAX_BOUND * scale)
+		verdict = SKIP;
+	say(&target->section, verdict, "%s: %.1f %s (bound %.1f), and %.1f by %s; %s %.1f", what,
+	    ours.value, measure, ours.bound, theirs, source,
+	    verdict == SKIP ? "the phase is too short to hold them within" : "they may differ by",
+	    verdict == SKIP ? slack : slack + ours.bound);
+}
+
+static void judge_energy(struct target *target, const char *phase, enum load_kind kind,
+			 const struct count_result *energy)
+{
+	double watts = target->theirs.power, slack = MAX(watts * POWER_SHARE, POWER_WATTS);
+	char what[64];
+
+	snprintf(what, sizeof(what), "%s, energy", phase);
+	if (!is_usable(target, what, DEVICE_EVENT(ENERGY), energy))
+		return;
+	compare(target, what, "J", energy->amount, target->tool, watts * energy->seconds,
+		slack * energy->seconds);
+	snprintf(what, sizeof(what), "%s, power", phase);
+	compare(target, what, "W", energy->rate, target->tool, watts, slack);
+
+	if (kind == LOAD_NONE)
+		target->idle_power = energy->rate.value;
+	else if (kind == LOAD_FULL && target->cuda && !target->shared && !isnan(target->idle_power))
+		say(&target->section,
+		    energy->rate.value > target->idle_power * (1 + POWER_SHARE) ? PASS : FAIL,
+		    "%s: %.1f W must be well above the idle %.1f W", what, energy->rate.value,
+		    target->idle_power);
+}
+
+static void judge_busy(struct target *target, const char *phase, enum load_kind kind,
+		       const struct results *results)
+{
+	const struct progress *before = &results->before, *after = &results->after;
+	struct gpupmu_figure ours = results->busy.rate;
+	char what[64];
+
+	snprintf(what, sizeof(what), "%s, busy", phase);
+	if (!is_usable(target, what, DEVICE_EVENT(BUSY), &results->busy))
+		return;
+	compare(target, what, "%", ours, target->tool, target->theirs.busy, TOOL_BUSY_POINTS);
+
+	if (kind == LOAD_NONE) {
+		target->shared = (isnan(target->theirs.busy) ? ours.value : target->theirs.busy) >
+				 BUSY_POINTS;
+		if (target->shared)
+			say(&target->section, WARN, "%s: another program seems to use the GPU", what);
+	} else if (!target->cuda || target->shared) {
+		say(&target->section, SKIP, "%s: how busy the load keeps the GPU is not known", what);
+	} else if (after->time_ns == before->time_ns) {
+		say(&target->section, FAIL, "%s: no kernel of the known load has ended", what);
+	} else {
+		compare(target, what, "%", ours, "the known load",
+			100.0 * (double)(after->busy_ns - before->busy_ns) /
+			(double)(after->time_ns - before->time_ns), BUSY_POINTS);
+	}
+}
+
+static bool count_level(struct gpupmu_session *session, struct results *all)
+{
+	for_each_target(target) {
+		struct results *results = &all[target - targets];
+
+		results->energy.counter = add(session, target, "energy");
+		if (results->energy.counter < 0)
+			results->energy.counter = add(session, target, "package_energy");
+		results->busy.counter = add(session, target, "busy");
+	}
+
+	if (!worked(gpupmu_session_start(session)))
+		return false;
+	for_each_target(target)
+		all[target - targets].before = load_progress(target);
+	sleep_for(phase_ns);
+	for_each_target(target)
+		all[target - targets].after = load_progress(target);
+	if (!worked(gpupmu_session_stop(session)))
+		return false;
+
+	for_each_target(target) {
+		fetch(session, &all[target - targets].energy);
+		fetch(session, &all[target - targets].busy);
+	}
+	return true;
+}
+
+void figures_check_level(enum load_kind kind)
+{
+	const char *phase = kind == LOAD_NONE ? "idle" : kind == LOAD_FULL ? "full load" : "half load";
+	struct gpupmu_session *session = new_session();
+	struct results all[MAX_GPUS] = {};
+	bool counted = session && count_level(session, all);
+
+	gpupmu_session_destroy(session);
+	if (!counted)
+		return;
+
+	/* The tool reads the power, which may spoil the energy total, so it comes afterwards. */
+	for_all(vendor_ask, "the vendor's tool");
+	for_each_target(target) {
+		if (kind != LOAD_NONE && !load_is_on(target))
+			continue;
+		judge_energy(target, phase, kind, &all[target - targets].energy);
+		judge_busy(target, phase, kind, &all[target - targets]);
+	}
+}
+
+static void judge_copies(struct target *target, bool to_gpu, const struct results *results)
+{
+	const char *what = to_gpu ? "copies to the GPU, pcie_bytes_rx" :
+				    "copies from the GPU, pcie_bytes_tx";
+	double copied = (double)(results->after.bytes - results->before.bytes);
+	struct gpupmu_figure ours = results->bytes.amount;
+	bool within;
+
+	if (target->cuda && !cuda_crosses_pcie(target))
+		say(&target->section, SKIP, "%s: this GPU's copies do not cross PCIe", what);
+	if (!results->loaded ||
+	    !is_usable(target, what, to_gpu ? DEVICE_EVENT(PCIE_BYTES_RX) :
+					      DEVICE_EVENT(PCIE_BYTES_TX), &results->bytes))
+		return;
+
+	/* The link is quiet at both ends of the count, so the bound does not come into it. */
+	within = copied > 0 && ours.value >= copied * MIN_PCIE_RATIO &&
+		 ours.value <= copied * MAX_PCIE_RATIO;
+	say(&target->section, within ? PASS : target->shared ? WARN : FAIL,
+	    "%s: %.1f MB for %.1f MB copied, or %.3f times; %.2f to %.2f allows for headers", what,
+	    ours.value / 1e6, copied / 1e6, ours.value / copied, MIN_PCIE_RATIO, MAX_PCIE_RATIO);
+}
+
+static bool count_copies(struct gpupmu_session *session, enum load_kind kind, struct results *all)
+{
+	const char *event = kind == LOAD_COPY_IN ? "pcie_bytes_rx" : "pcie_bytes_tx";
+
+	for_each_target(target) {
+		struct results *results = &all[target - targets];
+
+		results->bytes.counter = cuda_crosses_pcie(target) ? add(session, target, event) : -1;
+		results->before = load_progress(target);
+	}
+
+	if (!worked(gpupmu_session_start(session)))
+		return false;
+	if (load_set(kind))
+		sleep_for(phase_ns / 4);
+	for_each_target(target)
+		all[target - targets].loaded = load_is_on(target);
+	load_set(LOAD_NONE);
+	sleep_for(phase_ns / 8);
+	if (!worked(gpupmu_session_stop(session)))
+		return false;
+
+	for_each_target(target) {
+		all[target - targets].after = load_progress(target);
+		fetch(session, &all[target - targets].bytes);
+	}
+	return true;
+}
+
+void figures_check_copies(enum load_kind kind)
+{
+	struct gpupmu_session *session = new_session();
+	struct results all[MAX_GPUS] = {};
+	bool counted = session && count_copies(session, kind, all);
+
+	gpupmu_session_destroy(session);
+	for_each_target(target)
+		if (counted)
+			judge_copies(target, kind == LOAD_COPY_IN, &all[target - targets]);
+}
