@@ -32,7 +32,7 @@ struct stretch {
 	double gap;
 	double age;		/* of the older of the values at its ends */
 	double blind;
-	bool from_start;	/* it begins where the counter started, not where its source moved */
+	bool from_start;	/* it begins at a start, not where the source moved */
 	enum span_kind span_kind;
 	unsigned int marks;
 };

@@ -9,7 +9,8 @@
 #include "meter.h"
 #include "util.h"
 
-#define NR_SEEDS	300
+#define NR_SEEDS	900
+#define EPSILON		0.000001
 #define LAST		GPUPMU_LAST_INTERVAL
 #define SHORT		GPUPMU_MARK_SHORT
 
@@ -111,17 +112,19 @@ static struct gpupmu_figure region(struct rig *rig, unsigned int ms, unsigned in
 
 static bool covers(struct gpupmu_figure figure, double truth)
 {
-	return fabs(figure.value - truth) <= figure.bound + 1e-6;
+	return fabs(figure.value - truth) <= figure.bound + EPSILON;
 }
 
-#define for_each_trial(seed, span)					\
-	for (unsigned short seed = 0; seed < NR_SEEDS; seed++)		\
-		for (enum span_kind span = SPAN_NONE; span <= SPAN_EXACT; span++)
+/* Each kind of span gets a third of the seeds. */
+static enum span_kind span_of(unsigned short seed)
+{
+	return seed % 3;
+}
 
 TEST(a_short_run_on_a_slow_sensor_is_covered)
 {
-	for_each_trial(seed, span) {
-		struct rig rig = make_rig(seed, 1000, span, 100);
+	for (unsigned short seed = 0; seed < NR_SEEDS; seed++) {
+		struct rig rig = make_rig(seed, 1000, span_of(seed), 100);
 		struct gpupmu_figure amount = region(&rig, 1550, 100);
 
 		ASSERT_TRUE(covers(amount, 155));
@@ -133,8 +136,8 @@ TEST(a_short_run_on_a_slow_sensor_is_covered)
 
 TEST(short_regions_idle_then_busy_are_covered)
 {
-	for_each_trial(seed, span) {
-		struct rig rig = make_rig(seed, 100, span, seed & 1 ? 700 : 100);
+	for (unsigned short seed = 0; seed < NR_SEEDS; seed++) {
+		struct rig rig = make_rig(seed, 100, span_of(seed), seed & 1 ? 700 : 100);
 
 		for (int i = 0; i < 4; i++) {
 			struct gpupmu_figure amount = region(&rig, 150, i & 1 ? 700 : 100);
@@ -148,8 +151,8 @@ TEST(short_regions_idle_then_busy_are_covered)
 /* Only the earlier regions tell how much the GPU can have used just before a quiet region. */
 TEST(regions_of_any_length_and_load_are_covered)
 {
-	for_each_trial(seed, span) {
-		struct rig rig = make_rig(seed, 100, span, 700);
+	for (unsigned short seed = 0; seed < NR_SEEDS; seed++) {
+		struct rig rig = make_rig(seed, 100, span_of(seed), 700);
 
 		region(&rig, 400, 700);
 		for (int i = 0; i < 10; i++) {
@@ -164,8 +167,8 @@ TEST(regions_of_any_length_and_load_are_covered)
 
 TEST(each_start_adds_to_the_bound)
 {
-	for_each_trial(seed, span) {
-		struct rig rig = make_rig(seed, 100, span, 0);
+	for (unsigned short seed = 0; seed < NR_SEEDS; seed++) {
+		struct rig rig = make_rig(seed, 100, span_of(seed), 0);
 
 		for (int i = 0; i < 8; i++) {
 			start(&rig);
@@ -182,7 +185,7 @@ TEST(each_start_adds_to_the_bound)
 TEST(a_window_that_lags_is_covered)
 {
 	for (unsigned int phase = 0; phase < 1000; phase++) {
-		struct meter meter = { .source = { 1e-9, 100, NS_PER_SECOND, 0, SPAN_SEEN } };
+		struct meter meter = { .source = { 1.0 / NS_PER_SECOND, 100, NS_PER_SECOND } };
 		struct meter_reading reading = { 0, 2e9, 2e9, 0, 2e9 };
 
 		for (unsigned int ms = phase; ms < 2000; ms++)
@@ -210,7 +213,7 @@ TEST(a_clock_gives_the_exact_rate_at_any_interval)
 			look(&rig, 0);
 			rate = meter_rate(&rig.meter, LAST);
 			ASSERT_EQ(rig.reading.count ? 0 : GPUPMU_MARK_NOT_COUNTED, rate.marks);
-			ASSERT_TRUE(rig.reading.count ? fabs(rate.value - 700) < 1e-6 :
+			ASSERT_TRUE(rig.reading.count ? fabs(rate.value - 700) < EPSILON :
 							isnan(rate.value));
 			ASSERT_TRUE(covers(meter_amount(&rig.meter, LAST), rig.interval_truth));
 		}
@@ -243,8 +246,8 @@ TEST(short_does_not_flap)
 		{ 1000, 1000, SHORT }, { 100, 1000, SHORT }, { 100, 2200, 0 }, { 10, 1000, 0 },
 	};
 
-	for_each_trial(seed, span) {
-		struct rig rig = make_rig(seed, cases[seed % 4].period, span, 100);
+	for (unsigned short seed = 0; seed < NR_SEEDS; seed++) {
+		struct rig rig = make_rig(seed, cases[seed % 4].period, span_of(seed), 100);
 
 		start(&rig);
 		for (int i = 0; i < 10; i++) {
@@ -311,7 +314,8 @@ TEST(gaps)
 
 	/* A register misses time only in a reset, which may lose any count. */
 	EXPECT_EQ(GPUPMU_MARK_GAP, ten_seconds(0, 1000, 10000, 1).marks);
-	EXPECT_EQ(GPUPMU_MARK_GAP | GPUPMU_MARK_NOT_COUNTED, ten_seconds(100, 0, 10000, 9999).marks);
+	EXPECT_EQ(GPUPMU_MARK_GAP | GPUPMU_MARK_NOT_COUNTED,
+		  ten_seconds(100, 0, 10000, 9999).marks);
 	EXPECT_TRUE(isnan(ten_seconds(100, 0, 10000, 9999).value));
 }
 
@@ -332,7 +336,7 @@ TEST(a_read_with_no_wait_has_the_interval_in_its_bound)
 
 	meter_start(&meter, METER_FRESH);
 	meter_read(&meter, &reading, 0);
-	EXPECT_TRUE(fabs(meter_amount(&meter, 0).bound - 100) < 1e-6);
+	EXPECT_TRUE(fabs(meter_amount(&meter, 0).bound - 100) < EPSILON);
 }
 
 TEST(a_delicate_event_is_sampled_only_in_haste)
