@@ -17,6 +17,8 @@ Q := @
 msg := @printf '  %-7s %s\n'
 endif
 
+quote = '$(subst ','\'',$1)'
+
 cli_objs := $(patsubst %.c,build/obj/%.o, \
 	$(wildcard tools/gpupmu/*.c tools/gpupmu/*/*.c))
 common_objs := $(patsubst %.c,build/obj/%.o,$(wildcard tools/common/*.c))
@@ -25,7 +27,9 @@ lib_objs := $(common_objs) $(patsubst %.c,build/obj/%.o, \
 cli_flags := -std=gnu11 -D_GNU_SOURCE -pthread -Iinclude/uapi -Iinclude -Itools/common \
 	-Itools/lib/include -Itools/lib -Itools/gpupmu \
 	-DGPUPMU_VERSION=$(file <VERSION) -Wall -Wextra $(if $(filter 1,$(WERROR)),-Werror)
-cli_libs := -lexpat -ljson-c -lncursesw -ltinfo -ldl -lm
+# build/deps is there only if this machine lacks one of these libraries, and the user is not root.
+cli_flags += -idirafter build/deps/include
+cli_libs := -Lbuild/deps/lib -lexpat -ljson-c -lncursesw -ltinfo -ldl -lm
 cli_cc := $(CC) $(cli_flags) $(CPPFLAGS) $(CFLAGS)
 
 all: modules tools
@@ -37,29 +41,40 @@ tools: build/bin/gpupmu library
 
 library: $(addprefix build/lib/,libgpupmu.so libgpupmu.a pkgconfig/gpupmu.pc) build/samples/region
 
-build/bin/gpupmu: $(cli_objs) $(lib_objs) build/obj/command
+# The library does not export tools/common, so the command has a copy of its own.
+# "make install" links the second file, which looks for the library where that is installed.
+cli_inputs := $(cli_objs) $(common_objs) build/lib/libgpupmu.so.1
+build/bin/gpupmu: private runpath := $$ORIGIN/../lib
+build/bin/gpupmu build/install/gpupmu: $(cli_inputs) build/obj/command
 	$(msg) LD $@
 	@mkdir -p $(@D)
-	$(Q)$(cli_cc) $(LDFLAGS) -o $@ $(cli_objs) $(lib_objs) $(cli_libs) $(LDLIBS)
+	$(Q)$(cli_cc) $(LDFLAGS) -o $@ $(cli_inputs) $(cli_libs) $(LDLIBS) \
+		$(if $(runpath),-Xlinker -rpath -Xlinker $(call quote,$(runpath)))
 
 # Link-time optimisation would leave no symbols for objcopy to hide.
 $(lib_objs): private object_flags := -fPIC -fno-semantic-interposition -fno-lto
 
-build/lib/libgpupmu.so.1: $(lib_objs) tools/lib/libgpupmu.map build/obj/command
+# The private calls carry the release's number, so the loader refuses another release's gpupmu.
+build/obj/libgpupmu.map: tools/lib/libgpupmu.map build/obj/command
+	$(Q)sed "s/^GPUPMU_PRIVATE/&_$$(tr -c '[:alnum:].\n' _ <VERSION)/" $< >$@
+
+build/lib/libgpupmu.so.1: $(lib_objs) build/obj/libgpupmu.map build/obj/command
 	$(msg) LD $@
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(@F),-z,defs,-z,relro \
-		-Wl,--version-script=tools/lib/libgpupmu.map -o $@ $(lib_objs) -pthread -ldl
+		-Wl,--version-script=build/obj/libgpupmu.map -o $@ $(lib_objs) -pthread -ldl
 
 build/lib/libgpupmu.so: build/lib/libgpupmu.so.1
 	$(Q)ln -sf $(<F) $@
 
-# One object, in which the helpers' names are local and cannot clash with a program's.
-build/lib/libgpupmu.a: $(lib_objs) build/obj/command
+# One object, in which all but the public calls are local and cannot clash with a program's names.
+build/lib/libgpupmu.a: $(lib_objs) tools/lib/libgpupmu.map build/obj/command
 	$(msg) AR $@
 	@mkdir -p $(@D)
 	$(Q)$(CC) -r -nostdlib -o build/obj/libgpupmu.o $(lib_objs)
-	$(Q)$(OBJCOPY) --wildcard --keep-global-symbol='gpupmu_*' build/obj/libgpupmu.o
+	$(Q)sed -nE '/^GPUPMU_PRIVATE/,/^}/d; s/^\s*(gpupmu_.*);/\1/p' tools/lib/libgpupmu.map \
+		>build/obj/public
+	$(Q)$(OBJCOPY) --wildcard --keep-global-symbols=build/obj/public build/obj/libgpupmu.o
 	$(Q)$(AR) rcs $@ build/obj/libgpupmu.o
 
 # build/ is laid out as a prefix, with only the public headers.
@@ -164,7 +179,7 @@ lint:
 # Asks the compiler, as CC and CPPFLAGS may lead to libraries of the user's own.
 tools-deps:
 	$(Q)$(cli_cc) -E -include expat.h -include json-c/json.h -include curses.h \
-		-x c /dev/null >/dev/null 2>&1 || tools/scripts/install-deps
+		-x c /dev/null >/dev/null 2>&1 || tools/scripts/tools-deps
 
 vm-deps:
 	$(Q)tools/scripts/install-deps vm

@@ -43,16 +43,19 @@ is not. The package also has what a GPU driver needs to add its counters.
 %package -n gpupmu
 Summary:        One perf PMU for all GPUs: command and feed daemon
 License:        MIT
+Requires:       libgpupmu%{?_isa} = %{version}-%{release}
 Recommends:     gpu-pmu-dkms perf
 
 %description -n gpupmu %{about}
 
-The gpupmu command lists, watches and records those counters. Its daemon feeds
-the PMU from stock GPU drivers, and starts when the module loads.
+The gpupmu command lists, watches and records those counters. Without the
+module it reads stock GPU drivers itself. Its daemon feeds the PMU from those
+drivers, and starts when the module loads.
 
 %package -n libgpupmu
 Summary:        One perf PMU for all GPUs: shared library
 License:        MIT
+Recommends:     hwdata
 
 %description -n libgpupmu %{about}
 

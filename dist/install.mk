@@ -16,13 +16,18 @@ MODLOADDIR ?= $(system_dir)/modules-load.d
 MODULEDIR ?= /lib/modules
 MANIFEST ?= $(DATADIR)/gpu_pmu/manifest
 DKMS ?= auto
+# Where the installed gpupmu looks for the library. The loader knows the directories of /usr.
+RUNPATH ?= $(if $(filter /usr,$(abspath $(PREFIX))),,$(abspath $(LIBDIR)))
 
 install_parts := $(addprefix install-,cli service library headers kit dkms modules)
 installer = $(foreach name,DESTDIR PREFIX BINDIR LIBDIR INCLUDEDIR DATADIR MANDIR UNITDIR UDEVDIR \
-	MODLOADDIR MODULEDIR MANIFEST DKMS,$(name)='$(subst ','\'',$($(name)))') \
-	dist/install
+	MODLOADDIR MODULEDIR MANIFEST DKMS,$(name)=$(call quote,$($(name)))) dist/install
 
-install install-cli: build/bin/gpupmu
+# Linked each time, as no timestamp shows that RUNPATH has changed.
+build/install/gpupmu: private runpath := $(RUNPATH)
+build/install/gpupmu: FORCE
+
+install install-cli: build/install/gpupmu
 install install-library: build/lib/libgpupmu.so.1
 install install-headers: build/lib/libgpupmu.a
 

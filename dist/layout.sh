@@ -18,7 +18,7 @@ put_edited()
 
 stage_cli()
 {
-	put 755 "$BINDIR" build/bin/gpupmu
+	put 755 "$BINDIR" build/install/gpupmu
 	put 644 "$MANDIR/man1" Documentation/man/*.1
 	put_edited dist/gpupmu.bash-completion "$DATADIR/bash-completion/completions/gpupmu"
 }

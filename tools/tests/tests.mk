@@ -23,9 +23,7 @@ $(fake_nvml_objs): private object_flags := -fPIC -Wno-unused-parameter
 -include $(test_objs:.o=.d) $(fake_nvml_objs:.o=.d)
 
 # NVIDIA's header, if there is one, for nvml_abi_test.
-nvml_dirs := $(NVML_INCLUDE) $(foreach dir,$(CONDA_PREFIX) $(CUDA_HOME) /usr/local/cuda /opt/cuda \
-	/usr,$(dir)/include $(dir)/targets/*/include)
-nvml_h := $(abspath $(firstword $(wildcard $(nvml_dirs:=/nvml.h))))
+nvml_h = $(eval nvml_h := $(shell tools/scripts/nvml-header))$(nvml_h)
 nvml_abi_obj := $(call object_of,$(filter %/nvml_abi_test.c,$(test_sources)))
 $(nvml_abi_obj): private object_flags += $(if $(nvml_h),-DNVML_H='"$(nvml_h)"')
 $(nvml_abi_obj): build/obj/nvml_h

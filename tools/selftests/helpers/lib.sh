@@ -108,11 +108,7 @@ need_perf()
 # as_nobody ARGUMENTS: of gpupmu
 as_nobody()
 {
-	if [ "$(id -u)" = 0 ]; then
-		su -s /bin/sh nobody -c "$(command -v gpupmu) $1"
-	else
-		sh -c "gpupmu $1"
-	fi
+	su -s /bin/sh nobody -c "$(command -v gpupmu) $1"
 }
 
 # counts EVENTS COMMAND...: the counts from perf stat, on one line

@@ -101,7 +101,8 @@ expect "the commands are completed" 0 same same "$(sorted <<<"${commands[*]}")" 
 expect "gpupmu.1 has the options that are completed" 0 same \
 	same "$(tags gpupmu.1 OPTIONS | grep -oE -- '--.*' | sorted)" "$(offers 'gpupmu -')"
 expect "libgpupmu.3 has the calls that are exported" 0 same \
-	same "$(nm -D --defined-only "$top/build/lib/libgpupmu.so" | grep -oE 'gpupmu_\w+' | sorted)" \
+	same "$(nm -D --defined-only "$top/build/lib/libgpupmu.so" | grep -v _PRIVATE |
+		grep -oE 'gpupmu_\w+' | sorted)" \
 	"$(sed -n '/^\.SS/,/^\.SH/p' "$man/libgpupmu.3" | grep -oE 'gpupmu_\w+' | sorted)"
 
 for command in "${commands[@]}"; do

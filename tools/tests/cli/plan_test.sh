@@ -62,7 +62,9 @@ every_combination()
 	local list
 
 	every_list | while read -r list; do
-		echo "[\"$list\", $(plan --chip "$1" -M "$list" --json)]"
+		echo "[\"$list\","
+		plan --chip "$1" -M "$list" --json
+		echo ']'
 	done | jq -rs --arg chip "$1" --argjson counters "$2" --rawfile groups "$tmp/groups" '
 		[$groups | split("\n")[] | split(" ") | select(.[0] == $chip) |
 		 { unit: .[1], group: .[2],

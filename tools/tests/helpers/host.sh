@@ -15,6 +15,19 @@ missing_setup()
 	:
 }
 
+# as_nobody ARGUMENTS: of gpupmu. That user may be unable to reach the checkout, and so gets a copy.
+as_nobody()
+(
+	[ "$(id -u)" = 0 ] || exec sh -c "gpupmu $1"
+	copy=$(mktemp -d)
+	trap 'rm -rf "$copy"' EXIT
+	(cd "$top/build" && cp --parents bin/gpupmu lib/libgpupmu.so.1 tests/nvml/* "$copy")
+	chmod -R a+rX "$copy"
+	[ "${LD_LIBRARY_PATH:-}" != "$FAKE_NVML_LIBDIR" ] || export LD_LIBRARY_PATH="$copy/tests/nvml"
+	PATH=$copy/bin:$PATH setpriv --reuid=nobody --regid="$(id -g nobody)" --clear-groups \
+		sh -c "gpupmu $1"
+)
+
 cleanup()
 {
 	end_jobs

@@ -8,14 +8,34 @@
 shared=$top/build/lib/libgpupmu.so.1
 static=$top/build/lib/libgpupmu.a
 header=$top/tools/lib/include/gpupmu.h
+mapfile -t objects < <(grep -oE 'build/obj/tools/(lib|common)/\S+' "$top/build/obj/command" |
+	sed "s|^|$top/|")
 export PKG_CONFIG_PATH=$top/build/lib/pkgconfig LC_ALL=C
 
-# defines SUFFIX NM_ARGUMENT...: the global symbols are the header's functions
+# defines NM_ARGUMENT...: the global symbols, but for the private ones, are the header's functions
 defines()
 {
-	sed -nE "s/^[a-z].*\<(gpupmu_\w+)\(.*/\1$1/p" "$header" | sort >"$tmp/declared"
-	nm --defined-only --extern-only "${@:2}" | awk 'NF == 3 && $2 != "A" { print $3 }' | sort |
-		diff "$tmp/declared" - && cat "$tmp/declared"
+	sed -nE 's/^[a-z].*\<(gpupmu_\w+)\(.*/\1/p' "$header" | sort >"$tmp/declared"
+	nm --defined-only --extern-only "$@" |
+		awk 'NF == 3 && $2 != "A" && $3 !~ /@@GPUPMU_PRIVATE/ { print $3 }' >"$tmp/defined"
+	sed -E 's/@@GPUPMU_[0-9.]+$//' "$tmp/defined" | sort | diff "$tmp/declared" - &&
+		cat "$tmp/defined"
+}
+
+# Each version of the library's symbols is in Debian's list of them.
+versions_are_listed()
+{
+	nm -D --defined-only "$shared" | awk '$2 == "A" && $3 !~ /PRIVATE/ { print $3 }' | sort |
+		diff - <(sed -nE 's/^ \(symver\)(\S+) .*/\1/p' "$top/debian/libgpupmu1.symbols") &&
+		echo listed
+}
+
+# The command with a library whose private calls are of another release.
+with_another_release()
+{
+	mkdir "$tmp/other"
+	sed 's/GPUPMU_PRIVATE_./GPUPMU_PRIVATE_x/g' "$shared" >"$tmp/other/${shared##*/}"
+	LD_LIBRARY_PATH=$tmp/other "$top/build/bin/gpupmu" --version
 }
 
 dynamic()
@@ -29,11 +49,15 @@ writable_bytes()
 	size -A "$1" | awk '$1 ~ /^\.t?(data|bss)/ && $1 !~ /\.rel\.ro/ { n += $2 } END { print n + 0 }'
 }
 
+# printers FILE...: how often they use the standard streams or an exit. Only the files of the
+# captures may write at all, to a stream that the caller names.
 printers()
 {
-	nm --undefined-only "$1" | awk '
-		$2 ~ /^(__)?(v?[fd]?printf|f?puts|f?putc|putchar|f?write|perror|v?syslog)/ ||
-		$2 ~ /^(stdout|stderr|_?exit|abort|__assert_fail)/ { n++ } END { print n + 0 }'
+	nm --undefined-only --print-file-name "$@" | awk '
+		$1 !~ /\/capture[a-z_]*\.o:$/ && $3 ~ /^(__)?(v?[fd]printf|fputs|f?putc|f?write)/ ||
+		$3 ~ /^(__)?(v?printf|puts|putchar|perror|v?syslog|v?(err|warn)x?$|error$)/ ||
+		$3 ~ /^(stdout|stderr|_?exit|abort|__assert_fail)/ { print; n++ }
+		END { print n + 0 }'
 }
 
 # sample CC_ARGUMENT...: builds it, and asks for an event that cannot be
@@ -51,14 +75,17 @@ links()
 			-x none "$static" && "$tmp/empty" && echo works
 }
 
-expect "it exports the header's calls, versioned" 0 '^gpupmu_new@@GPUPMU_1$' \
-	defines @@GPUPMU_1 -D "$shared"
-expect "the archive has no other names" 0 '^gpupmu_new$' defines '' "$static"
+expect "it exports the header's calls, versioned" 0 '^gpupmu_new@@GPUPMU_1$' defines -D "$shared"
+expect "Debian's symbols file has each version" 0 '^listed$' versions_are_listed
+expect "gpupmu takes its calls from it" 0 ' U gpupmu_scan@GPUPMU_1$' nm -D "$top/build/bin/gpupmu"
+expect "gpupmu refuses the library of another release" 1 'GPUPMU_PRIVATE_.* not found' \
+	with_another_release
+expect "the archive has no other names" 0 '^gpupmu_new$' defines "$static"
 expect "its soname is versioned" 0 '^libgpupmu\.so\.1$' dynamic SONAME
 expect "it needs only libc" 0 '^libc\.so\.6$' dynamic NEEDED
 expect "it has no writable data" 0 '^0$' writable_bytes "$static"
 expect "writable data would be noticed" 0 '^[1-9]' writable_bytes "$top/build/bin/gpupmu"
-expect "it cannot print or exit" 0 '^0$' printers "$static"
+expect "it cannot print or exit" 0 '^0$' printers "${objects[@]}"
 expect "printing would be noticed" 0 '^[1-9]' printers "$top/build/bin/gpupmu"
 expect "the header is C99" 0 works links cc -x c -std=c99
 needs c++ "the header is C++" 0 works links c++ -x c++ -std=c++11

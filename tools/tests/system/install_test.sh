@@ -53,6 +53,17 @@ pc_flags()
 	PKG_CONFIG_PATH=$1 pkg-config --cflags --libs gpupmu | xargs
 }
 
+runpath()
+{
+	echo "runpath: $(readelf -d "$1" | sed -nE 's/.*\(R(UN)?PATH\).*\[(.*)\]/\2/p')."
+}
+
+in_own_prefix()
+{
+	run install-cli DESTDIR= "PREFIX=$tmp/mine" && "$tmp/mine/bin/gpupmu" --version &&
+		ldd "$tmp/mine/bin/gpupmu"
+}
+
 # What Kbuild names, less the tests, is what there is.
 dkms_objects()
 {
@@ -132,7 +143,9 @@ rpm_files()
 }
 
 expect "it installs the command" 0 "^gpupmu $version\$" \
-	after "-j$(nproc) install" usr/local/bin/gpupmu --version
+	after "-j$(nproc) install" env LD_LIBRARY_PATH=usr/local/lib usr/local/bin/gpupmu --version
+expect "which looks for the library where that will be" 0 '^runpath: /usr/local/lib\.$' \
+	runpath "$dest/usr/local/bin/gpupmu"
 expect "with its manual and completion" 0 . \
 	ls "$dest"/usr/local/share/{man/man1/gpupmu.1,bash-completion/completions/gpupmu}
 expect "only gpu_pmu is loaded at boot" 0 '^gpu_pmu$' loaded_at_boot
@@ -166,6 +179,11 @@ expect "the service can see a prefix in /home" 0 '^ProtectHome=read-only$' \
 	after "install-service PREFIX=/home/a" cat etc/systemd/system/gpupmu-feed.service
 expect "a packager gets one part, and no manifest" 0 '^tree: usr/lib/libgpupmu.so.1\.$' \
 	after "install-library PREFIX=/usr MANIFEST=" tree ! -type d
+expect "under /usr the command has no search path" 0 '^runpath: \.$' \
+	after "install-cli PREFIX=/usr MANIFEST=" runpath usr/bin/gpupmu
+expect "and the packager gets it without the library" 0 '^tree: \.$' tree -name 'libgpupmu.so*'
+expect "the command alone runs from a prefix that nothing searches" 0 \
+	"^\s*libgpupmu.so.1 => $tmp/mine/lib/libgpupmu.so.1 " in_own_prefix
 expect "a relative prefix is refused" 2 'PREFIX is "here"' fresh install PREFIX=here
 expect "so is one that would need quoting" 2 'PREFIX is "/a b"' fresh install 'PREFIX=/a b'
 expect "missing headers are named" 2 'install the headers of Linux 0.1' \
@@ -177,6 +195,8 @@ if ("$scripts/install-deps" rpm); then
 	expect "they have the command, the library and the source" 0 \
 		'/dkms.conf /usr/bin/gpupmu /usr/lib.*/libgpupmu.so.1$' \
 		rpm_files '/(dkms.conf|bin/gpupmu|libgpupmu.so.1)$'
+	expect "the command needs the library of its own release" 0 "^libgpupmu.* = $version-" \
+		rpm --dbpath "$tmp/rpmdb" -qp --requires "$tmp"/clone/build/rpm/gpupmu-*.rpm
 else
 	echo "ok $((++cases)) the RPMs # SKIP needs rpmbuild"
 fi

@@ -120,6 +120,8 @@ try_deb()
 	expect "deb: lintian finds no error and no warning" 0 '^clean$' \
 		sh -c 'lintian --allow-root --fail-on error,warning "$@" && echo clean' sh \
 		"$tmp"/clone/build/deb/*.deb
+	expect "deb: the command needs the library of its own release" 0 'libgpupmu1 \(= ' \
+		dpkg-deb --field "$tmp"/clone/build/deb/gpupmu_*.deb Depends
 	cp "$tmp"/clone/build/deb/*.deb "$root/root"
 	try /usr 'dpkg -i *.deb' 'dpkg --purge gpu-pmu-dkms gpupmu libgpupmu-dev libgpupmu1'
 }
