@@ -1,106 +1,186 @@
 // SPDX-License-Identifier: MIT
 /*
  * Source: the hwmon energy or power of any DRM GPU.
+ *
+ * An awake GPU always draws power, so a sensor that reads zero is not working. xe answers zero, as
+ * a success, for a sensor that a card lacks and for a read that fails.
  */
-#include <dirent.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
-#include "hw/sources.h"
-#include "sysfs.h"
+#include "hwmon.h"
+#include "sources.h"
 
 /* Above any board's draw. */
 #define MAX_MICROWATTS	2000000000ULL
 
-/* hwmon does not say how often a sensor moves; this is the slowest that is usual. */
-#define REFRESH_MS	1000
+/* Intel's register can wrap in four minutes, and its drivers see a wrap only when they are read. */
+#define MAX_INTERVAL_MS	60000
 
-/* In order of preference. xe has a card's energy as 1, or only its GPU's as 2. */
-static const struct sensor {
-	const char *file;
-	enum reading_kind kind;
-} sensors[] = {
-	{ "energy1_input", READING_TOTAL },
-	{ "energy2_input", READING_TOTAL },
-	{ "power1_average", READING_GAUGE },
-	{ "power1_input", READING_GAUGE },
+#define DIR_SIZE	32
+#define PATH_SIZE	(DIR_SIZE + 32)
+
+/* hwmon does not say how often a sensor moves; a second is the slowest that is usual. */
+static const struct hwmon_traits intel = { .refresh_ms = 1000, .still_ms = 2000 };
+static const struct hwmon_traits unknown = {
+	.refresh_ms = 1000, .still_ms = 5000, .starts_at_zero = true
 };
 
-static int is_hwmon(const struct dirent *entry)
+/* In order of preference. xe has a card's energy as 1, and its GPU package's as 2. */
+static const struct sensor {
+	const char *file;
+	const char *label;
+	int channel;
+	enum reading_kind kind;
+} sensors[] = {
+	{ "energy1_input", "energy1_label", 1, READING_TOTAL },
+	{ "energy2_input", "energy2_label", 2, READING_TOTAL },
+	{ "power1_average", NULL, 1, READING_GAUGE },
+	{ "power1_input", NULL, 1, READING_GAUGE },
+};
+
+#define for_each_sensor(sensor) \
+	for (const struct sensor *sensor = sensors; sensor < sensors + ARRAY_SIZE(sensors); sensor++)
+
+/* The reader's @priv. */
+struct meter {
+	char path[PATH_SIZE];
+	char gauge_path[PATH_SIZE];	/* the power that checks a total, or "" */
+	bool at_zero;			/* the total has yet to start */
+};
+
+static char *join(char path[PATH_SIZE], const char *dir, const char *file)
 {
-	return !strncmp(entry->d_name, "hwmon", strlen("hwmon"));
+	snprintf(path, PATH_SIZE, "%s/%s", dir, file);
+	return path;
 }
 
-/* Returns the path of the best sensor that reads, or NULL. */
-static char *find_sensor(int dir, const struct sensor **sensor)
+/* The first directory with a sensor is the whole GPU's. i915 has later ones for single tiles. */
+static bool find_dir(const struct gpu_address *at, char dir[DIR_SIZE])
 {
-	struct dirent **hwmons;
-	int nr = scandirat(dir, "hwmon", &hwmons, is_hwmon, versionsort);
-	char path[300], *found = NULL;
+	char names[256], path[PATH_SIZE], *rest = names;
+	const char *name;
+
+	gpu_list(at, "hwmon", names, sizeof(names));
+	while ((name = strsep(&rest, " ")) && *name) {
+		snprintf(dir, DIR_SIZE, "hwmon/%.20s", name);
+		for_each_sensor(sensor)
+			if (gpu_has(at, join(path, dir, sensor->file)))
+				return true;
+	}
+	return false;
+}
+
+bool hwmon_has(const struct gpu_address *at, const char *file)
+{
+	char dir[DIR_SIZE], path[PATH_SIZE];
+
+	return find_dir(at, dir) && gpu_has(at, join(path, dir, file));
+}
+
+/* Fills in @meter, and returns the best sensor that works, or NULL. */
+static const struct sensor *choose(const struct gpu_address *at, const char *dir,
+				   const struct hwmon_traits *traits, struct meter *meter)
+{
+	const struct sensor *best = NULL, *unstarted = NULL;
+	char path[PATH_SIZE];
 	uint64_t value;
 
-	if (nr < 0)
-		return NULL;
-
-	for (size_t i = 0; !found && i < ARRAY_SIZE(sensors); i++) {
-		for (int n = 0; !found && n < nr; n++) {
-			snprintf(path, sizeof(path), "hwmon/%s/%s", hwmons[n]->d_name,
-				 sensors[i].file);
-			*sensor = &sensors[i];
-			found = sysfs_number(dir, path, &value) ? strdup(path) : NULL;
-		}
+	for_each_sensor(sensor) {
+		if (!gpu_number(at, join(path, dir, sensor->file), &value))
+			continue;
+		if (!value && sensor->kind == READING_TOTAL && traits->starts_at_zero)
+			unstarted = unstarted ?: sensor;
+		else if (value && !best)
+			best = sensor;
+		else if (value && best->kind != sensor->kind && best->channel == sensor->channel)
+			join(meter->gauge_path, dir, sensor->file);
 	}
 
-	while (nr--)
-		free(hwmons[nr]);
-	free(hwmons);
-	return found;
+	meter->at_zero = !best;
+	best = best ?: unstarted;
+	if (best)
+		join(meter->path, dir, best->file);
+	return best;
+}
+
+bool hwmon_offer(struct reader *reader, uint32_t event, const struct hwmon_traits *traits)
+{
+	struct meter *meter = calloc(1, sizeof(*meter));
+	const struct gpu_address *at = reader->gpu->at;
+	char dir[DIR_SIZE], path[PATH_SIZE], label[16] = "";
+	const struct sensor *sensor;
+
+	reader->priv = meter;
+	if (!meter)
+		return reader_fail(reader, "out of memory");
+
+	reader->hopeless = !find_dir(at, dir);
+	sensor = reader->hopeless ? NULL : choose(at, dir, traits, meter);
+	if (!sensor) {
+		reader_fail(reader, "no hwmon energy or power sensor %s",
+			    reader->hopeless ? "is there" : "can be read, or reads above zero");
+		reader_absent(reader, event, "%s", reader->error);
+		return false;
+	}
+
+	/* The label says what a total covers: "card" for the board, "pkg" for the GPU's package. */
+	if (sensor->label)
+		gpu_text(at, join(path, dir, sensor->label), label, sizeof(label));
+	snprintf(reader->origin, sizeof(reader->origin), "%.20s%shwmon %.14s%s%s%s", at->driver,
+		 *at->driver ? " " : "", sensor->file, *label ? " (" : "", label, *label ? ")" : "");
+
+	reader->cadence = (struct cadence) {
+		.refresh_ms = traits->refresh_ms, .min_ms = 1, .max_ms = MAX_INTERVAL_MS
+	};
+	return reader_add(reader, &(struct counter) {
+		.event = event,
+		.tile = GPU_PMU_TILE_COMMON,
+		.instance = NO_INSTANCE,
+		.scale = { sensor->kind, 1, 1, 0, MAX_MICROWATTS },
+		.still_ms = sensor->kind == READING_TOTAL ? traits->still_ms : 0,
+	});
+}
+
+bool hwmon_read(struct reader *reader)
+{
+	struct raw_reading *reading = &reader->counters[0].reading;
+	const struct gpu_address *at = reader->gpu->at;
+	struct meter *meter = reader->priv;
+
+	if (!gpu_number(at, meter->path, &reading->value))
+		return reader_fail(reader, "cannot read %s", meter->path);
+
+	meter->at_zero &= !reading->value;
+	if (!reading->value && !meter->at_zero)
+		return reader_fail(reader, "%s reads zero", meter->path);
+
+	if (*meter->gauge_path && !gpu_number(at, meter->gauge_path, &reading->gauge))
+		reading->gauge = 0;
+	reader->counters[0].valid = true;
+	return true;
+}
+
+void hwmon_release(struct reader *reader)
+{
+	free(reader->priv);
+}
+
+/* amdgpu's sensor may cover a CPU or another GPU too, so amdgpu/gauges.c reads it. */
+static bool hwmon_claims(const struct gpu_address *at)
+{
+	return at->card >= 0 && strcmp(at->driver, "amdgpu") != 0 && gpu_has(at, "hwmon");
 }
 
 static bool hwmon_probe(struct reader *reader)
 {
-	const struct sensor *sensor = NULL;
+	const char *driver = reader->gpu->at->driver;
 
-	/* An APU's sensor is the same package figure again. */
-	if (reader_outranked(reader, DEVICE_EVENT(ENERGY)) ||
-	    reader_outranked(reader, DEVICE_EVENT(PACKAGE_ENERGY)))
-		return true;
-
-	reader->priv = find_sensor(reader->gpu->at->dir, &sensor);
-	if (!reader->priv)
-		return reader_fail(reader, "no hwmon energy or power sensor can be read");
-
-	snprintf(reader->origin, sizeof(reader->origin), "hwmon %s", sensor->file);
-	reader->cadence.refresh_ms = REFRESH_MS;
-	return reader_add(reader, &(struct counter) {
-		.event = DEVICE_EVENT(ENERGY),
-		.tile = GPU_PMU_TILE_COMMON,
-		.instance = NO_INSTANCE,
-		.scale = { sensor->kind, 1, 1, 0, MAX_MICROWATTS },
-	});
-}
-
-static bool hwmon_read(struct reader *reader)
-{
-	struct counter *counter = &reader->counters[0];
-
-	counter->valid = sysfs_number(reader->gpu->at->dir, reader->priv, &counter->reading.value);
-	return counter->valid || reader_fail(reader, "cannot read %s", (char *)reader->priv);
-}
-
-/* On amdgpu the sensor may cover a CPU too, which only its own table can tell. */
-static bool hwmon_claims(const struct gpu_address *at)
-{
-	return at->card >= 0 && strcmp(at->driver, "amdgpu") != 0 &&
-	       !faccessat(at->dir, "hwmon", F_OK, 0);
-}
-
-static void hwmon_release(struct reader *reader)
-{
-	free(reader->priv);
+	return reader_outranked(reader, DEVICE_EVENT(ENERGY)) ||
+	       reader_outranked(reader, DEVICE_EVENT(PACKAGE_ENERGY)) ||
+	       hwmon_offer(reader, DEVICE_EVENT(ENERGY),
+			   !strcmp(driver, "i915") || !strcmp(driver, "xe") ? &intel : &unknown);
 }
 
 const struct source hwmon_source = {

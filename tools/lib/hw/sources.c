@@ -7,6 +7,8 @@ const struct source * const sources[] = {
 	&nvml_source,
 	&amdgpu_pmu_source,
 	&intel_pmu_source,
+	&amdgpu_busy_source,
+	&amdgpu_hwmon_source,
 	&hwmon_source,
 	NULL
 };

@@ -4,6 +4,8 @@
 
 #include "hw/source.h"
 
+extern const struct source amdgpu_busy_source;
+extern const struct source amdgpu_hwmon_source;
 extern const struct source amdgpu_metrics_source;
 extern const struct source amdgpu_pmu_source;
 extern const struct source hwmon_source;

@@ -37,7 +37,7 @@ text_without_root()
 {
 	setup
 	settles power_is_near
-	expect_in "$tmp/out" '^0000:09:00.0: .*\[8086:fffe\], from hwmon power1_input$'
+	expect_in "$tmp/out" '^0000:09:00.0: .*\[8086:fffe\], from .* hwmon power1_input$'
 	expect_in "$tmp/out" '^  energy +exact +0\.0 W$'
 	expect_in "$tmp/out" '^  xgmi_beats_tx +absent +no source has it'
 	expect_in "$tmp/out" '^0000:07:00.0: nothing to count: no hwmon energy or power sensor'
@@ -51,7 +51,7 @@ json()
 	gpupmu probe --json --sysfs "$tmp/sys" >"$tmp/out"
 	expect '["0000:06:00.0",[]]["0000:07:00.0",[]]["0000:08:00.0",["energy",true]]' \
 		"$(jq -cj '.devices[:3][] | [.bus_id, [.events[] | .name, .exact]]' "$tmp/out")"
-	expect 'a "quoted\driver GPU [8086:fffe], hwmon power1_input, false, 27' "$(jq -r \
+	expect 'a "quoted\driver GPU [8086:fffe], a "quoted\driver hwmon power1_input, false, 27' "$(jq -r \
 		'.devices[3] | "\(.name), \(.source), \(.events[0].exact), \(.absent | length)"' \
 		"$tmp/out")"
 }

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: MIT
 /*
- * The units in gpu_metrics that depend on the chip or its firmware. Those of the
- * gauges are the ones that amdgpu itself applies to the same values for hwmon.
+ * What amdgpu's files do not say of themselves: the units and quirks that depend on the chip or
+ * its firmware. The gauges' units are those that amdgpu applies to the same values for hwmon.
  */
+#include <stdlib.h>
+
 #include "chip.h"
-#include "util.h"
 
 /* Above any board's draw. */
 #define MAX_WATTS		2000
@@ -22,36 +23,34 @@ static const struct scale milliwatts = { READING_GAUGE, 1000, 1, 0, MAX_WATTS * 
 static const struct scale percent = { READING_GAUGE, NS_PER_SECOND / 100, 1, 0, 100 };
 static const struct scale centipercent = { READING_GAUGE, NS_PER_SECOND / 10000, 1, 0, 10000 };
 
-#define DISCRETE(family)	.name = (family), .power = &watts, .activity = &percent
-#define APU(family)		.name = (family), .apu = true
+#define USUAL_GAUGES		.power = &watts, .activity = &percent
 
-static const struct amdgpu_chip discrete = { DISCRETE("AMD GPU") };
-static const struct amdgpu_chip vega20 = { DISCRETE("AMD Vega 20"), .own_pmu = true };
-static const struct amdgpu_chip navi2x = { DISCRETE("AMD Navi 2x"), .energy = &millijoules };
-static const struct amdgpu_chip mi100 = {
-	DISCRETE("AMD Instinct MI100"), .own_pmu = true, .energy = &joules
-};
+static const struct amdgpu_chip discrete = { USUAL_GAUGES };
+static const struct amdgpu_chip navi2x = { USUAL_GAUGES, .energy = &millijoules };
+static const struct amdgpu_chip mi100 = { USUAL_GAUGES, .energy = &joules, .own_pmu = true };
+static const struct amdgpu_chip mi210 = { USUAL_GAUGES, .energy = &q16_joules };
+static const struct amdgpu_chip mi250 = { USUAL_GAUGES, .energy = &q16_joules, .two_dies = true };
+static const struct amdgpu_chip mi300 = { USUAL_GAUGES, .energy = &q16_joules };
+static const struct amdgpu_chip mi300a = { USUAL_GAUGES, .energy = &q16_joules, .apu = true };
 
-static const struct amdgpu_chip mi200 = { DISCRETE("AMD Instinct MI200"), .energy = &q16_joules };
-static const struct amdgpu_chip mi300 = { DISCRETE("AMD Instinct MI300"), .energy = &q16_joules };
-static const struct amdgpu_chip mi300a = {
-	APU("AMD Instinct MI300A"), .energy = &q16_joules, .power = &watts, .activity = &percent
+/* amdgpu trusts the table's power with one firmware alone, and has a better figure for hwmon. */
+static const struct amdgpu_chip vega20 = {
+	.activity = &percent, .own_pmu = true,
+	.no_power = "its table's power is not reliable, and hwmon gives none",
 };
 
 /* Its activity is in percent or in hundredths, by an interface version that sysfs lacks. */
-static const struct amdgpu_chip van_gogh = { APU("AMD Van Gogh"), .power = &milliwatts };
-static const struct amdgpu_chip cyan_skillfish = {
-	APU("AMD Cyan Skillfish"), .power = &milliwatts
-};
+static const struct amdgpu_chip van_gogh = { .apu = true, .power = &milliwatts };
+static const struct amdgpu_chip cyan_skillfish = { .apu = true, .power = &milliwatts };
 
 static const struct amdgpu_chip renoir = {
-	APU("AMD Renoir"), .activity = &centipercent,
-	.no_power = "its power is in W or mW by firmware, whose version cannot be read"
+	.apu = true, .activity = &centipercent,
+	.no_power = "its power is in W or mW by firmware, whose version cannot be read",
 };
 
 static const struct amdgpu_chip desktop = {
-	APU("AMD Ryzen"), .activity = &centipercent,
-	.no_power = "its 16 bits of mW end at 65 W, and this package can draw more"
+	.apu = true, .activity = &centipercent, .power_overflows = true,
+	.no_power = "its 16 bits of mW end at 65 W, and this package can draw more",
 };
 
 /* From firmware @watts_since on, power is in W; before it, in mW. */
@@ -76,15 +75,17 @@ static const struct known_chip {
 	{ 0x7388, 0x7390, 0, &mi100 },
 	{ 0x73a0, 0x73ef, 0, &navi2x },
 	{ 0x73ff, 0x73ff, 0, &navi2x },	/* 0x73f0 is a Navi 33 */
-	{ 0x7408, 0x7410, 0, &mi200 },
+	{ 0x7408, 0x740c, 0, &mi250 },
+	{ 0x740d, 0x7410, 0, &mi210 },
 	{ 0x7420, 0x743f, 0, &navi2x },
 	{ 0x74a0, 0x74a0, 0, &mi300a },
+	{ 0x74b4, 0x74b4, 0, &mi300a },	/* as a virtual function */
 };
 
 /* For any other chip, a unit is known only if all chips with that revision agree on it. */
 static struct amdgpu_chip by_revision(const struct metrics_header *header, unsigned long firmware)
 {
-	struct amdgpu_chip apu = { APU("AMD APU") };
+	struct amdgpu_chip apu = { .apu = true };
 
 	if (header->format == 1)
 		return header->content < 4 ? discrete : mi300;
@@ -102,18 +103,41 @@ static struct amdgpu_chip by_revision(const struct metrics_header *header, unsig
 	return apu;
 }
 
-struct amdgpu_chip amdgpu_chip(unsigned int device, unsigned long firmware,
-			       const struct metrics_header *header)
+struct amdgpu_chip amdgpu_chip(const struct gpu_address *at, const struct metrics_header *header)
 {
+	unsigned long firmware;
+	char text[32];
+
+	gpu_text(at, "fw_version/smc_fw_version", text, sizeof(text));
+	firmware = strtoul(text, NULL, 16);
+
 	for (size_t i = 0; i < ARRAY_SIZE(known_chips); i++) {
 		const struct known_chip *known = &known_chips[i];
 		struct amdgpu_chip chip = *known->chip;
 
-		if (device < known->first_id || device > known->last_id)
+		if (at->device < known->first_id || at->device > known->last_id)
 			continue;
 		if (known->watts_since && firmware)
 			chip.power = firmware >= known->watts_since ? &watts : &milliwatts;
 		return chip;
 	}
-	return by_revision(header, firmware);
+	return header ? by_revision(header, firmware) : discrete;
+}
+
+void amdgpu_identify(struct gpu *gpu)
+{
+	if (!*gpu->name)
+		gpu_text(gpu->at, "product_name", gpu->name, sizeof(gpu->name));
+	if (!*gpu->uuid)
+		gpu_text(gpu->at, "unique_id", gpu->uuid, sizeof(gpu->uuid));
+}
+
+uint32_t amdgpu_energy_event(struct reader *reader, bool apu)
+{
+	if (apu)
+		reader_absent(reader, DEVICE_EVENT(ENERGY),
+			      "an APU's figure includes its CPU: see package_energy");
+	else
+		reader_absent(reader, DEVICE_EVENT(PACKAGE_ENERGY), "it is not an APU: see energy");
+	return apu ? DEVICE_EVENT(PACKAGE_ENERGY) : DEVICE_EVENT(ENERGY);
 }

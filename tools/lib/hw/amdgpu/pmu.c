@@ -12,8 +12,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "chip.h"
 #include "hw/sources.h"
-#include "sysfs.h"
 #include "hw/vendor_pmu.h"
 
 #define NR_SLOTS	4
@@ -25,6 +25,8 @@
 /* A counter reads as zero from 2^48 on, so it starts afresh well before. */
 #define RESTART_AT	(1ULL << 47)
 
+/* A turn is long beside the time that it takes to reopen the counters. */
+#define MIN_TURN_MS	10
 #define MAX_TURN_MS	100
 #define FIRST_TURN_US	2000
 
@@ -158,10 +160,11 @@ static bool amdgpu_pmu_probe(struct reader *reader)
 		}
 	}
 	if (!fabric->nr_signals)
-		return reader_fail(reader, "the PMU %s has no known event", fabric->pmu.name);
+		return reader_hopeless(reader, "the PMU %s has no known event", fabric->pmu.name);
 
 	snprintf(reader->origin, sizeof(reader->origin), "amdgpu PMU");
-	reader->cadence.max_ms = MAX_TURN_MS;
+	amdgpu_identify(reader->gpu);
+	reader->cadence = (struct cadence) { .min_ms = MIN_TURN_MS, .max_ms = MAX_TURN_MS };
 	return offer(reader, XGMI_EVENT(BEATS_TX), XGMI_EVENT(BEATS_TX), 1) &&
 	       offer(reader, XGMI_EVENT(BEATS_TX), DEVICE_EVENT(LINK_BYTES_TX),
 		     GPU_PMU_XGMI_BEAT_BYTES) &&
@@ -175,7 +178,7 @@ static int free_slots(const struct gpu *gpu)
 {
 	uint64_t nr;
 
-	return sysfs_number(gpu->at->dir, "df_cntr_avail", &nr) && nr <= NR_SLOTS ? (int)nr : -1;
+	return gpu_number(gpu->at, "df_cntr_avail", &nr) && nr <= NR_SLOTS ? (int)nr : -1;
 }
 
 /*

@@ -13,33 +13,35 @@
 #define NR_APU_THROTTLES	7
 
 /*
- * Offsets, or zero for what a revision lacks. @ticks, @pcie, @naks and @xgmi each
+ * Offsets, or zero for what a revision lacks. @busy, @ticks, @pcie, @naks and @xgmi each
  * begin a run of fields. @partitions is where their number is, @xcds where the
  * first one's XCDs are, and @stride the step to the next one's.
  */
 static const struct revision {
 	struct metrics_header header;
-	uint16_t clock, activity, power, energy, busy;
-	uint16_t ticks, pcie, naks, xgmi;
+	uint16_t clock, timestamp, smoothing, activity, power, energy, busy;
+	uint16_t ticks, pcie, naks, xgmi, status;
 	uint16_t partitions, xcds, stride;
 	uint16_t apu_power, apu_throttles;
 } revisions[] = {
 	{ { 80, 1, 0 }, .clock = 8, .activity = 28, .power = 34, .energy = 36 },
 	{ { 96, 1, 1 }, .clock = 32, .activity = 16, .power = 22, .energy = 24, .busy = 80 },
-	{ { 104, 1, 2 }, .clock = 32, .activity = 16, .power = 22, .energy = 24, .busy = 80 },
-	{ { 120, 1, 3 }, .clock = 32, .activity = 16, .power = 22, .energy = 24, .busy = 80 },
+	{ { 104, 1, 2 }, .clock = 32, .activity = 16, .power = 22, .energy = 24, .busy = 80,
+	  .timestamp = 96 },
+	{ { 120, 1, 3 }, .clock = 32, .activity = 16, .power = 22, .energy = 24, .busy = 80,
+	  .timestamp = 96 },
 	{ { 288, 1, 4 }, .clock = 32, .activity = 12, .power = 10, .energy = 24, .busy = 56,
-	  .pcie = 80, .xgmi = 104 },
+	  .pcie = 80, .xgmi = 104, .timestamp = 232 },
 	{ { 360, 1, 5 }, .clock = 96, .activity = 12, .power = 10, .energy = 88, .busy = 120,
-	  .pcie = 144, .naks = 168, .xgmi = 176 },
+	  .pcie = 144, .naks = 168, .xgmi = 176, .timestamp = 304 },
 	{ { 1664, 1, 6 }, .clock = 24, .activity = 12, .power = 10, .energy = 16, .busy = 68,
-	  .ticks = 32, .pcie = 96, .naks = 120, .xgmi = 128,
+	  .ticks = 32, .pcie = 96, .naks = 120, .xgmi = 128, .timestamp = 256,
 	  .partitions = 306, .xcds = 312 + 104, .stride = 168 },
 	{ { 2208, 1, 7 }, .clock = 32, .activity = 12, .power = 10, .energy = 24, .busy = 76,
-	  .ticks = 40, .pcie = 104, .naks = 128, .xgmi = 136,
+	  .ticks = 40, .pcie = 104, .naks = 128, .xgmi = 136, .status = 264, .timestamp = 288,
 	  .partitions = 338, .xcds = 344 + 104, .stride = 232 },
 	{ { 3872, 1, 8 }, .clock = 32, .activity = 12, .power = 10, .energy = 24, .busy = 76,
-	  .ticks = 40, .pcie = 104, .naks = 128, .xgmi = 136,
+	  .ticks = 40, .pcie = 104, .naks = 128, .xgmi = 136, .status = 264, .timestamp = 288,
 	  .partitions = 338, .xcds = 344 + 120, .stride = 440 },
 	{ { 120, 2, 0 }, .clock = 8, .activity = 40, .power = 44 },
 	{ { 120, 2, 1 }, .clock = 32, .activity = 28, .power = 40 },
@@ -47,10 +49,11 @@ static const struct revision {
 	{ { 152, 2, 3 }, .clock = 32, .activity = 28, .power = 40 },
 	{ { 168, 2, 4 }, .clock = 32, .activity = 28, .power = 40 },
 	{ { 264, 3, 0 }, .clock = 104, .activity = 42, .power = 112,
-	  .apu_power = 120, .apu_throttles = 228 },
+	  .apu_power = 120, .apu_throttles = 228, .smoothing = 256 },
 };
 
-/* Revision 1.9 is a count, and then packed records: each a tag and its values. */
+/* From 1.9 on, a table is a count, and then packed records: each a tag and its values. */
+#define FIRST_WITH_RECORDS	9
 #define RECORD_COUNT_AT		4
 #define RECORDS_AT		8
 #define TAG_COUNT(tag)		((tag) & 0x3ff)
@@ -74,6 +77,7 @@ static const struct record {
 	{ 13, METRIC_VR_THERMAL, 1 },
 	{ 14, METRIC_HBM_THERMAL, 1 },
 	{ 20, METRIC_BUSY, 1 },
+	{ 21, METRIC_MEMORY_ACTIVITY, 1 },
 	{ 24, METRIC_RECOVERIES, 1 },
 	{ 25, METRIC_REPLAYS, 1 },
 	{ 26, METRIC_ROLLOVERS, 1 },
@@ -81,6 +85,8 @@ static const struct record {
 	{ 28, METRIC_NAKS_RECEIVED, 1 },
 	{ 29, METRIC_XGMI_READ, METRICS_MAX_LINKS },
 	{ 30, METRIC_XGMI_WRITE, METRICS_MAX_LINKS },
+	{ 31, METRIC_XGMI_STATUS, METRICS_MAX_LINKS },
+	{ 32, METRIC_TIMESTAMP, 1 },
 	{ 43, METRIC_XCD_BUSY, UINT8_MAX },
 };
 
@@ -136,15 +142,18 @@ static void place_fixed(struct metrics_layout *layout, const uint8_t *table,
 	uint64_t nr;
 
 	place_one(layout, METRIC_CLOCK, at->clock, 8);
+	place_one(layout, METRIC_TIMESTAMP, at->timestamp, 8);
+	place_one(layout, METRIC_SMOOTHING, at->smoothing, 4);
 	place_one(layout, METRIC_ACTIVITY, at->activity, 2);
 	place_one(layout, METRIC_POWER, at->power, at->header.format == 3 ? 4 : 2);
 	place_one(layout, METRIC_APU_POWER, at->apu_power, 4);
 	place_one(layout, METRIC_ENERGY, at->energy, at->header.content == 0 ? 4 : 8);
-	place_one(layout, METRIC_BUSY, at->busy, 4);
+	place_run(layout, METRIC_BUSY, METRIC_MEMORY_ACTIVITY, at->busy, 4, 1);
 	place_run(layout, METRIC_TICKS, METRIC_HBM_THERMAL, at->ticks, 4, 1);
 	place_run(layout, METRIC_RECOVERIES, METRIC_ROLLOVERS, at->pcie, 8, 1);
 	place_run(layout, METRIC_NAKS_SENT, METRIC_NAKS_RECEIVED, at->naks, 4, 1);
 	place_run(layout, METRIC_XGMI_READ, METRIC_XGMI_WRITE, at->xgmi, 8, NR_LINKS);
+	place_run(layout, METRIC_XGMI_STATUS, METRIC_XGMI_STATUS, at->status, 2, NR_LINKS);
 	place_run(layout, METRIC_APU_THROTTLES, METRIC_APU_THROTTLES, at->apu_throttles, 4,
 		  NR_APU_THROTTLES);
 	if (!at->partitions)
@@ -231,7 +240,7 @@ bool metrics_parse(struct metrics_layout *layout, const uint8_t *table, size_t l
 
 	memcpy(header, table, sizeof(*header));
 	revision = find_revision(header);
-	if (!revision && (header->format != 1 || header->content != 9))
+	if (!revision && (header->format != 1 || header->content < FIRST_WITH_RECORDS))
 		return refuse(" has the unknown revision %u.%u", header->format, header->content);
 	if (revision && header->size != revision->header.size)
 		return refuse(" %u.%u gives its size as %u bytes, not %u", header->format,
@@ -244,6 +253,9 @@ bool metrics_parse(struct metrics_layout *layout, const uint8_t *table, size_t l
 		return true;
 	}
 	problem = place_records(layout, table);
+	if (problem && header->content > FIRST_WITH_RECORDS)
+		return refuse(" has the unknown revision 1.%u: read as 1.9, it %s", header->content,
+			      problem);
 	return !problem || refuse(" 1.9 %s", problem);
 }
 
@@ -260,5 +272,22 @@ bool metrics_fits(const struct metrics_layout *layout, const uint8_t *table, siz
 		if (value != layout->guards[i].value)
 			return false;
 	}
+	return true;
+}
+
+bool metrics_agree(const struct metrics_layout *layout, const uint8_t *table,
+		   const struct metrics_layout *other_layout, const uint8_t *other_table)
+{
+	uint64_t value;
+
+	if (!metrics_fits(layout, other_table, other_layout->header.size) ||
+	    layout->places[METRIC_XCD_BUSY].count != other_layout->places[METRIC_XCD_BUSY].count)
+		return false;
+
+	for (int field = 0; field < NR_METRICS; field++)
+		for (size_t i = 0; i < layout->places[field].count; i++)
+			if (metrics_get(layout, table, field, i, &value) !=
+			    metrics_get(other_layout, other_table, field, i, &value))
+				return false;
 	return true;
 }

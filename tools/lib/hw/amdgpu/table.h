@@ -15,11 +15,14 @@
 /* Fields that lie together in the tables are in that order here. */
 enum metrics_field {
 	METRIC_CLOCK,		/* the host's, when the driver made the table */
+	METRIC_TIMESTAMP,	/* the firmware's, in 10 ns */
+	METRIC_SMOOTHING,	/* the time constant of the gauges, in us */
 	METRIC_ENERGY,
 	METRIC_POWER,		/* a gauge */
 	METRIC_APU_POWER,	/* the same, without a discrete GPU that shares its budget */
 	METRIC_ACTIVITY,	/* a gauge */
 	METRIC_BUSY,
+	METRIC_MEMORY_ACTIVITY,
 	METRIC_XCD_BUSY,	/* for each XCD */
 	METRIC_TICKS,		/* what the next five are shares of */
 	METRIC_PROCHOT,
@@ -35,6 +38,7 @@ enum metrics_field {
 	METRIC_NAKS_RECEIVED,
 	METRIC_XGMI_READ,	/* for each link */
 	METRIC_XGMI_WRITE,
+	METRIC_XGMI_STATUS,	/* 1 for up, 0 for down */
 	NR_METRICS
 };
 
@@ -77,6 +81,10 @@ bool metrics_parse(struct metrics_layout *layout, const uint8_t *table, size_t l
 
 /* Whether the layout of an earlier table holds for this one. Far cheaper than parsing. */
 bool metrics_fits(const struct metrics_layout *layout, const uint8_t *table, size_t len);
+
+/* Whether two tables have the same layout, and fill the same values. */
+bool metrics_agree(const struct metrics_layout *layout, const uint8_t *table,
+		   const struct metrics_layout *other_layout, const uint8_t *other_table);
 
 /* Native-endian, and maybe unaligned. Returns false for all ones, which is "not filled". */
 static inline bool metrics_load(const uint8_t *at, size_t bytes, uint64_t *value)

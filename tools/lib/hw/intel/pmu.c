@@ -5,13 +5,17 @@
  * Both count for each engine and do not say when engines overlap. A sum could
  * exceed the time, so each interval is given to its busiest engine.
  */
+#include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "hw/sources.h"
 #include "hw/vendor_pmu.h"
+#include "sysfs.h"
 
 #define MAX_GTS		4
 #define MAX_INSTANCES	9
@@ -19,7 +23,13 @@
 /* Far above any engine's timestamp clock. */
 #define MAX_TICKS	(1ULL << 32)
 
-/* i915's PMU for this address has no address in its name. */
+/* The longer an interval, the more of the other engines' work its busiest engine hides. */
+#define MAX_INTERVAL_MS	100
+
+/* xe estimates a running engine's ticks, and may take back this much when its firmware reports. */
+#define MAX_STEP_BACK_NS	(100 * NS_PER_MS)
+
+/* Where an integrated GPU is, unless it has been passed to a virtual machine. */
 #define INTEGRATED	"0000:00:02.0"
 
 /* By i915's names, in the order of xe's numbers. */
@@ -97,9 +107,55 @@ static void list_xe_engines(struct intel *intel)
 	}
 }
 
+/* DG1 and DG2 are the only cards that i915 drives. */
+static bool is_i915_card(unsigned int device)
+{
+	return device >> 8 == 0x49 || device >> 8 == 0x4f || device >> 8 == 0x56;
+}
+
+/* Whether an entry of class/drm is another GPU of i915 that has no PMU under its address. */
+static bool is_rival(const struct gpu_address *at, int drm, const char *entry)
+{
+	char path[NAME_MAX + sizeof("/device")], driver[32], bus_id[GPU_PMU_ID_SIZE];
+	struct vendor_pmu pmu;
+	int dir;
+
+	snprintf(path, sizeof(path), "%s/device", entry);
+	dir = openat(drm, path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	if (dir < 0)
+		return false;
+	sysfs_uevent(dir, "DRIVER", driver, sizeof(driver));
+	sysfs_uevent(dir, "PCI_SLOT_NAME", bus_id, sizeof(bus_id));
+	close(dir);
+
+	return !strcmp(driver, "i915") && strcmp(bus_id, at->bus_id) != 0 &&
+	       !vendor_pmu_find(&pmu, at, "i915_%s", bus_id);
+}
+
+/* The PMU called "i915" is the integrated GPU's: the only GPU with no PMU under its address. */
+static bool owns_bare_name(const struct gpu_address *at)
+{
+	const struct dirent *entry;
+	char path[PATH_MAX];
+	bool alone = true;
+	DIR *drm;
+
+	if (!strcmp(at->bus_id, INTEGRATED))
+		return true;
+
+	snprintf(path, sizeof(path), "%s/class/drm", at->sysfs);
+	drm = is_i915_card(at->device) ? NULL : opendir(path);
+	if (!drm)
+		return false;
+	while (alone && (entry = readdir(drm)))
+		alone = !is_rival(at, dirfd(drm), entry->d_name);
+	closedir(drm);
+	return alone;
+}
+
 static bool lacks(struct reader *reader, const char *what)
 {
-	reader_fail(reader, "this kernel's %s has no %s for it", reader->gpu->at->driver, what);
+	reader_hopeless(reader, "this kernel's %s has no %s for it", reader->gpu->at->driver, what);
 	reader_absent(reader, DEVICE_EVENT(BUSY), "%s", reader->error);
 	return false;
 }
@@ -107,17 +163,19 @@ static bool lacks(struct reader *reader, const char *what)
 static bool intel_pmu_probe(struct reader *reader)
 {
 	struct intel *intel = calloc(1, sizeof(*intel));
-	const struct gpu *gpu = reader->gpu;
+	const struct gpu_address *at = reader->gpu->at;
 
 	reader->priv = intel;
 	if (!intel)
 		return reader_fail(reader, "out of memory");
 
-	intel->xe = !strcmp(gpu->at->driver, "xe");
-	if (!vendor_pmu_find(&intel->pmu, gpu->at, "%s_%s", gpu->at->driver, gpu->at->bus_id) &&
-	    (intel->xe || strcmp(gpu->at->bus_id, INTEGRATED) != 0 ||
-	     !vendor_pmu_find(&intel->pmu, gpu->at, "i915")))
+	intel->xe = !strcmp(at->driver, "xe");
+	if (!vendor_pmu_find(&intel->pmu, at, "%s_%s", at->driver, at->bus_id) &&
+	    (intel->xe || !vendor_pmu_find(&intel->pmu, at, "i915") || !owns_bare_name(at))) {
+		/* A driver adds its PMU last, and a card's hwmon would make do until a rebind. */
+		reader->incomplete = gpu_has(at, "hwmon");
 		return lacks(reader, "perf PMU");
+	}
 
 	if (intel->xe)
 		list_xe_engines(intel);
@@ -126,7 +184,10 @@ static bool intel_pmu_probe(struct reader *reader)
 	if (!intel->nr_engines)
 		return lacks(reader, "engine events");
 
-	snprintf(reader->origin, sizeof(reader->origin), "%s PMU", gpu->at->driver);
+	/* Each event of xe holds its GT's forcewake, so no part of the GPU can power down. */
+	snprintf(reader->origin, sizeof(reader->origin), "%s",
+		 intel->xe ? "xe PMU (counting busy raises idle power)" : "i915 PMU");
+	reader->cadence = (struct cadence) { .min_ms = 1, .max_ms = MAX_INTERVAL_MS };
 	return reader_add(reader, &(struct counter) {
 		.event = DEVICE_EVENT(BUSY),
 		.tile = GPU_PMU_TILE_COMMON,
@@ -195,6 +256,18 @@ static bool read_tally(struct tally *tally, int64_t *rise)
 	return true;
 }
 
+/*
+ * A small step back corrects an estimate. Those ticks have been counted, so the engine is idle
+ * until it has made them up. @total ticks have passed in @elapsed ns.
+ */
+static void forgive_step_back(struct tally *tally, int64_t *rise, int64_t total, uint64_t elapsed)
+{
+	if (*rise >= 0 || -(double)*rise * (double)elapsed > (double)total * MAX_STEP_BACK_NS)
+		return;
+	tally->last -= *rise;
+	*rise = 0;
+}
+
 /* The @first reading after opening is only a baseline. */
 static bool read_engines(struct reader *reader, bool first)
 {
@@ -214,6 +287,9 @@ static bool read_engines(struct reader *reader, bool first)
 		if (first)
 			continue;
 
+		if (intel->xe)
+			forgive_step_back(&intel->engines[i].active, &active, total,
+					  now - intel->read_ns);
 		if (active < 0 || total < 0) {
 			counter->valid = false;
 		} else if (total && (double)active / (double)total > most) {
