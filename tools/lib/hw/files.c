@@ -57,6 +57,16 @@ bool gpu_number(const struct gpu_address *at, const char *name, uint64_t *value)
 	return parse_number(text, UINT64_MAX, value);
 }
 
+/* A capture of a source that did not ask may still show the file, by a read of it. */
+static bool replay_has(const struct gpu_address *at, const char *name, const char *key)
+{
+	ssize_t result = capture_replay(at->capture, at->bus_id, key, NULL, 0);
+
+	if (result == -ENOENT)
+		result = capture_replay(at->capture, at->bus_id, name, NULL, 0);
+	return result >= 0;
+}
+
 bool gpu_has(const struct gpu_address *at, const char *name)
 {
 	char key[PATH_MAX];
@@ -64,7 +74,7 @@ bool gpu_has(const struct gpu_address *at, const char *name)
 
 	snprintf(key, sizeof(key), "%s?", name);
 	if (capture_is_replay(at->capture))
-		return !capture_replay(at->capture, at->bus_id, key, NULL, 0);
+		return replay_has(at, name, key);
 
 	result = faccessat(at->dir, name, F_OK, 0) ? -errno : 0;
 	capture_record(at->capture, at->bus_id, key, NULL, 0, result);
