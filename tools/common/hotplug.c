@@ -39,6 +39,14 @@ bool hotplug_open(struct hotplug *hotplug, const char *sysfs, struct error *erro
 	return true;
 }
 
+void hotplug_close(struct hotplug *hotplug)
+{
+	if (hotplug->uevents >= 0)
+		close(hotplug->uevents);
+	if (hotplug->inotify >= 0)
+		close(hotplug->inotify);
+}
+
 /* A uevent is only a hint to look at sysfs, so its sender does not matter. */
 static bool is_about_gpus(const char *message, size_t len)
 {

@@ -18,6 +18,7 @@ struct hotplug {
 
 /* Even after a failure, @hotplug can be waited on. */
 bool hotplug_open(struct hotplug *hotplug, const char *sysfs, struct error *error);
+void hotplug_close(struct hotplug *hotplug);
 
 /* Sleeps until a GPU may have come or gone, or else, returning false, until @other is readable. */
 bool hotplug_wait(struct hotplug *hotplug, int other);

@@ -2,6 +2,7 @@
 /*
  * What several commands ask of the library's GPUs.
  */
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -26,6 +27,7 @@ bool gpu_has_event(void *gpu, const char *name)
 void gpu_identify(const struct gpupmu_gpu *gpu, struct json_object *object)
 {
 	json_add_number(object, "gpu", gpupmu_gpu_index(gpu));
+	json_add_text(object, "vendor_index", gpupmu_gpu_vendor_index(gpu));
 	json_add_text(object, "name", gpupmu_gpu_name(gpu));
 	json_add_text(object, "bus_id", gpupmu_gpu_bus_id(gpu));
 	json_add_text(object, "uuid", gpupmu_gpu_uuid(gpu));
@@ -33,19 +35,84 @@ void gpu_identify(const struct gpupmu_gpu *gpu, struct json_object *object)
 	json_add_bool(object, "simulated", gpupmu_gpu_simulated(gpu));
 }
 
+static bool add_gpu(struct gpupmu *ctx, const char *key, uint64_t *mask, struct error *error)
+{
+	const struct gpupmu_gpu *gpu;
+
+	if (gpupmu_gpu_find(ctx, key, &gpu))
+		return fail(error, "%s", gpupmu_error(ctx));
+	*mask |= gpu_bit(gpu);
+	return true;
+}
+
+static bool add_all(struct gpupmu *ctx, uint64_t *mask, struct error *error)
+{
+	const struct gpupmu_gpu *gpu;
+
+	if (!gpupmu_gpu_at(ctx, 0) && gpupmu_scan(ctx) < 0)
+		return fail(error, "%s", gpupmu_error(ctx));
+	for (size_t i = 0; (gpu = gpupmu_gpu_at(ctx, i)); i++)
+		*mask |= gpu_bit(gpu);
+	return true;
+}
+
+/* As in "0-3", "dev0-dev3" or "nvidia0-3". */
+struct range {
+	char prefix[16];
+	uint64_t first, last;
+};
+
+static bool parse_range(const char *item, struct range *range)
+{
+	char text[40], *last = text, *first;
+	size_t len;
+
+	if (strlen(item) >= sizeof(text))
+		return false;
+	strcpy(text, item);
+	squeeze(text);
+	first = strsep(&last, "-");
+	len = strspn(first, "abcdefghijklmnopqrstuvwxyz");
+	if (!last || len >= sizeof(range->prefix))
+		return false;
+
+	memcpy(range->prefix, first, len);
+	range->prefix[len] = '\0';
+	if (!strncmp(last, first, len))
+		last += len;
+	return parse_number(first + len, 999, &range->first) &&
+	       parse_number(last, 999, &range->last);
+}
+
+static bool add_item(struct gpupmu *ctx, const char *item, uint64_t *mask, struct error *error)
+{
+	struct range range;
+	char key[48];
+
+	if (!strcasecmp(item, "all"))
+		return add_all(ctx, mask, error);
+	if (!parse_range(item, &range))
+		return add_gpu(ctx, item, mask, error);
+
+	if (range.first > range.last)
+		return fail(error, "the GPUs \"%s\" run backwards: give the lower number first",
+			    item);
+	for (unsigned int i = range.first; i <= range.last; i++) {
+		snprintf(key, sizeof(key), "%s%u", range.prefix, i);
+		if (!add_gpu(ctx, key, mask, error))
+			return false;
+	}
+	return true;
+}
+
 bool find_gpus(struct gpupmu *ctx, const char *list, uint64_t *mask, struct error *error)
 {
 	char *copy = list ? strdup(list) : NULL, *rest = copy;
 	bool ok = !list || copy || fail(error, "out of memory");
-	const struct gpupmu_gpu *gpu;
 
 	*mask = 0;
-	while (ok && rest) {
-		if (gpupmu_gpu_find(ctx, next_item(&rest), &gpu))
-			ok = fail(error, "%s", gpupmu_error(ctx));
-		else
-			*mask |= gpu_bit(gpu);
-	}
+	while (ok && rest)
+		ok = add_item(ctx, next_item(&rest), mask, error);
 	free(copy);
 	return ok;
 }

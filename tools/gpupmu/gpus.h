@@ -20,7 +20,10 @@ bool gpu_has_event(void *gpu, const char *name);
 /* Adds the keys that say which GPU it is. */
 void gpu_identify(const struct gpupmu_gpu *gpu, struct json_object *object);
 
-/* Gives the mask of the GPUs in the list of --gpu, or 0 for NULL. */
+/*
+ * Gives the mask of the GPUs in the list of --gpu, or 0 for NULL. An item is "all", a range such as
+ * "0-3", or a key of gpupmu_gpu_find().
+ */
 bool find_gpus(struct gpupmu *ctx, const char *list, uint64_t *mask, struct error *error);
 
 #endif

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "internal.h"
+#include "backend/direct.h"
 #include "sysfs.h"
 
 struct gpupmu *gpupmu_new(void)
@@ -18,8 +18,11 @@ struct gpupmu *gpupmu_new(void)
 
 void gpupmu_free(struct gpupmu *ctx)
 {
-	if (ctx)
-		lib_forget_gpus(ctx);
+	if (!ctx)
+		return;
+
+	lib_forget_gpus(ctx);
+	direct_free(ctx->direct);
 	free(ctx);
 }
 
@@ -31,60 +34,6 @@ const char *gpupmu_error(const struct gpupmu *ctx)
 const struct gpupmu_gpu *gpupmu_gpu_at(const struct gpupmu *ctx, size_t i)
 {
 	return i < ctx->nr_gpus ? &ctx->gpus[i] : NULL;
-}
-
-static bool has_index(const struct gpupmu_gpu *gpu, const char *key)
-{
-	uint64_t index;
-
-	return parse_number(strncasecmp(key, "dev", 3) ? key : key + 3, UINT_MAX, &index) &&
-	       index == gpu->index;
-}
-
-static bool has_id(const struct gpupmu_gpu *gpu, const char *key)
-{
-	return *key && (!strcasecmp(key, gpu->bus_id) || !strcasecmp(key, gpu->uuid));
-}
-
-static int no_such_gpu(struct gpupmu *ctx, const char *key)
-{
-	const char *ids[2 * GPU_PMU_MAX_DEVICES], *near;
-
-	for (size_t i = 0; i < ctx->nr_gpus; i++) {
-		ids[2 * i] = ctx->gpus[i].bus_id;
-		ids[2 * i + 1] = ctx->gpus[i].uuid;
-	}
-	near = nearest_name(key, ids, 2 * ctx->nr_gpus);
-	if (near)
-		return refuse(ctx, ENODEV, "there is no GPU \"%s\"; did you mean \"%s\"?", key,
-			      near);
-	return refuse(ctx, ENODEV, "there is no GPU \"%s\"; \"gpupmu list\" shows them", key);
-}
-
-int gpupmu_gpu_find(struct gpupmu *ctx, const char *key, const struct gpupmu_gpu **gpu)
-{
-	int err = lib_scan_once(ctx);
-	size_t found = 0;
-
-	*gpu = NULL;
-	if (err)
-		return err;
-
-	for (size_t i = 0; i < ctx->nr_gpus; i++) {
-		if (has_index(&ctx->gpus[i], key)) {
-			*gpu = &ctx->gpus[i];
-			return 0;
-		}
-		if (has_id(&ctx->gpus[i], key)) {
-			*gpu = &ctx->gpus[i];
-			found++;
-		}
-	}
-	if (found <= 1)
-		return found ? 0 : no_such_gpu(ctx, key);
-
-	*gpu = NULL;
-	return refuse(ctx, EINVAL, "%zu GPUs are \"%s\": give the number of one", found, key);
 }
 
 unsigned int gpupmu_gpu_index(const struct gpupmu_gpu *gpu)
@@ -168,7 +117,7 @@ bool gpupmu_unit_property(const struct gpupmu_unit *unit, const char *name, uint
 
 	snprintf(path, sizeof(path), CLASS_DIR "/dev%u/%s/%s/%s", unit->gpu,
 		 lib_place_name(unit->place, place), unit->name, name);
-	return !strchr(name, '/') && sysfs_number(AT_FDCWD, path, value);
+	return !unit->direct && !strchr(name, '/') && sysfs_number(AT_FDCWD, path, value);
 }
 
 const struct gpupmu_event *gpupmu_event_at(const struct gpupmu_gpu *gpu, size_t i)

@@ -23,12 +23,13 @@
 /* @mask is a constant, with no holes. */
 #define FIELD_GET(mask, word)	(((word) & (mask)) >> __builtin_ctzll(mask))
 
-/* @id is 0 for a provider's own unit that has no named event. */
+/* @id is 0 for a provider's own unit that has no named event. A @direct one has no files. */
 struct gpupmu_unit {
 	unsigned int gpu;
 	unsigned int place;
 	unsigned int id;
 	uint64_t instances;
+	bool direct;
 	char name[NAME_SIZE];
 	char chip[GPU_PMU_CHIP_SIZE];
 };
@@ -91,10 +92,16 @@ struct meaning {
 	bool delicate;
 };
 
-/* @backend is NULL until one is chosen. @type is the PMU's. */
+/*
+ * @backend is NULL until one is chosen. @direct is the state of the direct backend. @no_perf says
+ * why a scan passed over the perf backend, with the errno @no_perf_err. @type is the PMU's.
+ */
 struct gpupmu {
 	struct error error;
 	const struct backend *backend;
+	struct direct *direct;
+	struct error no_perf;
+	int no_perf_err;
 	uint64_t type;
 	size_t nr_gpus;
 	struct gpupmu_gpu gpus[GPU_PMU_MAX_DEVICES];
@@ -111,6 +118,9 @@ void lib_forget_gpus(struct gpupmu *ctx);
 /* These two return a bare errno. The second fills in all that the catalog says of an event. */
 int lib_parse_scale(const char *text, double *scale);
 int lib_describe_event(struct gpupmu_event *event, const struct known_event *known);
+
+/* Returns 0 unless the context is direct. Then it says why @what cannot be had. */
+int lib_need_module(struct gpupmu *ctx, const char *what);
 
 /* Gives the name of a place's directory. */
 const char *lib_place_name(unsigned int place, char name[NAME_SIZE]);

@@ -2,19 +2,43 @@
 /*
  * Events in perf's syntax.
  */
-#include <dirent.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "internal.h"
-#include "names.h"
 #include "sysfs.h"
 
 #define FORMAT_DIR	PMU_DIR "/format"
 #define NAME_CHARS	"abcdefghijklmnopqrstuvwxyz0123456789_"
 #define PREFIX		GPU_PMU_NAME "/"
+
+/*
+ * The terms of the PMU's format directory, which the direct backend has to know without it. A field
+ * with a @bit_prefix also has a term for each of its bits, such as dev3.
+ */
+static const struct term {
+	const char *name;
+	struct format_field field;
+	const char *bit_prefix;
+} known_terms[] = {
+	{ "event",	{ 0, GPU_PMU_CONFIG_EVENT },		NULL },
+	{ "unit",	{ 0, GPU_PMU_CONFIG_UNIT },		NULL },
+	{ "raw",	{ 0, GPU_PMU_CONFIG_RAW },		NULL },
+	{ "gap",	{ 0, GPU_PMU_CONFIG_GAP },		NULL },
+	{ "span",	{ 0, GPU_PMU_CONFIG_SPAN },		NULL },
+	{ "set",	{ 0, GPU_PMU_CONFIG_SET },		NULL },
+	{ "tile_mask",	{ 0, GPU_PMU_CONFIG_TILE_MASK },	"tile" },
+	{ "dev_mask",	{ 1, UINT64_MAX },			"dev" },
+	{ "link_mask",	{ 2, UINT64_MAX },			"link" },
+	{ "core_mask",	{ 2, UINT64_MAX },			"core" },
+	{ "report_ns",	{ 2, GPU_PMU_CONFIG2_REPORT_NS },	NULL },
+};
+
+#define TERM_SIZE	16
+#define NR_TERMS	(ARRAY_SIZE(known_terms) + GPU_PMU_MAX_TILES + GPU_PMU_MAX_DEVICES + \
+			 2 * GPU_PMU_MAX_INSTANCES)
 
 /* @given has the bits that a term has settled, and @named says that one was an event's name. */
 struct parser {
@@ -51,11 +75,35 @@ static int suggest(struct gpupmu *ctx, const char *kind, const char *word, struc
 	return refuse(ctx, EINVAL, "unknown %s \"%s\"; see \"gpupmu list\"", kind, word);
 }
 
+/* Gives the @i-th term. Returns false past the end. */
+static bool term_at(size_t i, char name[TERM_SIZE], struct format_field *field)
+{
+	for (const struct term *term = known_terms; term < known_terms + ARRAY_SIZE(known_terms);
+	     term++) {
+		size_t bits = term->bit_prefix ? __builtin_popcountll(term->field.mask) : 0;
+
+		if (i > bits) {
+			i -= bits + 1;
+			continue;
+		}
+
+		*field = term->field;
+		if (!i) {
+			snprintf(name, TERM_SIZE, "%s", term->name);
+		} else {
+			snprintf(name, TERM_SIZE, "%s%u", term->bit_prefix, (uint8_t)(i - 1));
+			field->mask = (field->mask & -field->mask) << (i - 1);
+		}
+		return true;
+	}
+	return false;
+}
+
 static int unknown_term(struct gpupmu *ctx, const char *word)
 {
+	char terms[NR_TERMS][TERM_SIZE];
+	struct format_field field;
 	struct names names = {};
-	struct dirent **terms = NULL;
-	int nr = scandir(FORMAT_DIR, &terms, NULL, versionsort), err;
 
 	/* Of two that are as near, the one that can be counted here comes first. */
 	for (size_t i = 0; i < ctx->nr_gpus; i++)
@@ -63,15 +111,9 @@ static int unknown_term(struct gpupmu *ctx, const char *word)
 			offer(&names, ctx->gpus[i].events[j].name);
 	for (size_t i = 0; known_event_at(i); i++)
 		offer(&names, known_event_at(i)->name);
-	for (int i = 0; i < nr; i++)
-		if (*terms[i]->d_name != '.')
-			offer(&names, terms[i]->d_name);
-
-	err = suggest(ctx, "event or term", word, &names);
-	while (nr > 0)
-		free(terms[--nr]);
-	free((void *)terms);
-	return err;
+	for (size_t i = 0; i < NR_TERMS && term_at(i, terms[i], &field); i++)
+		offer(&names, terms[i]);
+	return suggest(ctx, "event or term", word, &names);
 }
 
 static int find_unit(struct gpupmu *ctx, const char *name, uint64_t *id)
@@ -120,7 +162,13 @@ static int find_field(struct gpupmu *ctx, char *name, struct format_field *field
 		return unknown_term(ctx, name);
 	if (parse_format_field(name, field))
 		return 0;
+	for (size_t i = 0; term_at(i, text, field); i++)
+		if (!strcmp(text, name))
+			return 0;
+	if (ctx->direct)
+		return unknown_term(ctx, name);
 
+	/* A newer module may have more. */
 	snprintf(path, sizeof(path), FORMAT_DIR "/%s", name);
 	err = sysfs_text(AT_FDCWD, path, text, sizeof(text));
 	if (err == -ENOENT)

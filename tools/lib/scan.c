@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "backend/direct.h"
 #include "backend/perf.h"
 
 const char *lib_place_name(unsigned int place, char name[NAME_SIZE])
@@ -103,13 +104,48 @@ static void complete(const struct gpupmu *ctx, struct gpupmu_gpu *gpu)
 		snprintf(gpu->vendor_index, sizeof(gpu->vendor_index), "%s%u", vendor, rank);
 }
 
+/*
+ * Scans with the backend that serves the caller best. With no GPU on either, the choice is left to
+ * a later scan.
+ */
+static int choose_backend(struct gpupmu *ctx)
+{
+	int perf_err = perf_scan(ctx), err;
+
+	if (!perf_err && perf_may_count(ctx)) {
+		ctx->backend = &perf_backend;
+		return 0;
+	}
+	if (perf_err && perf_err != -ENOENT && perf_err != -ENODEV)
+		return perf_err;
+
+	ctx->no_perf = ctx->error;
+	ctx->no_perf_err = -perf_err ?: EACCES;
+	lib_forget_gpus(ctx);
+	err = direct_open(ctx, "/sys") ?: direct_scan(ctx);
+	if (!err) {
+		ctx->backend = &direct_backend;
+		return 0;
+	}
+
+	lib_forget_gpus(ctx);
+	direct_free(ctx->direct);
+	ctx->direct = NULL;
+	if (perf_err)
+		return refuse(ctx, -perf_err, "%s. Without the module, %s", ctx->no_perf.text,
+			      ctx->error.text);
+
+	/* The caller can still list the module's GPUs, and will learn why it may not count. */
+	ctx->backend = &perf_backend;
+	return perf_scan(ctx);
+}
+
 int gpupmu_scan(struct gpupmu *ctx)
 {
 	int err;
 
 	lib_forget_gpus(ctx);
-	ctx->backend = &perf_backend;
-	err = ctx->backend->scan(ctx);
+	err = ctx->backend ? ctx->backend->scan(ctx) : choose_backend(ctx);
 	if (err) {
 		lib_forget_gpus(ctx);
 		return err;
@@ -122,7 +158,7 @@ int gpupmu_scan(struct gpupmu *ctx)
 
 uint64_t gpupmu_changed_gpus(struct gpupmu *ctx)
 {
-	return ctx->backend ? ctx->backend->changed_gpus(ctx) : 0;
+	return (ctx->backend ?: &perf_backend)->changed_gpus(ctx);
 }
 
 const char *gpupmu_backend(const struct gpupmu *ctx)
@@ -130,7 +166,28 @@ const char *gpupmu_backend(const struct gpupmu *ctx)
 	return ctx->backend ? ctx->backend->name : "";
 }
 
-int gpupmu_use_direct(struct gpupmu *ctx, const char *sysfs __attribute__((unused)))
+int gpupmu_use_direct(struct gpupmu *ctx, const char *sysfs)
 {
-	return refuse(ctx, ENOSYS, "this libgpupmu has no direct backend");
+	int err;
+
+	if (ctx->backend)
+		return refuse(ctx, EINVAL, "the context has its backend already: %s",
+			      "call gpupmu_use_direct() once, before the first scan");
+
+	err = direct_open(ctx, sysfs ?: "/sys");
+	if (err)
+		return err;
+
+	ctx->backend = &direct_backend;
+	ctx->no_perf_err = EOPNOTSUPP;
+	set_error(&ctx->no_perf, "the GPUs are read directly, as was asked for");
+	return 0;
+}
+
+int lib_need_module(struct gpupmu *ctx, const char *what)
+{
+	if (ctx->backend != &direct_backend)
+		return 0;
+	return refuse(ctx, ctx->no_perf_err, "%s needs the module, but %s", what,
+		      ctx->no_perf.text);
 }

@@ -140,6 +140,10 @@ int lib_select(struct gpupmu *ctx, const struct gpupmu_selector *selector, uint6
 	if (absent)
 		return refuse(ctx, ENODEV, "there is no dev%d; \"gpupmu list\" shows the GPUs",
 			      __builtin_ctzll(absent));
+	/* The sources have only the first two units. */
+	if (!offered && FIELD_GET(GPU_PMU_CONFIG_UNIT, config) > GPU_PMU_UNIT_XGMI &&
+	    lib_need_module(ctx, name))
+		return -ENODEV;
 	if (!offered)
 		return refuse(ctx, ENODEV, "no %s has %s; \"gpupmu list\" shows what each has",
 			      selector->gpus ? "selected GPU" : "GPU here", name);

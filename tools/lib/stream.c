@@ -96,7 +96,8 @@ int gpupmu_stream_open(struct gpupmu *ctx, unsigned int gpu, unsigned int tile, 
 	int err;
 
 	*stream = NULL;
-	err = select_stream(ctx, gpu, tile, set, period_ns, &selector);
+	err = lib_scan_once(ctx) ?: lib_need_module(ctx, "a stream") ?:
+	      select_stream(ctx, gpu, tile, set, period_ns, &selector);
 	if (err)
 		return err;
 
@@ -223,6 +224,7 @@ int gpupmu_mark(struct gpupmu *ctx, uint64_t gpus, uint32_t tiles, uint32_t valu
 	if (tiles >> GPU_PMU_MAX_TILES)
 		return refuse(ctx, EINVAL, "a tile is below %d", GPU_PMU_MAX_TILES);
 
-	result = pmu_control(GPU_PMU_IOC_MARK, &mark, "add a marker", &ctx->error);
+	result = lib_need_module(ctx, "a marker") ?:
+		 pmu_control(GPU_PMU_IOC_MARK, &mark, "add a marker", &ctx->error);
 	return result == -ENODEV ? 0 : result;
 }

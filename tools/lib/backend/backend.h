@@ -60,6 +60,6 @@ struct backend {
 	int (*peek)(const struct gpupmu_session *session, int counter, uint64_t *count);
 };
 
-extern const struct backend perf_backend;
+extern const struct backend perf_backend, direct_backend;
 
 #endif

@@ -1,0 +1,221 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The direct backend reads the GPUs' drivers from the caller's process. Its files, lowest first:
+ *
+ *	direct_tap.c	what one counter takes from one GPU's polls
+ *	direct_thread.c	the threads: one finds GPUs, and one for each GPU runs its poller
+ *	direct_scan.c	numbering and describing the GPUs
+ *	direct.c	sessions
+ *
+ * Only those threads call a driver, and the caller waits for them with a limit. So a hung driver
+ * can hold up neither the caller nor another GPU.
+ */
+#ifndef GPUPMU_BACKEND_DIRECT_H
+#define GPUPMU_BACKEND_DIRECT_H
+
+#include <pthread.h>
+
+#include "backend.h"
+#include "survey.h"
+
+/* How long the caller waits for a reading, and for a source that may have to start first. */
+#define READ_WAIT_NS	(2 * NS_PER_SECOND)
+#define START_WAIT_NS	(30 * NS_PER_SECOND)
+
+/* A poller keeps the counts of its earlier probes, so this is room for more than one probe's. */
+#define MAX_COUNTS	(2 * GPU_PMU_FEED_MAX_COUNTERS)
+
+/* Adds up gaps. @start and @end are of the last one, which has no end while it is @open. */
+struct gap_clock {
+	uint64_t total;
+	uint64_t start;
+	uint64_t end;
+	bool open;
+};
+
+/**
+ * struct tap - one counter of a session, on one GPU
+ * @slot: the GPU
+ * @next: in the slot's list, from the session's start to its stop
+ * @counter: its number in the session; or -1 for the session's own gpu/unavailable/
+ * @config: the selector's
+ * @instances: the selector's
+ * @mean: the count is the mean of the tiles
+ * @counting: the start is over. Until then the tap only takes baselines.
+ * @serial: the slot's request that the tap last waited for. A baseline must not be older.
+ * @primed: a bit for each of the poller's counts that the tap has a baseline of
+ * @missing: some count that it selects is not known now
+ * @good_ns: when all of them were last known
+ * @remainder: what the division for the mean has left over
+ * @span_mark: the total of the event's span when a count was last known
+ * @count: what it has counted
+ * @span_ns: the time that this covers
+ * @gaps: the time that it has missed
+ * @latch_ns: if not zero, a flush was asked for at this time, and is not answered yet
+ * @latched: the totals as of the last flush
+ * @shown: the count for a peek, which takes no lock
+ * @look_ns: how often the caller reads the counter, or zero
+ * @look_ends_ns: when that no longer holds, unless the caller reads again
+ * @seen: what the event was on this GPU at the last poll, if @seen.has_span
+ */
+struct tap {
+	struct slot *slot;
+	struct tap *next;
+	int counter;
+	uint64_t config;
+	uint64_t instances;
+	bool mean;
+	bool counting;
+	uint64_t serial;
+	uint64_t primed[MAX_COUNTS / 64];
+	bool missing;
+	uint64_t good_ns;
+	uint64_t remainder;
+	uint64_t span_mark;
+	uint64_t count;
+	uint64_t span_ns;
+	struct gap_clock gaps;
+	uint64_t latch_ns;
+	struct totals latched;
+	uint64_t shown;
+	uint64_t look_ns;
+	uint64_t look_ends_ns;
+	struct meaning seen;
+};
+
+/**
+ * struct slot - a bus address at which a GPU has been found; it outlasts the GPU
+ * @direct: its owner
+ * @worker: the thread that reads the GPU; NULL while the GPU is gone
+ * @wake: tells the worker of a request, or that it is dismissed
+ * @asked: the serial of the last request for a fresh poll
+ * @answered: that of the last request that is done
+ * @asked_ns: when the last request was made
+ * @busy_ns: since when the worker has been in the driver's hands, or zero
+ * @polled_ns: when its last poll ended
+ * @alive: that poll reached the GPU
+ * @taps: those of the running sessions
+ * @generation: rises when the GPU comes, or changes what it offers
+ * @found_ns: when the GPU came
+ * @probed: its first probe is over
+ * @status: a copy of what the poller says of the GPU
+ * @tiles: how many the GPU has
+ * @counts: a copy of the poller's, each with the last total that was known
+ * @nr_counts: how many
+ * @absences: a copy of the GPU's
+ * @nr_absences: how many
+ * @absent: why the GPU lacks an event that is not among those
+ */
+struct slot {
+	struct direct *direct;
+	struct worker *worker;
+	pthread_cond_t wake;
+	uint64_t asked;
+	uint64_t answered;
+	uint64_t asked_ns;
+	uint64_t busy_ns;
+	uint64_t polled_ns;
+	bool alive;
+	struct tap *taps;
+
+	uint64_t generation;
+	uint64_t found_ns;
+	bool probed;
+	struct gpu_status status;
+	unsigned int tiles;
+	struct count *counts;
+	size_t nr_counts;
+	struct absence *absences;
+	size_t nr_absences;
+	char absent[2 * REASON_SIZE];
+};
+
+/**
+ * struct direct - what a context shares with its threads; the last of them to leave frees it
+ * @sysfs: the tree to look in
+ * @capture: to replay or to record into, or NULL
+ * @creator: the process that has the threads
+ * @nudge: an eventfd that wakes the thread that finds GPUs; -1 until that has been started
+ * @lock: guards all that follows, the slots, and the taps that are in a slot's list. It is never
+ *	held across a call to a driver.
+ * @progress: tells the caller that a thread has done something
+ * @nr_users: the context, until it is freed, and the threads
+ * @closing: the context has been freed
+ * @searches_asked: the serial of the last request to look for GPUs
+ * @searches_done: that of the last request that is done
+ * @search_err: the negative errno of the last search, or zero
+ * @slots: in the order in which they were found
+ * @nr_slots: how many
+ * @nr_numbers: how many of them have a number
+ */
+struct direct {
+	char *sysfs;
+	struct capture *capture;
+	pid_t creator;
+	int nudge;
+
+	pthread_mutex_t lock;
+	pthread_cond_t progress;
+	unsigned int nr_users;
+	bool closing;
+	uint64_t searches_asked;
+	uint64_t searches_done;
+	int search_err;
+	struct slot *slots[MAX_GPUS];
+	size_t nr_slots;
+	unsigned int nr_numbers;
+};
+
+/* direct_tap.c. All of these need the lock, but for a tap that is in no list. */
+
+/* Tells a poller which of its counts the slot's taps want, and how often. */
+void taps_wish(const struct slot *slot, struct poller *poller, uint64_t now);
+/* Hands a poll that answers the request @serial to the taps. */
+void taps_take(struct slot *slot, const struct poller *poller, uint64_t serial, uint64_t now);
+/* The GPU has gone, or its counts have started afresh: all taps need a new baseline. */
+void taps_break(struct slot *slot);
+/* Begins a gap if the next poll is long overdue. */
+void taps_check_stall(struct slot *slot, uint64_t now);
+
+/* A tap is attached, is made to count once a poll has given it baselines, and is detached. */
+void tap_attach(struct tap *tap);
+void tap_begin(struct tap *tap, uint64_t now);
+void tap_detach(struct tap *tap);
+/* Ends the wait for a flush. If that was not answered, the time since the last poll is a gap. */
+void tap_end_flush(struct tap *tap);
+/* Gives the count, the missed time and the span. */
+struct totals tap_totals(const struct tap *tap, uint64_t now);
+
+/* direct_thread.c */
+
+/* Takes over @sysfs and @capture, unless it returns NULL. */
+struct direct *direct_new(char *sysfs, struct capture *capture);
+void direct_free(struct direct *direct);
+
+/* These need the lock, and drop it while they wait. */
+
+/* Looks for GPUs, and has the new ones probed. Returns a bare errno. */
+int direct_search(struct direct *direct);
+/* Asks for a fresh poll, and returns the request's serial. */
+uint64_t slot_ask(struct slot *slot);
+/* Waits for the answer until @limit_ns after @since, or after the worker got stuck before that. */
+void slot_await(struct slot *slot, uint64_t since, uint64_t limit_ns);
+/* Waits until a thread has done something. Returns false at @deadline. */
+bool direct_wait(struct direct *direct, uint64_t deadline);
+
+/* direct_scan.c */
+
+/* Gives the context the direct backend's state. @path is as for gpupmu_use_direct(). */
+int direct_open(struct gpupmu *ctx, const char *path);
+int direct_scan(struct gpupmu *ctx);
+uint64_t direct_changed_gpus(struct gpupmu *ctx);
+
+/* Takes the lock, but fails in a child of fork(), which has none of the threads. */
+int direct_lock(struct gpupmu *ctx);
+
+static inline void direct_unlock(struct gpupmu *ctx)
+{
+	pthread_mutex_unlock(&ctx->direct->lock);
+}
+
+#endif

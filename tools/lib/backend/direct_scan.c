@@ -1,0 +1,366 @@
+// SPDX-License-Identifier: MIT
+/*
+ * The direct backend's GPUs: numbering them, and describing them as the module would.
+ */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "direct.h"
+#include "hw/capture.h"
+
+/*
+ * A GPU that takes longer to probe gets its number now, and its events later. While no GPU has
+ * answered, there is nobody whom a longer wait would hold up.
+ */
+#define PROBE_WAIT_NS		(2 * NS_PER_SECOND)
+#define FIRST_PROBE_WAIT_NS	(10 * NS_PER_SECOND)
+
+/* What a source keeps for the name of its tree, however long the rest is. */
+#define TREE_ROOM		48
+
+#define for_each_slot(slot, direct)						\
+	for (struct slot **at_ = (direct)->slots, *slot;			\
+	     at_ < (direct)->slots + (direct)->nr_slots && (slot = *at_); at_++)
+
+int direct_open(struct gpupmu *ctx, const char *path)
+{
+	struct capture *capture = NULL;
+	struct direct *direct;
+	struct stat st;
+	char *sysfs;
+	int err;
+
+	if (stat(path, &st)) {
+		err = errno;
+		return refuse(ctx, err, "cannot look for GPUs in %s: %s", path, strerror(err));
+	}
+	if (S_ISREG(st.st_mode)) {
+		capture = capture_open_replay(path, &ctx->error);
+		if (!capture)
+			return -EINVAL;
+	} else if (!S_ISDIR(st.st_mode)) {
+		return refuse(ctx, ENOTDIR, "cannot look for GPUs in %s: %s", path,
+			      "it is neither a directory nor a capture");
+	}
+
+	/* The caller may change its directory later. */
+	sysfs = capture ? strdup(capture_sysfs(capture)) : realpath(path, NULL);
+	direct = sysfs ? direct_new(sysfs, capture) : NULL;
+	if (!direct) {
+		if (capture)
+			capture_close(capture);
+		free(sysfs);
+		return no_memory(ctx);
+	}
+	direct_free(ctx->direct);
+	ctx->direct = direct;
+	return 0;
+}
+
+int direct_lock(struct gpupmu *ctx)
+{
+	if (ctx->direct->creator != getpid())
+		return refuse(ctx, EINVAL, "a context does not cross a fork(): %s",
+			      "make a new context in the child");
+	pthread_mutex_lock(&ctx->direct->lock);
+	return 0;
+}
+
+static bool is_usable(const struct slot *slot)
+{
+	return slot->worker && slot->status.state != POLLER_USELESS;
+}
+
+static bool is_probing(const struct slot *slot)
+{
+	return slot->worker && !slot->probed;
+}
+
+/* A GPU that is counted is probed again by its poller, and an idle one only on request. */
+static bool ask_for_probe(struct slot *slot)
+{
+	bool idle = is_usable(slot) && !slot->taps && slot->asked == slot->answered;
+
+	return idle && slot->status.state != POLLER_READY && slot_ask(slot);
+}
+
+/* Waits for first probes, for @limit_ns from when each GPU was found. */
+static void await_probes(struct direct *direct, uint64_t limit_ns)
+{
+	for (;;) {
+		uint64_t found_ns = 0;
+		bool any_ready = false;
+
+		for_each_slot(slot, direct) {
+			if (is_probing(slot))
+				found_ns = MAX(found_ns, slot->found_ns);
+			any_ready |= slot->worker && slot->status.state == POLLER_READY;
+		}
+		if (!found_ns ||
+		    !direct_wait(direct, found_ns + (any_ready ? PROBE_WAIT_NS : limit_ns)))
+			return;
+	}
+}
+
+/* A number is never given twice, and stays with its bus address. */
+static void give_numbers(struct direct *direct)
+{
+	uint64_t now = monotonic_ns();
+
+	for_each_slot(slot, direct) {
+		if (slot->status.index >= 0 || !is_usable(slot))
+			continue;
+		/* It may yet prove useless, and those after it have to keep their order. */
+		if (is_probing(slot) && now < slot->found_ns + PROBE_WAIT_NS)
+			return;
+		if (direct->nr_numbers < GPU_PMU_MAX_DEVICES)
+			slot->status.index = (int)direct->nr_numbers++;
+	}
+}
+
+static int add_to_unit(struct gpupmu_gpu *gpu, uint64_t config, unsigned int place,
+		       uint64_t instances)
+{
+	unsigned int id = FIELD_GET(GPU_PMU_CONFIG_UNIT, config);
+	struct gpupmu_unit *unit;
+
+	for (size_t i = 0; i < gpu->nr_units; i++) {
+		if (gpu->units[i].id == id && gpu->units[i].place == place) {
+			gpu->units[i].instances |= instances;
+			return 0;
+		}
+	}
+
+	unit = grow(gpu->units, gpu->nr_units, sizeof(*unit));
+	if (!unit)
+		return -ENOMEM;
+	gpu->units = unit;
+	unit += gpu->nr_units++;
+	*unit = (struct gpupmu_unit) {
+		.gpu = gpu->index, .place = place, .id = id, .instances = instances, .direct = true,
+	};
+	snprintf(unit->name, sizeof(unit->name), "%s", known_unit_name(id));
+	return 0;
+}
+
+/* Finds or adds an event. Returns NULL if there is no memory. */
+static struct gpupmu_event *event_for(struct gpupmu_gpu *gpu, const struct known_event *known)
+{
+	struct gpupmu_event *event;
+
+	for (size_t i = 0; i < gpu->nr_events; i++)
+		if (gpu->events[i].config == known->config)
+			return &gpu->events[i];
+
+	event = grow(gpu->events, gpu->nr_events, sizeof(*event));
+	if (!event)
+		return NULL;
+	gpu->events = event;
+	event += gpu->nr_events++;
+	return lib_describe_event(event, known) ? NULL : event;
+}
+
+static int add_count(struct gpupmu_gpu *gpu, const struct count *count)
+{
+	const struct known_event *known = known_event_by_config(count->event & EVENT_BITS);
+	uint64_t instances = count->instance == NO_INSTANCE ? 0 : 1ULL << count->instance;
+	unsigned int place = MIN(count->tile, PLACE_COMMON);
+	struct gpupmu_event *event = event_for(gpu, known);
+
+	if (!event)
+		return -ENOMEM;
+
+	if (count->event & GPU_PMU_CONFIG_SPAN) {
+		event->has_span = true;
+		event->exact_span = !count->sampled;
+		return 0;
+	}
+	event->sampled |= count->sampled;
+	event->delicate |= count->delicate;
+	event->refresh_ms = MAX(event->refresh_ms, count->refresh_ms);
+	event->places |= 1U << place;
+	event->instances[place] |= instances;
+	gpu->refresh_ms = MAX(gpu->refresh_ms, count->refresh_ms);
+	return add_to_unit(gpu, known->config, place, instances);
+}
+
+/* Naming the tree keeps a copy of sysfs, or a capture, from passing for the machine's own GPUs. */
+static void name_source(struct gpupmu_gpu *gpu, const struct slot *slot)
+{
+	const struct direct *direct = slot->direct;
+	const char *what = capture_is_replay(direct->capture) ? "the capture " : "";
+	int room = (int)MIN(strlen(" in ") + strlen(what) + strlen(direct->sysfs), TREE_ROOM);
+	int len = snprintf(gpu->source, sizeof(gpu->source), "%.*s",
+			   (int)sizeof(gpu->source) - 1 - room, slot->status.origins);
+
+	snprintf(gpu->source + len, sizeof(gpu->source) - len, " in %s%s", what, direct->sysfs);
+	make_printable(gpu->source);
+}
+
+static int describe(struct gpupmu_gpu *gpu, const struct slot *slot)
+{
+	static const struct count unavailable = {
+		.event = GAP_CONFIG, .tile = GPU_PMU_TILE_COMMON, .instance = NO_INSTANCE,
+	};
+	int err;
+
+	gpu->index = slot->status.index;
+	gpu->generation = slot->generation;
+	gpu->tiles = slot->tiles;
+	gpu->interval_ms = POLLER_INTERVAL_MS;
+	memcpy(gpu->name, slot->status.name, sizeof(gpu->name));
+	memcpy(gpu->bus_id, slot->status.bus_id, sizeof(gpu->bus_id));
+	memcpy(gpu->uuid, slot->status.uuid, sizeof(gpu->uuid));
+	name_source(gpu, slot);
+
+	err = add_count(gpu, &unavailable);
+	for (size_t i = 0; !err && i < slot->nr_counts; i++)
+		if (slot->counts[i].offered)
+			err = add_count(gpu, &slot->counts[i]);
+	return err;
+}
+
+static int explain_none(struct gpupmu *ctx)
+{
+	const struct direct *direct = ctx->direct;
+
+	for (size_t i = 0; i < direct->nr_slots; i++) {
+		const struct gpu_status *status = &direct->slots[i]->status;
+
+		if (direct->slots[i]->worker)
+			return refuse(ctx, ENODEV, "no GPU in %s can be read: for %s, %s; %s",
+				      direct->sysfs, status->bus_id, status->problem,
+				      "see \"gpupmu probe\"");
+	}
+	if (capture_is_replay(direct->capture))
+		return refuse(ctx, ENODEV, "the capture %s holds no GPU", direct->sysfs);
+	return refuse(ctx, ENODEV, "no GPU was found in %s: %s", direct->sysfs,
+		      "looked in class/drm and bus/pci/devices, and asked NVIDIA's library");
+}
+
+static int scan_locked(struct gpupmu *ctx)
+{
+	struct direct *direct = ctx->direct;
+	int err = direct_search(direct);
+	uint64_t now = monotonic_ns();
+
+	if (err)
+		return refuse(ctx, -err, "cannot look for GPUs in %s: %s", direct->sysfs,
+			      err == -ETIMEDOUT ? "a driver does not answer" : strerror(-err));
+
+	for_each_slot(slot, direct)
+		if (ask_for_probe(slot))
+			slot_await(slot, now, PROBE_WAIT_NS);
+	await_probes(direct, FIRST_PROBE_WAIT_NS);
+	give_numbers(direct);
+
+	for (int index = 0; index < (int)direct->nr_numbers; index++)
+		for_each_slot(slot, direct)
+			if (slot->status.index == index && is_usable(slot) &&
+			    describe(&ctx->gpus[ctx->nr_gpus++], slot))
+				return no_memory(ctx);
+	return ctx->nr_gpus ? 0 : explain_none(ctx);
+}
+
+int direct_scan(struct gpupmu *ctx)
+{
+	int err = direct_lock(ctx);
+
+	if (!err) {
+		err = scan_locked(ctx);
+		direct_unlock(ctx);
+	}
+	return err;
+}
+
+uint64_t direct_changed_gpus(struct gpupmu *ctx)
+{
+	uint64_t changed = 0;
+
+	if (direct_lock(ctx))
+		return 0;
+
+	give_numbers(ctx->direct);
+	for_each_slot(slot, ctx->direct) {
+		int index = slot->status.index;
+
+		ask_for_probe(slot);
+		if (index >= 0 &&
+		    lib_generation(ctx, index) != (is_usable(slot) ? slot->generation : 0))
+			changed |= 1ULL << index;
+	}
+	direct_unlock(ctx);
+	return changed;
+}
+
+int gpupmu_poller_record(struct gpupmu *ctx, struct capture *capture)
+{
+	if (ctx->direct && !ctx->direct->capture && ctx->direct->nudge < 0) {
+		ctx->direct->capture = capture;
+		return 0;
+	}
+	capture_close(capture);
+	return refuse(ctx, EINVAL, "%s", ctx->direct && ctx->direct->capture ?
+		      "a capture cannot be made of a capture" :
+		      "a recording begins between gpupmu_use_direct() and the first scan");
+}
+
+void gpupmu_poller_await(struct gpupmu *ctx, unsigned int ms)
+{
+	uint64_t deadline = monotonic_ns() + ms * NS_PER_MS;
+
+	if (!ctx->direct || direct_lock(ctx))
+		return;
+
+	for_each_slot(slot, ctx->direct)
+		while (is_probing(slot) && direct_wait(ctx->direct, deadline))
+			;
+	direct_unlock(ctx);
+}
+
+/* Returns the @i-th GPU that is there now, with the lock held; or NULL. */
+static const struct slot *lock_present(struct gpupmu *ctx, size_t i)
+{
+	if (!ctx->direct || direct_lock(ctx))
+		return NULL;
+
+	for_each_slot(slot, ctx->direct)
+		if (slot->worker && !i--)
+			return slot;
+	direct_unlock(ctx);
+	return NULL;
+}
+
+bool gpupmu_poller_status(struct gpupmu *ctx, size_t i, struct gpu_status *status)
+{
+	const struct slot *slot = lock_present(ctx, i);
+
+	if (!slot)
+		return false;
+
+	*status = slot->status;
+	if (!is_usable(slot))
+		status->index = -1;
+	if (slot->probed && slot->busy_ns && slot->busy_ns + READ_WAIT_NS < monotonic_ns())
+		snprintf(status->problem, sizeof(status->problem), "its driver does not answer");
+	direct_unlock(ctx);
+	return true;
+}
+
+void gpupmu_poller_absence(struct gpupmu *ctx, size_t i, uint32_t event, char *reason, size_t size)
+{
+	const struct slot *slot = lock_present(ctx, i);
+
+	snprintf(reason, size, "%s", slot ? slot->absent : "the GPU has gone");
+	if (!slot)
+		return;
+
+	for (size_t j = 0; j < slot->nr_absences; j++)
+		if (slot->absences[j].event == event)
+			snprintf(reason, size, "%s", slot->absences[j].reason);
+	direct_unlock(ctx);
+}

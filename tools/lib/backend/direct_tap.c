@@ -1,0 +1,298 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Taps: what one counter takes from one GPU's polls. The rules are those of the kernel's pushed
+ * counters, so that the two backends agree.
+ */
+#include <string.h>
+#include <sys/param.h>
+
+#include "direct.h"
+
+/* A poll that is later than this is a stall, and not the scheduler's jitter. */
+#define GRACE_NS	(250 * NS_PER_MS)
+
+#define for_each_tap(tap, slot) for (struct tap *tap = (slot)->taps; tap; tap = tap->next)
+
+static uint64_t gaps_at(const struct gap_clock *gaps, uint64_t time)
+{
+	time = MAX(time, gaps->start);
+	if (gaps->open)
+		return gaps->total + time - gaps->start;
+	return gaps->total - (gaps->end - MIN(time, gaps->end));
+}
+
+/* A fault is found afterwards, so a gap begins in the past. */
+static void begin_gap(struct tap *tap, uint64_t since)
+{
+	tap->missing = true;
+	if (tap->counting && !tap->gaps.open) {
+		tap->gaps.start = MAX(since, tap->gaps.end);
+		tap->gaps.open = true;
+	}
+}
+
+static void end_gap(struct tap *tap, uint64_t now)
+{
+	tap->missing = false;
+	if (tap->gaps.open) {
+		tap->gaps.total += now - tap->gaps.start;
+		tap->gaps.end = now;
+		tap->gaps.open = false;
+	}
+}
+
+static bool is_unavailable(const struct tap *tap)
+{
+	return (tap->config & EVENT_BITS) == GAP_CONFIG;
+}
+
+struct totals tap_totals(const struct tap *tap, uint64_t now)
+{
+	if (is_unavailable(tap) || tap->config & GPU_PMU_CONFIG_GAP)
+		return (struct totals) { .count = gaps_at(&tap->gaps, now) };
+	return (struct totals) {
+		.count = tap->config & GPU_PMU_CONFIG_SPAN ? tap->span_ns : tap->count,
+		.missed_ns = gaps_at(&tap->gaps, now),
+		.span_ns = tap->config & GPU_PMU_CONFIG_SPAN ? 0 : tap->span_ns,
+	};
+}
+
+static void show(struct tap *tap, uint64_t now)
+{
+	__atomic_store_n(&tap->shown, tap_totals(tap, now).count, __ATOMIC_RELAXED);
+}
+
+static bool is_span_of(const struct tap *tap, const struct count *count)
+{
+	return count->offered && count->event == ((tap->config & EVENT_BITS) | GPU_PMU_CONFIG_SPAN);
+}
+
+static bool selects(const struct tap *tap, const struct count *count)
+{
+	uint32_t wanted = FIELD_GET(GPU_PMU_CONFIG_TILE_MASK, tap->config), tiles;
+
+	if (!count->offered || count->event != (tap->config & EVENT_BITS))
+		return false;
+
+	/* A count for the whole GPU is never passed off as one tile's. */
+	tiles = count->tile == GPU_PMU_TILE_COMMON ? (1U << tap->slot->tiles) - 1 :
+						     1U << count->tile;
+	return !(wanted && tiles & ~wanted) &&
+	       (!tap->instances ||
+		(count->instance != NO_INSTANCE && tap->instances >> count->instance & 1));
+}
+
+void taps_wish(const struct slot *slot, struct poller *poller, uint64_t now)
+{
+	poller->active = slot->taps;
+	for_each_count(count, poller) {
+		count->wanted = false;
+		count->look_us = 0;
+		for_each_tap(tap, slot) {
+			uint64_t look_us = MIN(tap->look_ns / 1000 + 1, UINT32_MAX);
+
+			if (!selects(tap, count) && !is_span_of(tap, count))
+				continue;
+			count->wanted = true;
+			if (tap->look_ns && now < tap->look_ends_ns)
+				count->look_us = MIN(count->look_us ?: UINT32_MAX, look_us);
+		}
+	}
+}
+
+/* gpu/unavailable/ runs while the GPU cannot be read, or any running counter of it is missed. */
+static void review_unavailable(struct slot *slot, uint64_t now)
+{
+	uint64_t since = UINT64_MAX;
+
+	for_each_tap(tap, slot)
+		if (!is_unavailable(tap) && tap->gaps.open)
+			since = MIN(since, tap->gaps.start);
+
+	for_each_tap(tap, slot) {
+		if (!is_unavailable(tap))
+			continue;
+		if (since != UINT64_MAX || !slot->alive)
+			begin_gap(tap, slot->alive ? since : MIN(since, tap->good_ns));
+		else
+			end_gap(tap, now);
+	}
+}
+
+static void note_meaning(struct meaning *seen, const struct count *count)
+{
+	seen->sampled |= count->sampled;
+	seen->delicate |= count->delicate;
+	seen->refresh_ms = MAX(seen->refresh_ms, count->refresh_ms);
+}
+
+/*
+ * A count's first known total is only the tap's baseline. So what a source catches up after a gap
+ * goes only to the taps that ran through all of the gap.
+ */
+static void take(struct tap *tap, const struct poller *poller, bool may_prime, uint64_t now)
+{
+	const struct slot *slot = tap->slot;
+	bool missing = false, any_known = false, any_rose = false;
+	const struct count *span = NULL;
+	struct meaning seen = {};
+	uint32_t places = 0;
+	uint64_t rise = 0;
+
+	for (size_t i = 0; i < slot->nr_counts; i++) {
+		const struct count *count = &poller->counts[i];
+		uint64_t *word = &tap->primed[i / 64], bit = 1ULL << i % 64;
+
+		if (is_span_of(tap, count))
+			span = count;
+		if (!selects(tap, count))
+			continue;
+
+		note_meaning(&seen, count);
+		places |= 1U << MIN(count->tile, PLACE_COMMON);
+		if (!poller->alive || !count->wanted || !count->known ||
+		    !(*word & bit || may_prime)) {
+			missing = true;
+			*word &= tap->counting ? UINT64_MAX : ~bit;
+			continue;
+		}
+		if (*word & bit && tap->counting) {
+			rise += count->total - slot->counts[i].total;
+			any_rose = true;
+		}
+		*word |= bit;
+		any_known = true;
+	}
+
+	if (any_rose) {
+		unsigned int parts = tap->mean ? __builtin_popcount(places) : 1;
+
+		tap->count += (rise + tap->remainder) / parts;
+		tap->remainder = (rise + tap->remainder) % parts;
+	}
+	if (span && any_known) {
+		tap->span_ns += any_rose ? span->total - tap->span_mark : 0;
+		tap->span_mark = span->total;
+		seen.has_span = true;
+		seen.exact_span = !span->sampled;
+		tap->seen = seen;
+	}
+
+	if (missing || !places) {
+		begin_gap(tap, tap->good_ns);
+	} else {
+		end_gap(tap, now);
+		tap->good_ns = MIN(poller->read_ns, now);
+	}
+}
+
+static void latch(struct tap *tap)
+{
+	tap->latched = tap_totals(tap, tap->latch_ns);
+	tap->latch_ns = 0;
+}
+
+void taps_take(struct slot *slot, const struct poller *poller, uint64_t serial, uint64_t now)
+{
+	taps_check_stall(slot, now);
+	slot->polled_ns = now;
+	slot->alive = poller->alive;
+
+	/* A tap that is counting has had its first request answered, or else is missing. */
+	for_each_tap(tap, slot)
+		if (!is_unavailable(tap))
+			take(tap, poller, serial >= tap->serial, now);
+	review_unavailable(slot, now);
+
+	for_each_tap(tap, slot) {
+		if (is_unavailable(tap) && poller->alive)
+			tap->good_ns = MIN(poller->read_ns, now);
+		if (tap->latch_ns && serial >= tap->serial)
+			latch(tap);
+		show(tap, now);
+	}
+
+	for (size_t i = 0; poller->alive && i < slot->nr_counts; i++)
+		if (poller->counts[i].wanted && poller->counts[i].known)
+			slot->counts[i].total = poller->counts[i].total;
+}
+
+static void unprime(struct tap *tap)
+{
+	memset(tap->primed, 0, sizeof(tap->primed));
+	begin_gap(tap, tap->good_ns);
+}
+
+void taps_break(struct slot *slot)
+{
+	slot->alive = false;
+	for_each_tap(tap, slot)
+		unprime(tap);
+}
+
+void taps_check_stall(struct slot *slot, uint64_t now)
+{
+	uint64_t due = slot->polled_ns + POLLER_INTERVAL_MS * NS_PER_MS;
+
+	if (now <= due + GRACE_NS)
+		return;
+
+	slot->alive = false;
+	for_each_tap(tap, slot)
+		begin_gap(tap, due);
+}
+
+void tap_attach(struct tap *tap)
+{
+	tap->counting = false;
+	tap->look_ns = 0;
+	unprime(tap);
+	tap->next = tap->slot->taps;
+	tap->slot->taps = tap;
+}
+
+void tap_begin(struct tap *tap, uint64_t now)
+{
+	struct slot *slot = tap->slot;
+
+	tap->counting = true;
+	tap->good_ns = now;
+	tap->gaps.start = now;
+	tap->gaps.end = now;
+	if (slot->answered < tap->serial) {
+		slot->alive = false;
+		unprime(tap);
+	} else if (tap->missing && !is_unavailable(tap)) {
+		begin_gap(tap, now);
+	}
+	review_unavailable(slot, now);
+}
+
+void tap_end_flush(struct tap *tap)
+{
+	if (!tap->latch_ns)
+		return;
+
+	begin_gap(tap, tap->good_ns);
+	latch(tap);
+}
+
+void tap_detach(struct tap *tap)
+{
+	struct tap **link = &tap->slot->taps;
+	const struct totals *end = &tap->latched;
+
+	while (*link != tap)
+		link = &(*link)->next;
+	*link = tap->next;
+
+	/* The tap ends as of its flush, however long another GPU has kept the caller waiting. */
+	if (is_unavailable(tap) || tap->config & GPU_PMU_CONFIG_GAP) {
+		tap->gaps = (struct gap_clock) { .total = end->count };
+	} else {
+		tap->gaps = (struct gap_clock) { .total = end->missed_ns };
+		tap->count = end->count;
+		tap->span_ns = tap->config & GPU_PMU_CONFIG_SPAN ? end->count : end->span_ns;
+	}
+	show(tap, 0);
+}

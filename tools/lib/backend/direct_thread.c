@@ -1,0 +1,457 @@
+// SPDX-License-Identifier: MIT
+/*
+ * The direct backend's threads. The scout finds GPUs, when a scan asks and when they come or go.
+ * Each GPU has a worker, which runs its poller. Nobody joins a thread, as a driver may never let
+ * it return.
+ */
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "direct.h"
+#include "hotplug.h"
+#include "hw/capture.h"
+
+/* All of this is the thread's own, but for the poller's address, which never changes. */
+struct worker {
+	struct slot *slot;
+	struct poller *poller;
+	unsigned int version;	/* of the poller, as the slot has it */
+	uint64_t rest_ns;	/* when an idle poller is to let go of its GPU */
+	char news[2 * REASON_SIZE];
+};
+
+/* The poller's callback has no argument to find its worker by. */
+static __thread struct worker *this_worker;
+
+static void init_cond(pthread_cond_t *cond)
+{
+	pthread_condattr_t attr;
+
+	pthread_condattr_init(&attr);
+	pthread_condattr_setclock(&attr, CLOCK_MONOTONIC);
+	pthread_cond_init(cond, &attr);
+	pthread_condattr_destroy(&attr);
+}
+
+static void wait_until(struct direct *direct, pthread_cond_t *cond, uint64_t deadline)
+{
+	struct timespec until = to_timespec(deadline);
+
+	if (deadline == POLLER_NEVER)
+		pthread_cond_wait(cond, &direct->lock);
+	else
+		pthread_cond_timedwait(cond, &direct->lock, &until);
+}
+
+bool direct_wait(struct direct *direct, uint64_t deadline)
+{
+	if (monotonic_ns() >= deadline)
+		return false;
+	wait_until(direct, &direct->progress, deadline);
+	return true;
+}
+
+/* Returns a bare errno. The caller's signals are not for the library's threads. */
+static int start_thread(struct direct *direct, void *(*run)(void *), void *arg)
+{
+	sigset_t all, old;
+	pthread_t thread;
+	int err;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &old);
+	err = pthread_create(&thread, NULL, run, arg);
+	pthread_sigmask(SIG_SETMASK, &old, NULL);
+	if (err)
+		return -err;
+
+	pthread_detach(thread);
+	direct->nr_users++;
+	return 0;
+}
+
+/* Drops the lock, and the caller's hold on @direct. */
+static void leave(struct direct *direct)
+{
+	bool last = !--direct->nr_users;
+
+	pthread_cond_broadcast(&direct->progress);
+	pthread_mutex_unlock(&direct->lock);
+	if (!last)
+		return;
+
+	for (size_t i = 0; i < direct->nr_slots; i++) {
+		pthread_cond_destroy(&direct->slots[i]->wake);
+		free(direct->slots[i]->counts);
+		free(direct->slots[i]->absences);
+		free(direct->slots[i]);
+	}
+	if (direct->nudge >= 0)
+		close(direct->nudge);
+	if (direct->capture)
+		capture_close(direct->capture);
+	pthread_cond_destroy(&direct->progress);
+	pthread_mutex_destroy(&direct->lock);
+	free(direct->sysfs);
+	free(direct);
+}
+
+static void *copy_of(const void *array, size_t nr, size_t size)
+{
+	void *copy = nr ? calloc(nr, size) : NULL;
+
+	return copy ? memcpy(copy, array, nr * size) : NULL;
+}
+
+/* With no memory for the copy, the GPU offers nothing and its taps are in a gap. */
+static void copy_counts(struct slot *slot, const struct poller *poller)
+{
+	size_t nr = MIN(poller->nr_counts, MAX_COUNTS);
+
+	free(slot->counts);
+	slot->counts = copy_of(poller->counts, nr, sizeof(*slot->counts));
+	slot->nr_counts = slot->counts ? nr : 0;
+	slot->tiles = 1;
+	for_each_count(count, poller)
+		if (count->offered && count->tile != GPU_PMU_TILE_COMMON)
+			slot->tiles = MAX(slot->tiles, count->tile + 1U);
+	slot->generation++;
+	taps_break(slot);
+}
+
+#define COPY_TEXT(to, from)	snprintf(to, sizeof(to), "%.*s", (int)sizeof(to) - 1, from)
+
+/* Copies what only a probe changes. */
+static void copy_findings(struct slot *slot, const struct poller *poller)
+{
+	struct gpu_status *status = &slot->status;
+	const struct gpu *gpu = poller->gpu;
+
+	status->state = poller->state;
+	COPY_TEXT(status->name, gpu->name);
+	COPY_TEXT(status->uuid, gpu->uuid);
+	COPY_TEXT(status->origins, poller->origins);
+	COPY_TEXT(status->error, gpu->error);
+
+	free(slot->absences);
+	slot->absences = copy_of(gpu->absences, gpu->nr_absences, sizeof(*gpu->absences));
+	slot->nr_absences = slot->absences ? gpu->nr_absences : 0;
+	/* No event has the number zero. */
+	COPY_TEXT(slot->absent, gpupmu_poller_why_absent(poller, 0));
+}
+
+static void copy_health(struct slot *slot, const struct worker *worker)
+{
+	slot->status.asleep = worker->poller->asleep;
+	memcpy(slot->status.problem, worker->poller->problem, sizeof(slot->status.problem));
+	memcpy(slot->status.news, worker->news, sizeof(slot->status.news));
+}
+
+static void tell(const struct poller *poller __attribute__((unused)), const char *news)
+{
+	COPY_TEXT(this_worker->news, news);
+}
+
+/* Runs the poller once, with the lock dropped, and hands the slot what came of it. */
+static void run_poller(struct worker *worker, uint64_t now)
+{
+	struct poller *poller = worker->poller;
+	struct slot *slot = worker->slot;
+	uint64_t serial = slot->asked;
+	bool fresh = serial != slot->answered, polled, changed;
+
+	taps_wish(slot, poller, now);
+	slot->busy_ns = now;
+	pthread_mutex_unlock(&slot->direct->lock);
+	polled = gpupmu_poller_run(poller, fresh);
+	pthread_mutex_lock(&slot->direct->lock);
+	if (slot->worker != worker)
+		return;
+
+	changed = poller->version != worker->version;
+	worker->version = poller->version;
+	worker->rest_ns = poller->idle_ns;
+	slot->busy_ns = 0;
+	slot->probed = true;
+	if (changed)
+		copy_counts(slot, poller);
+	if (changed || poller->state != POLLER_READY)
+		copy_findings(slot, poller);
+	copy_health(slot, worker);
+
+	/* The poller was told what is wanted before it had these counts, so it must run again. */
+	if (changed && poller->active) {
+		slot->asked++;
+		return;
+	}
+	if (polled)
+		taps_take(slot, poller, serial, monotonic_ns());
+	slot->answered = serial;
+	if (fresh)
+		pthread_cond_broadcast(&slot->direct->progress);
+}
+
+static void *work(void *arg)
+{
+	struct worker *worker = arg;
+	struct poller *poller = worker->poller;
+	struct slot *slot = worker->slot;
+	struct direct *direct = slot->direct;
+
+	this_worker = worker;
+	pthread_setname_np(pthread_self(), "gpupmu-read");
+	pthread_mutex_lock(&direct->lock);
+	while (slot->worker == worker) {
+		/* An idle poller would go on probing. Here it does that only when it is asked. */
+		uint64_t due = poller->active ? gpupmu_poller_due(poller) : worker->rest_ns;
+		uint64_t now = monotonic_ns();
+
+		if (slot->asked != slot->answered || (poller->active && now >= due)) {
+			run_poller(worker, now);
+		} else if (now >= due) {
+			worker->rest_ns = POLLER_NEVER;
+			pthread_mutex_unlock(&direct->lock);
+			gpupmu_poller_let_go(poller);
+			pthread_mutex_lock(&direct->lock);
+		} else {
+			wait_until(direct, &slot->wake, due);
+		}
+	}
+	pthread_mutex_unlock(&direct->lock);
+
+	gpupmu_poller_free(poller);
+	free(worker);
+	pthread_mutex_lock(&direct->lock);
+	leave(direct);
+	return NULL;
+}
+
+uint64_t slot_ask(struct slot *slot)
+{
+	slot->asked_ns = monotonic_ns();
+	pthread_cond_broadcast(&slot->wake);
+	return ++slot->asked;
+}
+
+void slot_await(struct slot *slot, uint64_t since, uint64_t limit_ns)
+{
+	uint64_t serial = slot->asked;
+
+	while (slot->worker && slot->answered < serial &&
+	       direct_wait(slot->direct, MIN(since, slot->busy_ns ?: since) + limit_ns))
+		;
+}
+
+static void dismiss(struct slot *slot)
+{
+	slot->worker = NULL;
+	slot->busy_ns = 0;
+	taps_break(slot);
+	pthread_cond_broadcast(&slot->wake);
+}
+
+static struct slot *find_slot(struct direct *direct, const char *bus_id)
+{
+	struct slot *slot;
+
+	for (size_t i = 0; i < direct->nr_slots; i++)
+		if (!strcmp(direct->slots[i]->status.bus_id, bus_id))
+			return direct->slots[i];
+
+	slot = direct->nr_slots < MAX_GPUS ? calloc(1, sizeof(*slot)) : NULL;
+	if (!slot)
+		return NULL;
+	slot->direct = direct;
+	slot->status.index = -1;
+	COPY_TEXT(slot->status.bus_id, bus_id);
+	init_cond(&slot->wake);
+	direct->slots[direct->nr_slots++] = slot;
+	return slot;
+}
+
+/* Takes over *@poller, unless its GPU has a worker already. Returns a bare errno. */
+static int employ(struct direct *direct, struct poller **poller)
+{
+	struct slot *slot = find_slot(direct, (*poller)->at.bus_id);
+	struct worker *worker;
+	int err;
+
+	if (slot && slot->worker)
+		return 0;
+	worker = slot ? calloc(1, sizeof(*worker)) : NULL;
+	if (!worker)
+		return -ENOMEM;
+
+	*worker = (struct worker) { slot, *poller, (*poller)->version, POLLER_NEVER, "" };
+	worker->poller->tell = tell;
+	err = start_thread(direct, work, worker);
+	if (err) {
+		free(worker);
+		return err;
+	}
+
+	*poller = NULL;
+	slot->worker = worker;
+	slot->probed = false;
+	slot->found_ns = monotonic_ns();
+	copy_counts(slot, worker->poller);
+	copy_findings(slot, worker->poller);
+	copy_health(slot, worker);
+	slot_ask(slot);
+	return 0;
+}
+
+/* A GPU that no source could read may have got its driver's files since. */
+static bool is_current(const struct slot *slot, struct poller **found, int nr, bool hotplug)
+{
+	const struct gpu_address *at = &slot->worker->poller->at;
+
+	while (nr--)
+		if (!strcmp(found[nr]->at.bus_id, at->bus_id))
+			return found[nr]->at.generation == at->generation &&
+			       found[nr]->at.card == at->card &&
+			       !(hotplug && slot->status.state == POLLER_USELESS);
+	return false;
+}
+
+/* Makes the workers match the GPUs. It drops the lock meanwhile. */
+static void search(struct direct *direct, bool hotplug)
+{
+	uint64_t serial = direct->searches_asked;
+	struct poller *found[MAX_GPUS];
+	int nr, err;
+
+	pthread_mutex_unlock(&direct->lock);
+	nr = gpupmu_poller_discover(direct->sysfs, direct->capture, found);
+	pthread_mutex_lock(&direct->lock);
+
+	err = MIN(nr, 0);
+	for (size_t i = 0; !err && i < direct->nr_slots; i++)
+		if (direct->slots[i]->worker && !is_current(direct->slots[i], found, nr, hotplug))
+			dismiss(direct->slots[i]);
+	for (int i = 0; i < nr; i++) {
+		if (!direct->closing)
+			err = employ(direct, &found[i]) ?: err;
+		/* A poller that has not been probed holds nothing of a driver's. */
+		gpupmu_poller_free(found[i]);
+	}
+
+	direct->search_err = err;
+	direct->searches_done = serial;
+	pthread_cond_broadcast(&direct->progress);
+}
+
+static void *scout(void *arg)
+{
+	struct direct *direct = arg;
+	struct hotplug hotplug;
+	struct error ignored;
+	bool changed = false;
+	eventfd_t nudges;
+
+	pthread_setname_np(pthread_self(), "gpupmu-find");
+	/* Where there is no news to be had, a scan still finds the changes. */
+	hotplug_open(&hotplug, direct->sysfs, &ignored);
+
+	pthread_mutex_lock(&direct->lock);
+	while (!direct->closing) {
+		if (changed || direct->searches_done != direct->searches_asked) {
+			search(direct, changed);
+			changed = false;
+			continue;
+		}
+		pthread_mutex_unlock(&direct->lock);
+		changed = hotplug_wait(&hotplug, direct->nudge);
+		eventfd_read(direct->nudge, &nudges);
+		pthread_mutex_lock(&direct->lock);
+	}
+	pthread_mutex_unlock(&direct->lock);
+
+	hotplug_close(&hotplug);
+	pthread_mutex_lock(&direct->lock);
+	leave(direct);
+	return NULL;
+}
+
+static int start_scout(struct direct *direct)
+{
+	int err;
+
+	direct->nudge = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (direct->nudge < 0)
+		return -errno;
+
+	err = start_thread(direct, scout, direct);
+	if (err) {
+		close(direct->nudge);
+		direct->nudge = -1;
+	}
+	return err;
+}
+
+int direct_search(struct direct *direct)
+{
+	/* If the last search has not ended yet, the scout is stuck. */
+	bool stuck = direct->searches_done != direct->searches_asked;
+	uint64_t deadline = monotonic_ns() + (stuck ? READ_WAIT_NS : START_WAIT_NS);
+	int err = direct->nudge < 0 ? start_scout(direct) : 0;
+
+	if (err)
+		return err;
+
+	direct->searches_asked++;
+	eventfd_write(direct->nudge, 1);
+	while (direct->searches_done != direct->searches_asked)
+		if (!direct_wait(direct, deadline))
+			return direct->nr_slots ? 0 : -ETIMEDOUT;
+	return direct->search_err;
+}
+
+struct direct *direct_new(char *sysfs, struct capture *capture)
+{
+	struct direct *direct = calloc(1, sizeof(*direct));
+
+	if (!direct)
+		return NULL;
+
+	direct->sysfs = sysfs;
+	direct->capture = capture;
+	direct->creator = getpid();
+	direct->nudge = -1;
+	direct->nr_users = 1;
+	pthread_mutex_init(&direct->lock, NULL);
+	init_cond(&direct->progress);
+	return direct;
+}
+
+void direct_free(struct direct *direct)
+{
+	uint64_t now = monotonic_ns();
+	unsigned int nr_stuck;
+
+	/* A child of fork() has no threads, and may have inherited the lock as held. */
+	if (!direct || direct->creator != getpid())
+		return;
+
+	pthread_mutex_lock(&direct->lock);
+	direct->closing = true;
+	nr_stuck = direct->searches_done != direct->searches_asked;
+	if (direct->nudge >= 0)
+		eventfd_write(direct->nudge, 1);
+	for (size_t i = 0; i < direct->nr_slots; i++) {
+		struct slot *slot = direct->slots[i];
+
+		nr_stuck += slot->busy_ns && slot->busy_ns + READ_WAIT_NS / 2 < now;
+		dismiss(slot);
+	}
+
+	/* So that the GPUs have been let go of when the caller goes on. */
+	while (direct->nr_users > 1 + nr_stuck && direct_wait(direct, now + READ_WAIT_NS))
+		;
+	leave(direct);
+}
