@@ -90,7 +90,8 @@ extern uint64_t phase_ns;
 extern struct target targets[MAX_GPUS];
 extern int nr_targets;
 
-#define for_each_target(target) \
+/* Goes through the GPUs that are not skipped. */
+#define for_each_target() \
 	for (struct target *target = next_target(NULL); target; target = next_target(target))
 
 /* jobs.c */

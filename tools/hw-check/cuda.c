@@ -31,9 +31,9 @@ struct cuda_gpu {
 	bool crosses_pcie;
 };
 
-#define DECLARE(name, ...) unsigned int (*name)(__VA_ARGS__);
 static struct {
-	CUDA_CALLS(DECLARE)
+#define CUDA_CALL(name, ...) unsigned int (*(name))(__VA_ARGS__)
+#include "cuda_calls.h"
 } cuda;
 
 /* Why there is no libcuda, or "". */
@@ -64,8 +64,8 @@ static void load_library(void)
 		snprintf(missing, sizeof(missing), "%s", dlerror());
 		return;
 	}
-#define FIND(name, ...) cuda.name = find_call(library, #name);
-	CUDA_CALLS(FIND)
+#define CUDA_CALL(name, ...) (cuda.name = find_call(library, #name))
+#include "cuda_calls.h"
 	if (*missing)
 		return;
 
@@ -113,7 +113,7 @@ static bool set_up(struct target *target, struct cuda_gpu *gpu, int device)
 	gpu->blocks = MIN((size_t)sms * BLOCKS_PER_SM,
 			  BUFFER_SIZE / sizeof(float) / SPIN_BLOCK_THREADS);
 	gpu->rounds = FIRST_ROUNDS;
-	/* A GPU that uses the host's page tables, as on Grace, has a link of its own to the host. */
+	/* A GPU that uses the host's page tables, as on Grace, has its own link to the host. */
 	gpu->crosses_pcie = !has_attribute(device, CUDA_ATTRIBUTE_INTEGRATED) &&
 			    !has_attribute(device, CUDA_ATTRIBUTE_HOST_PAGE_TABLES);
 	return true;
@@ -129,7 +129,8 @@ void cuda_prepare(struct target *target)
 
 	pthread_once(&once, load_library);
 	if (*missing) {
-		say(&target->section, SKIP, "a known load: %s; HW_LOAD=COMMAND runs your own", missing);
+		say(&target->section, SKIP, "a known load: %s; HW_LOAD=COMMAND runs your own",
+		    missing);
 		return;
 	}
 
@@ -164,8 +165,8 @@ bool cuda_spin(struct target *target, uint64_t *ns)
 
 	if (!call(target, cuCtxSetCurrent, gpu->context) ||
 	    !call(target, cuEventRecord, gpu->before, NULL) ||
-	    !call(target, cuLaunchKernel, gpu->kernel, gpu->blocks, 1, 1, SPIN_BLOCK_THREADS, 1, 1, 0,
-		  NULL, parameters, NULL) ||
+	    !call(target, cuLaunchKernel, gpu->kernel, gpu->blocks, 1, 1, SPIN_BLOCK_THREADS, 1, 1,
+		  0, NULL, parameters, NULL) ||
 	    !call(target, cuEventRecord, gpu->after, NULL) ||
 	    !call(target, cuEventSynchronize, gpu->after) ||
 	    !call(target, cuEventElapsedTime, &ms, gpu->before, gpu->after))

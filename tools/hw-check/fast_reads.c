@@ -54,7 +54,8 @@ static struct window measure(struct target *target, const struct trial *trial)
 	asked = monotonic_ns();
 	ok &= nvml_energy(target, &last);
 	end = monotonic_ns();
-	window.watts = ok && last >= first ? (double)(last - first) * 1e6 / (double)(end - start) : NAN;
+	ok &= last >= first;
+	window.watts = ok ? (double)(last - first) * 1e6 / (double)(end - start) : NAN;
 	window.doubt = (double)(doubt_ns + end - asked) / (double)(end - start);
 	return window;
 }
@@ -69,8 +70,8 @@ static void judge(struct target *target, const char *phase, const struct trial *
 	const char *finding;
 
 	if (isnan(change)) {
-		say(&target->section, SKIP, "%s, %s read at %u Hz: %s", phase, trial->name, trial->hz,
-		    "a read failed, or the total did not rise");
+		say(&target->section, SKIP, "%s, %s read at %u Hz: %s", phase, trial->name,
+		    trial->hz, "a read failed, or the total did not rise");
 		return;
 	}
 
@@ -86,7 +87,7 @@ static void judge(struct target *target, const char *phase, const struct trial *
 		finding = "the total holds";
 	}
 	say(&target->section, verdict,
-	    "%s, %s read at %u Hz: %s: %.1f W with %u reads, %.1f W with none (%+.1f%%, within %.1f%%)",
+	    "%s, %s read at %u Hz: %s: %.1f W with %u reads, %.1f with none (%+.1f%% +/- %.1f)",
 	    phase, trial->name, trial->hz, finding, window.watts, window.reads, usual, 100 * change,
 	    100 * doubt);
 }
@@ -100,7 +101,7 @@ void check_fast_reads(struct target *target)
 	if (!target->nvml)
 		return;
 	if (!nvml_energy(target, &value)) {
-		say(&target->section, SKIP, "%s, fast reads: NVML has no energy total for it", phase);
+		say(&target->section, SKIP, "%s, fast reads: NVML has no energy total", phase);
 		return;
 	}
 

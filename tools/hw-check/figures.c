@@ -93,7 +93,7 @@ static void fetch(const struct gpupmu_session *session, struct count_result *res
 		return;
 	result->amount = gpupmu_session_amount(session, result->counter, 0);
 	result->rate = gpupmu_session_rate(session, result->counter, 0);
-	result->seconds = (double)gpupmu_session_enabled_ns(session, result->counter) / NS_PER_SECOND;
+	result->seconds = (double)gpupmu_session_enabled_ns(session, result->counter) / 1e9;
 }
 
 /* Says why not, if a figure cannot be judged. */
@@ -173,9 +173,9 @@ static void judge_busy(struct target *target, const char *phase, enum load_kind 
 		target->shared = (isnan(target->theirs.busy) ? ours.value : target->theirs.busy) >
 				 BUSY_POINTS;
 		if (target->shared)
-			say(&target->section, WARN, "%s: another program seems to use the GPU", what);
+			say(&target->section, WARN, "%s: another program seems to use it", what);
 	} else if (!target->cuda || target->shared) {
-		say(&target->section, SKIP, "%s: how busy the load keeps the GPU is not known", what);
+		say(&target->section, SKIP, "%s: how busy the load keeps it is not known", what);
 	} else if (after->time_ns == before->time_ns) {
 		say(&target->section, FAIL, "%s: no kernel of the known load has ended", what);
 	} else {
@@ -187,7 +187,7 @@ static void judge_busy(struct target *target, const char *phase, enum load_kind 
 
 static bool count_level(struct gpupmu_session *session, struct results *all)
 {
-	for_each_target(target) {
+	for_each_target() {
 		struct results *results = &all[target - targets];
 
 		results->energy.counter = add(session, target, "energy");
@@ -198,15 +198,15 @@ static bool count_level(struct gpupmu_session *session, struct results *all)
 
 	if (!worked(gpupmu_session_start(session)))
 		return false;
-	for_each_target(target)
+	for_each_target()
 		all[target - targets].before = load_progress(target);
 	sleep_for(phase_ns);
-	for_each_target(target)
+	for_each_target()
 		all[target - targets].after = load_progress(target);
 	if (!worked(gpupmu_session_stop(session)))
 		return false;
 
-	for_each_target(target) {
+	for_each_target() {
 		fetch(session, &all[target - targets].energy);
 		fetch(session, &all[target - targets].busy);
 	}
@@ -215,7 +215,8 @@ static bool count_level(struct gpupmu_session *session, struct results *all)
 
 void figures_check_level(enum load_kind kind)
 {
-	const char *phase = kind == LOAD_NONE ? "idle" : kind == LOAD_FULL ? "full load" : "half load";
+	const char *phase = kind == LOAD_NONE ? "idle" :
+			    kind == LOAD_FULL ? "full load" : "half load";
 	struct gpupmu_session *session = new_session();
 	struct results all[MAX_GPUS] = {};
 	bool counted = session && count_level(session, all);
@@ -226,7 +227,7 @@ void figures_check_level(enum load_kind kind)
 
 	/* The tool reads the power, which may spoil the energy total, so it comes afterwards. */
 	for_all(vendor_ask, "the vendor's tool");
-	for_each_target(target) {
+	for_each_target() {
 		if (kind != LOAD_NONE && !load_is_on(target))
 			continue;
 		judge_energy(target, phase, kind, &all[target - targets].energy);
@@ -261,10 +262,12 @@ static bool count_copies(struct gpupmu_session *session, enum load_kind kind, st
 {
 	const char *event = kind == LOAD_COPY_IN ? "pcie_bytes_rx" : "pcie_bytes_tx";
 
-	for_each_target(target) {
+	for_each_target() {
 		struct results *results = &all[target - targets];
 
-		results->bytes.counter = cuda_crosses_pcie(target) ? add(session, target, event) : -1;
+		results->bytes.counter = -1;
+		if (cuda_crosses_pcie(target))
+			results->bytes.counter = add(session, target, event);
 		results->before = load_progress(target);
 	}
 
@@ -272,14 +275,14 @@ static bool count_copies(struct gpupmu_session *session, enum load_kind kind, st
 		return false;
 	if (load_set(kind))
 		sleep_for(phase_ns / 4);
-	for_each_target(target)
+	for_each_target()
 		all[target - targets].loaded = load_is_on(target);
 	load_set(LOAD_NONE);
 	sleep_for(phase_ns / 8);
 	if (!worked(gpupmu_session_stop(session)))
 		return false;
 
-	for_each_target(target) {
+	for_each_target() {
 		all[target - targets].after = load_progress(target);
 		fetch(session, &all[target - targets].bytes);
 	}
@@ -293,7 +296,7 @@ void figures_check_copies(enum load_kind kind)
 	bool counted = session && count_copies(session, kind, all);
 
 	gpupmu_session_destroy(session);
-	for_each_target(target)
+	for_each_target()
 		if (counted)
 			judge_copies(target, kind == LOAD_COPY_IN, &all[target - targets]);
 }

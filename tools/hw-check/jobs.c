@@ -77,7 +77,7 @@ bool job_finish(struct job *job, struct section *section, const char *what)
 
 void for_all(void (*work)(struct target *target), const char *what)
 {
-	for_each_target(target)
+	for_each_target()
 		job_start(&target->job, target, work);
 	for (int i = 0; i < nr_targets; i++)
 		job_finish(&targets[i].job, &targets[i].section, what);

@@ -38,7 +38,7 @@ void load_use_command(const char *text)
 
 static bool start_command(void)
 {
-	char *argv[] = { "sh", "-c", (char *)command, NULL };
+	char *const argv[] = { "sh", "-c", (char *)command, NULL };
 	posix_spawn_file_actions_t actions;
 	posix_spawnattr_t attr;
 	pid_t pid;
@@ -137,7 +137,7 @@ bool load_set(enum load_kind kind)
 	if (command)
 		return kind == LOAD_FULL && start_command();
 
-	for_each_target(target) {
+	for_each_target() {
 		if (kind == LOAD_NONE || !(copies ? cuda_crosses_pcie(target) : !!target->cuda))
 			continue;
 		target->load_kind = kind;

@@ -95,7 +95,7 @@ void nvml_start(struct target *unused __attribute__((unused)))
 
 	nvml.version(version, sizeof(version) - 1);
 	report_library("NVML", nvml.init);
-	say(&machine, NOTE, "NVML: driver %s; it starts in %.0f ms at first, then %.0f, %.0f and %.0f",
+	say(&machine, NOTE, "NVML: driver %s; it starts in %.0f ms, then %.0f, %.0f and %.0f",
 	    version, ms[0], ms[1], ms[2], ms[3]);
 	if (open[0] < 0) {
 		say(&machine, SKIP, "NVML's descriptors: /proc/self/fd cannot be read");

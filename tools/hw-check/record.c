@@ -41,7 +41,7 @@ void record_capture(const char *sysfs, const char *path)
 	for (int i = 0; i < nr; i++) {
 		bool checked = false;
 
-		for_each_target(target) {
+		for_each_target() {
 			if (strcmp(target->poller->at.bus_id, pollers[i]->at.bus_id) != 0)
 				continue;
 			target->recorder = pollers[i];

@@ -2,10 +2,10 @@
 /*
  * The known load's kernel, spin(float *out, unsigned int rounds), which the driver compiles.
  *
- * PTX 4.0 is the first with sm_50, and any later GPU can run it. Each thread repeats x = x * x - 1.9
- * on four values. From a start between 0 and 1 they stay within 1.9 of zero and never settle, so the
- * GPU keeps drawing power. The thread's one store, to out[its index], keeps the loop from being
- * optimised away. Only @rounds ends the loop: the kernel waits for nothing, and cannot hang.
+ * PTX 4.0 is the first with sm_50, and any later GPU can run it. Each thread repeats
+ * x = x * x - 1.9 on four values. From a start between 0 and 1 they stay within 1.9 of zero and
+ * never settle, so the GPU keeps drawing power. The thread's one store, to out[its index], keeps
+ * the loop from being optimised away. The kernel waits for nothing, so it cannot hang.
  */
 #ifndef HW_CHECK_SPIN_H
 #define HW_CHECK_SPIN_H

@@ -96,7 +96,8 @@ static void judge(struct target *target, struct subject *subject, struct timing 
 		else
 			verdict = in_ms(window_ns) > 2 * allowed_ms ? FAIL : SKIP;
 	}
-	say(&target->section, verdict, "timing, %s: costs %.3f ms (%.3f at most), %s (read every %.1f)%s",
+	say(&target->section, verdict,
+	    "timing, %s: costs %.3f ms (%.3f at most), %s (read every %.1f)%s",
 	    subject->name, in_ms(cost), in_ms(timing->costs.ns[timing->costs.nr - 1]), moves,
 	    in_ms(round_ns), stated);
 }

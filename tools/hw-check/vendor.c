@@ -84,8 +84,8 @@ static struct level parse_rocm_smi(char *output, const char *bus_id)
 
 /* A GPU's is the first of its vendor's that is installed. */
 static const struct tool tools[] = {
-	{ PCI_ID_NVIDIA, { "nvidia-smi", "-i", bus_id_here, "--query-gpu=power.draw,utilization.gpu",
-			   "--format=csv,noheader,nounits" }, parse_nvidia_smi },
+	{ PCI_ID_NVIDIA, { "nvidia-smi", "-i", bus_id_here, "--format=csv,noheader,nounits",
+			   "--query-gpu=power.draw,utilization.gpu" }, parse_nvidia_smi },
 	{ PCI_ID_AMD, { "amd-smi", "metric", "--gpu", bus_id_here, "--power", "--usage" },
 	  parse_amd_smi },
 	{ PCI_ID_AMD, { "rocm-smi", "--showbus", "--showpower", "--showuse" }, parse_rocm_smi },

@@ -58,7 +58,7 @@ static bool unquote(char **rest, struct word *word, struct error *error)
 			*out++ = (char)hex_byte(in + 1);
 			in += 2;
 		} else {
-			return fail(error, "a backslash starts none of \\n, \\0, \\\", \\\\ and \\xNN");
+			return fail(error, "a backslash needs n, 0, \", \\ or xNN after it");
 		}
 	}
 	word->len = out - word->text;
@@ -248,7 +248,8 @@ static bool take_head(char *text, struct error *error)
 	struct line line;
 	uint64_t version;
 
-	if (!split(text, &line, error) || line.nr != 3 || strcmp(line.words[0].text, "gpupmu") != 0 ||
+	if (!split(text, &line, error) || line.nr != 3 ||
+	    strcmp(line.words[0].text, "gpupmu") != 0 ||
 	    strcmp(line.words[1].text, "capture") != 0 ||
 	    !parse_number(line.words[2].text, INT_MAX, &version))
 		return fail(error, "not a capture, which starts with \"" CAPTURE_MAGIC " %d\"",

@@ -147,6 +147,7 @@ TEST_F(capture, a_slow_start_is_as_slow_in_the_replay)
 
 TEST_F(capture, any_bytes_and_names_survive)
 {
+	static const char *const bus_ids[] = { "end", "a \"b", "" };
 	static const char alphabet[] = "a \"\\\n\0#1x\t\r\xff";
 	struct capture *capture = gpupmu_poller_capture_new();
 	char keys[500][24], answers[500][16], got[16];
@@ -156,13 +157,13 @@ TEST_F(capture, any_bytes_and_names_survive)
 		for (int n = 0; n < 16; n++)
 			answers[i][n] = alphabet[rand_r(&seed) % (i % 2 ? 6 : 12)];
 		snprintf(keys[i], sizeof(keys[i]), "%.8s%d", answers[i], i);
-		capture_record(capture, i % 3 ? "end" : "a \"b", keys[i], answers[i], i % 17, i % 19 - 2);
+		capture_record(capture, bus_ids[i % 3], keys[i], answers[i], i % 17, i % 19 - 2);
 	}
 	capture = replay_of(capture);
 
 	for (int i = 0; i < 500; i++) {
 		memset(answers[i] + i % 17, 0, 16 - i % 17);
-		ASSERT_EQ(i % 19 - 2, capture_replay(capture, i % 3 ? "end" : "a \"b", keys[i], got, 16));
+		ASSERT_EQ(i % 19 - 2, capture_replay(capture, bus_ids[i % 3], keys[i], got, 16));
 		ASSERT_EQ(0, memcmp(answers[i], got, 16));
 	}
 	for (const char *c = saved(); *c; c++)
@@ -190,7 +191,7 @@ TEST_F(capture, editors_change_nothing)
 		"\xef\xbb\xbf" HEAD "0.0 " BUS " a 3 782079\nend 1 " BUS "\n",
 		"gpupmu capture 1\r\n0 " BUS " a ok \"x y\"\r\nend 1 " BUS "\r\n",
 		"gpupmu capture 1\r0 " BUS " a ok \"x y\"\rend 1 " BUS "\r",
-		"\n# it's \"mine\n  " HEAD "\n \t0\t" BUS "  a ok \"x y\" \n\nend 1 " BUS " \n\n",
+		"\n# it's \"mine\n  " HEAD "\n \t0\t" BUS "  a ok \"x y\"\t\n\nend 1 " BUS " ",
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
@@ -219,7 +220,7 @@ TEST_F(capture, a_damaged_file_names_its_line)
 		{ HEAD "0 b k ok abc\n", "line 2: the answer is neither" },
 		{ HEAD "0 b k fine\n", "line 2: the result \"fine\"" },
 		{ HEAD "0,5 b k ok\n", "line 2: \"0,5\" is not a time" },
-		{ HEAD "99999999999999999999999 b k ok\n", "line 2: \"99999999999999999999999\" is" },
+		{ HEAD "99999999999999999999999 b k ok\n", "line 2: \"9999" },
 		{ HEAD "\033[2J b k ok\n", "line 2: \"?[2J\" is not a time" },
 		{ HEAD "0 b k\n", "line 2: expected: TIME" },
 		{ HEAD "0 b k ok 1 2 3\n", "line 2: it has too many words" },

@@ -14,9 +14,9 @@ the_calls_are_those_of_cuda_h()
 	cat >"$tmp/abi.c" <<-'END'
 	#include <cuda.h>
 	#include "cuda_abi.h"
-	#define SAME(name, ...) _Static_assert(__builtin_types_compatible_p(__typeof__(&name), \
-		unsigned int (*)(__VA_ARGS__)), #name);
-	CUDA_CALLS(SAME)
+	#define CUDA_CALL(name, ...) _Static_assert(__builtin_types_compatible_p(__typeof__(&name), \
+		unsigned int (*)(__VA_ARGS__)), #name)
+	#include "cuda_calls.h"
 	_Static_assert(CUDA_ATTRIBUTE_SMS == CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, "");
 	_Static_assert(CUDA_ATTRIBUTE_INTEGRATED == CU_DEVICE_ATTRIBUTE_INTEGRATED, "");
 	_Static_assert(CUDA_ATTRIBUTE_HOST_PAGE_TABLES ==
