@@ -1,15 +1,19 @@
 // SPDX-License-Identifier: MIT
 /* Counts an event in one region of a program: region EVENT */
 #include <gpupmu.h>
-#include <inttypes.h>
 #include <stdio.h>
 
-/* Your GPU work goes here. */
-static void work(void)
+static void print(struct gpupmu_figure amount)
 {
-	puts("counting until Enter");
-	fflush(stdout);
-	getchar();
+	static const char *const marks[] = {
+		"simulated", "sampled", "multiplexed", "gap", "short", "not counted"
+	};
+
+	printf("%.15g +- %.3g", amount.value, amount.bound);
+	for (unsigned int bit = 0; bit < sizeof(marks) / sizeof(marks[0]); bit++)
+		if (amount.marks >> bit & 1)
+			printf(" (%s)", marks[bit]);
+	putchar('\n');
 }
 
 int main(int argc, char **argv)
@@ -19,16 +23,13 @@ int main(int argc, char **argv)
 	int counter = session ? gpupmu_session_add(session, argc > 1 ? argv[1] : "busy", 0) : -1;
 	bool ok = counter >= 0 && !gpupmu_query_begin(session);
 
-	if (ok) {
-		work();
+	if (ok) {	/* Your GPU work goes here. */
+		fputs("counting until Enter\n", stderr);
+		getchar();
 		ok = !gpupmu_query_end(session);
 	}
 	if (ok)
-		printf("%" PRIu64 " in %" PRIu64 " of %" PRIu64 " ns; gaps: %" PRIu64 " ns\n",
-		       gpupmu_session_count(session, counter),
-		       gpupmu_session_running_ns(session, counter),
-		       gpupmu_session_enabled_ns(session, counter),
-		       gpupmu_session_gap_ns(session, 0));
+		print(gpupmu_session_amount(session, counter, 0));
 	else
 		fprintf(stderr, "region: %s\n", gpupmu_error(ctx));
 

@@ -86,6 +86,9 @@ static bool has_uuid_prefix(const struct gpupmu_gpu *gpu, const char *key)
 	char id[GPU_PMU_ID_SIZE];
 	const char *uuid = skip(skip(squeezed(gpu->uuid, id), "gpu-"), "0x");
 
+	/* A short number is far more likely to be the index of a GPU that is not there. */
+	if (!key[strspn(key, "0123456789")] && strlen(key) < 2 * MIN_PREFIX)
+		return false;
 	return *start && strlen(key) >= MIN_PREFIX && !strncmp(uuid, start, strlen(start));
 }
 

@@ -18,8 +18,8 @@
 #define FIRST_LOOK_NS	(10 * NS_PER_MS)
 /* A caller who has left out this many reads has stopped reading. */
 #define LOOKS_MISSED	4
-/* A peek cannot be seen, so a mapped counter is taken to be read this often. */
-#define PEEK_LOOK_NS	(10 * NS_PER_MS)
+/* A peek cannot be seen, so a mapped counter is taken to be read this often, as on perf. */
+#define PEEK_LOOK_NS	NS_PER_MS
 
 /**
  * struct direct_session - the taps of a session
@@ -156,8 +156,11 @@ static int direct_start(struct gpupmu_session *session)
 		return err;
 
 	for_each_tap(tap, own) {
+		const struct session_counter *counter = session_counter(session, tap->counter);
+
 		tap_attach(tap);
-		if (tap->counter >= 0 && session->counters[tap->counter].mapped) {
+		/* Peeks that may never come are no reason to spoil a delicate count. */
+		if (counter && counter->mapped && !counter->meaning.delicate) {
 			tap->look_ns = PEEK_LOOK_NS;
 			tap->look_ends_ns = UINT64_MAX;
 		}
@@ -190,7 +193,7 @@ static bool note_look(struct direct_session *own, uint64_t now)
 			continue;
 		if (now >= tap->look_ends_ns || look < tap->look_ns - tap->look_ns / 4 ||
 		    look > tap->look_ns + tap->look_ns / 4) {
-			changed |= now >= tap->look_ends_ns || look < tap->look_ns || !tap->look_ns;
+			changed |= now >= tap->look_ends_ns || look < tap->look_ns;
 			tap->look_ns = look;
 		}
 		tap->look_ends_ns = now + MAX(LOOKS_MISSED * look, NS_PER_SECOND);

@@ -54,7 +54,7 @@ struct gap_clock {
  * @latch_ns: if not zero, a flush was asked for at this time, and is not answered yet
  * @latched: the totals as of the last flush
  * @shown: the count for a peek, which takes no lock
- * @look_ns: how often the caller reads the counter, or zero
+ * @look_ns: how often the caller reads the counter
  * @look_ends_ns: when that no longer holds, unless the caller reads again
  * @seen: what the event was on this GPU at the last poll, if @seen.has_span
  */

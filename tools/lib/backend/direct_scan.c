@@ -81,27 +81,37 @@ static bool is_probing(const struct slot *slot)
 }
 
 /* A GPU that is counted is probed again by its poller, and an idle one only on request. */
-static bool ask_for_probe(struct slot *slot)
+static bool is_idle(const struct slot *slot)
 {
-	bool idle = is_usable(slot) && !slot->taps && slot->asked == slot->answered;
-
-	return idle && slot->status.state != POLLER_READY && slot_ask(slot);
+	return is_usable(slot) && !slot->taps && slot->asked == slot->answered;
 }
 
-/* Waits for first probes, for @limit_ns from when each GPU was found. */
-static void await_probes(struct direct *direct, uint64_t limit_ns)
+/* Lets each idle GPU be probed again, if that is due. */
+static void probe_idle(struct direct *direct)
+{
+	uint64_t now = monotonic_ns();
+
+	for_each_slot(slot, direct)
+		if (is_idle(slot))
+			slot_ask(slot);
+	for_each_slot(slot, direct)
+		if (slot->asked_ns >= now)
+			slot_await(slot, now, PROBE_WAIT_NS);
+}
+
+/* Waits for first probes, for a time from when each GPU was found. */
+static void await_probes(struct direct *direct)
 {
 	for (;;) {
-		uint64_t found_ns = 0;
-		bool any_ready = false;
+		uint64_t found_ns = 0, limit_ns = FIRST_PROBE_WAIT_NS;
 
 		for_each_slot(slot, direct) {
 			if (is_probing(slot))
 				found_ns = MAX(found_ns, slot->found_ns);
-			any_ready |= slot->worker && slot->status.state == POLLER_READY;
+			if (slot->worker && slot->status.state == POLLER_READY)
+				limit_ns = PROBE_WAIT_NS;
 		}
-		if (!found_ns ||
-		    !direct_wait(direct, found_ns + (any_ready ? PROBE_WAIT_NS : limit_ns)))
+		if (!found_ns || !direct_wait(direct, found_ns + limit_ns))
 			return;
 	}
 }
@@ -246,16 +256,13 @@ static int scan_locked(struct gpupmu *ctx)
 {
 	struct direct *direct = ctx->direct;
 	int err = direct_search(direct);
-	uint64_t now = monotonic_ns();
 
 	if (err)
 		return refuse(ctx, -err, "cannot look for GPUs in %s: %s", direct->sysfs,
 			      err == -ETIMEDOUT ? "a driver does not answer" : strerror(-err));
 
-	for_each_slot(slot, direct)
-		if (ask_for_probe(slot))
-			slot_await(slot, now, PROBE_WAIT_NS);
-	await_probes(direct, FIRST_PROBE_WAIT_NS);
+	probe_idle(direct);
+	await_probes(direct);
 	give_numbers(direct);
 
 	for (int index = 0; index < (int)direct->nr_numbers; index++)
@@ -288,7 +295,8 @@ uint64_t direct_changed_gpus(struct gpupmu *ctx)
 	for_each_slot(slot, ctx->direct) {
 		int index = slot->status.index;
 
-		ask_for_probe(slot);
+		if (is_idle(slot) && slot->status.state != POLLER_READY)
+			slot_ask(slot);
 		if (index >= 0 &&
 		    lib_generation(ctx, index) != (is_usable(slot) ? slot->generation : 0))
 			changed |= 1ULL << index;

@@ -94,7 +94,7 @@ void taps_wish(const struct slot *slot, struct poller *poller, uint64_t now)
 			if (!selects(tap, count) && !is_span_of(tap, count))
 				continue;
 			count->wanted = true;
-			if (tap->look_ns && now < tap->look_ends_ns)
+			if (now < tap->look_ends_ns)
 				count->look_us = MIN(count->look_us ?: UINT32_MAX, look_us);
 		}
 	}
@@ -198,7 +198,6 @@ void taps_take(struct slot *slot, const struct poller *poller, uint64_t serial, 
 	slot->polled_ns = now;
 	slot->alive = poller->alive;
 
-	/* A tap that is counting has had its first request answered, or else is missing. */
 	for_each_tap(tap, slot)
 		if (!is_unavailable(tap))
 			take(tap, poller, serial >= tap->serial, now);
@@ -245,7 +244,7 @@ void taps_check_stall(struct slot *slot, uint64_t now)
 void tap_attach(struct tap *tap)
 {
 	tap->counting = false;
-	tap->look_ns = 0;
+	tap->look_ends_ns = 0;
 	unprime(tap);
 	tap->next = tap->slot->taps;
 	tap->slot->taps = tap;

@@ -22,11 +22,7 @@ struct worker {
 	struct poller *poller;
 	unsigned int version;	/* of the poller, as the slot has it */
 	uint64_t rest_ns;	/* when an idle poller is to let go of its GPU */
-	char news[2 * REASON_SIZE];
 };
-
-/* The poller's callback has no argument to find its worker by. */
-static __thread struct worker *this_worker;
 
 static void init_cond(pthread_cond_t *cond)
 {
@@ -145,16 +141,10 @@ static void copy_findings(struct slot *slot, const struct poller *poller)
 	COPY_TEXT(slot->absent, gpupmu_poller_why_absent(poller, 0));
 }
 
-static void copy_health(struct slot *slot, const struct worker *worker)
+static void copy_health(struct slot *slot, const struct poller *poller)
 {
-	slot->status.asleep = worker->poller->asleep;
-	memcpy(slot->status.problem, worker->poller->problem, sizeof(slot->status.problem));
-	memcpy(slot->status.news, worker->news, sizeof(slot->status.news));
-}
-
-static void tell(const struct poller *poller __attribute__((unused)), const char *news)
-{
-	COPY_TEXT(this_worker->news, news);
+	slot->status.asleep = poller->asleep;
+	memcpy(slot->status.problem, poller->problem, sizeof(slot->status.problem));
 }
 
 /* Runs the poller once, with the lock dropped, and hands the slot what came of it. */
@@ -182,7 +172,7 @@ static void run_poller(struct worker *worker, uint64_t now)
 		copy_counts(slot, poller);
 	if (changed || poller->state != POLLER_READY)
 		copy_findings(slot, poller);
-	copy_health(slot, worker);
+	copy_health(slot, poller);
 
 	/* The poller was told what is wanted before it had these counts, so it must run again. */
 	if (changed && poller->active) {
@@ -203,7 +193,6 @@ static void *work(void *arg)
 	struct slot *slot = worker->slot;
 	struct direct *direct = slot->direct;
 
-	this_worker = worker;
 	pthread_setname_np(pthread_self(), "gpupmu-read");
 	pthread_mutex_lock(&direct->lock);
 	while (slot->worker == worker) {
@@ -287,8 +276,7 @@ static int employ(struct direct *direct, struct poller **poller)
 	if (!worker)
 		return -ENOMEM;
 
-	*worker = (struct worker) { slot, *poller, (*poller)->version, POLLER_NEVER, "" };
-	worker->poller->tell = tell;
+	*worker = (struct worker) { slot, *poller, (*poller)->version, POLLER_NEVER };
 	err = start_thread(direct, work, worker);
 	if (err) {
 		free(worker);
@@ -301,7 +289,7 @@ static int employ(struct direct *direct, struct poller **poller)
 	slot->found_ns = monotonic_ns();
 	copy_counts(slot, worker->poller);
 	copy_findings(slot, worker->poller);
-	copy_health(slot, worker);
+	copy_health(slot, worker->poller);
 	slot_ask(slot);
 	return 0;
 }

@@ -19,7 +19,6 @@ struct gpu_status {
 	char origins[GPU_PMU_SOURCE_SIZE];
 	char problem[2 * REASON_SIZE];	/* why it cannot be read now, or "" */
 	char error[2 * REASON_SIZE];	/* why some of its sources found nothing, or "" */
-	char news[2 * REASON_SIZE];	/* the last that its poller had to tell, or "" */
 };
 
 /*

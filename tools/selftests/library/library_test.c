@@ -208,7 +208,7 @@ TEST_F(library, explains_a_bad_event)
 		{ "oa_b0", EINVAL, "needs a metric set" },
 		{ "oa_b0,set=999", EINVAL, "set 999, which is not loaded" },
 		{ "unit=xgmi,event=0xffff,raw,link0", EINVAL, "not an id of this chip" },
-		{ "config=0x4020000,link0", EINVAL, "the kernel refuses" },
+		{ "config=0x8020000,link0", EINVAL, "the kernel refuses" },
 		{ "energy", ENODEV, "no GPU here has energy" },
 		{ "unit=aic,event=1,raw", ENODEV, "no GPU here has unit=aic,event=0x1,raw" },
 		{ text("busy,dev%d", sim.index), ENODEV, "no selected GPU has busy" },

@@ -8,7 +8,7 @@
 
 export LD_LIBRARY_PATH="$here"
 
-# region EVENT COUNT FILE TEXT: it counts so many, if TEXT is written inside its region
+# region EVENT AMOUNT FILE TEXT: it counts exactly so much, if TEXT is written inside its region
 region()
 {
 	: >"$tmp/out"
@@ -17,7 +17,7 @@ region()
 		wait_until grep -q counting "$tmp/out" >&2
 		echo "$4" >"$3"
 	} | "$here/region" "$1" >"$tmp/out" 2>&1 || true
-	expect_in "$tmp/out" "^$2 in ([1-9][0-9]*) of \\1 ns; gaps: 0 ns$"
+	expect_in "$tmp/out" "^$2 \\+- 0 \\(simulated\\)$"
 	expect 2 "$(wc -l <"$tmp/out")"
 }
 
@@ -40,8 +40,9 @@ counts_a_providers_own_event()
 {
 	modprobe gpu_pmu_test 2>/dev/null || skip "needs modprobe to find gpu_pmu_test"
 	trap 'rmmod gpu_pmu_test' EXIT
-	region Test_Widgets,core1 42 /sys/module/gpu_pmu_test/parameters/widgets 21
-	region unit=widget,event=7,core0 9 /sys/module/gpu_pmu_test/parameters/widgets 30
+	# The event's scale is one half.
+	region Test_Widgets,core1 21 /sys/module/gpu_pmu_test/parameters/widgets 21
+	region unit=widget,event=7,core0 4.5 /sys/module/gpu_pmu_test/parameters/widgets 30
 }
 
 run_cases counts_its_region says_only_the_error counts_a_providers_own_event
