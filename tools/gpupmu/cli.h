@@ -6,6 +6,8 @@
 
 /* Beside EXIT_SUCCESS and EXIT_FAILURE. */
 #define EXIT_USAGE		2
+/* The reader of the output has gone, which needs no message. A shell gives this for SIGPIPE. */
+#define EXIT_CLOSED_PIPE	141
 
 /* Writes one whole line to standard error, even with other threads writing. */
 void say(const char *fmt, ...) __attribute__((format(printf, 1, 2)));

@@ -2,9 +2,12 @@
 /*
  * gpupmu: picks the command to run.
  */
+#include <fcntl.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "cli.h"
 
@@ -60,12 +63,37 @@ static int run(int argc, char **argv)
 	return EXIT_USAGE;
 }
 
+/*
+ * A file that we open must not take the place of a closed standard stream, or messages would land
+ * in it. The stand-ins fail as the closed streams would, and a command does not inherit them.
+ */
+static bool reserve_standard_streams(void)
+{
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0 && open("/", O_RDONLY | O_PATH | O_CLOEXEC) != fd)
+			return false;
+	return true;
+}
+
+static bool reader_has_gone(void)
+{
+	struct pollfd output = { .fd = STDOUT_FILENO };
+
+	return poll(&output, 1, 0) > 0 && output.revents & POLLERR;
+}
+
 int main(int argc, char **argv)
 {
-	int status = run(argc, argv);
+	int status;
 
+	if (!reserve_standard_streams())
+		return EXIT_FAILURE;
+
+	status = run(argc, argv);
 	if (status || (!fflush(stdout) && !ferror(stdout)))
 		return status;
+	if (reader_has_gone())
+		return EXIT_CLOSED_PIPE;
 	say("cannot write standard output: %m");
 	return EXIT_FAILURE;
 }

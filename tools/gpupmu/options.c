@@ -114,14 +114,26 @@ bool parse_chip(const char *text, const struct metric_chip **chip)
 
 bool parse_interval(const char *text, unsigned int min_ms, unsigned int max_ms, unsigned int *ms)
 {
-	uint64_t value;
+	uint64_t ns;
 
-	if (!parse_number(text, max_ms, &value) || value < min_ms) {
-		say("--interval takes %u to %u milliseconds, not \"%s\"", min_ms, max_ms, text);
+	if (!parse_duration(text, NS_PER_MS, &ns) || ns < min_ms * NS_PER_MS ||
+	    ns > max_ms * NS_PER_MS || ns % NS_PER_MS) {
+		say("--interval takes %u to %u milliseconds, as in 500, 500ms or 1.5s; not \"%s\"",
+		    min_ms, max_ms, text);
 		return false;
 	}
-	*ms = value;
+	*ms = ns / NS_PER_MS;
 	return true;
+}
+
+bool parse_run_time(const char *text, unsigned int max_seconds, uint64_t *ns)
+{
+	if (parse_duration(text, NS_PER_SECOND, ns) && *ns >= NS_PER_MS &&
+	    *ns <= max_seconds * NS_PER_SECOND)
+		return true;
+	say("--duration takes 0.001 to %u seconds, as in 2.5, 500ms or 10m; not \"%s\"",
+	    max_seconds, text);
+	return false;
 }
 
 bool parse_tiles(const char *text, uint64_t *mask)

@@ -32,10 +32,11 @@ struct option_info {
 	const char *help;
 };
 
-#define GPU_OPTION	{ 'g', "gpu", "LIST", "only these GPUs, each by number, bus id or UUID" }
+#define GPU_OPTION	\
+	{ 'g', "gpu", "LIST", "only these GPUs, as in 0-3, nvidia0, a bus id or UUID" }
 #define TILE_OPTION	{ 't', "tile", "LIST", "only these tiles, such as 0,2" }
 #define JSON_OPTION	{ OPTION_JSON, "json", NULL, "print JSON" }
-#define SYSFS_OPTION	{ OPTION_SYSFS, "sysfs", "DIR", "read this tree instead of /sys" }
+#define SYSFS_OPTION	{ OPTION_SYSFS, "sysfs", "DIR", "read this tree or capture, not /sys" }
 
 enum operands {
 	OPERANDS_NONE,
@@ -67,6 +68,8 @@ int read_options(const struct syntax *syntax, int argc, char **argv, void *reque
 /* Adds to a list with commas, which starts as NULL and is to be freed. */
 bool append_list(char **list, const char *more);
 bool parse_chip(const char *text, const struct metric_chip **chip);
+/* Both take a time with any unit. A bare --interval is in ms, and a bare --duration in seconds. */
+bool parse_run_time(const char *text, unsigned int max_seconds, uint64_t *ns);
 bool parse_interval(const char *text, unsigned int min_ms, unsigned int max_ms, unsigned int *ms);
 /* Adds a list such as "0,2" to a mask. */
 bool parse_tiles(const char *text, uint64_t *mask);

@@ -42,19 +42,8 @@ struct request {
 
 static bool parse_period(const char *text, uint64_t *period_ns)
 {
-	static const char * const units[] = { "ns", "us", "ms", "s" };
-	char *unit;
-	double ns = strtod(text, &unit);
-
-	for (size_t i = 0; i < ARRAY_SIZE(units); i++) {
-		if (!strcmp(unit, units[i]) && ns >= 1 && ns <= 1000.0 * NS_PER_SECOND) {
-			/* Without the half, 0.29us would be 289 ns. */
-			ns += 0.5;
-			*period_ns = ns;
-			return true;
-		}
-		ns *= 1000;
-	}
+	if (parse_duration(text, 0, period_ns) && *period_ns && *period_ns <= 1000 * NS_PER_SECOND)
+		return true;
 	say("--period takes 1ns to 1000s with its unit, as in 100us; not \"%s\"", text);
 	return false;
 }

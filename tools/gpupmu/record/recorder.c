@@ -178,7 +178,7 @@ static bool close_output(struct output *output)
 	sink_close(sink);
 	free(output->state);
 
-	if (sink->err)
+	if (sink->err && sink->err != EPIPE)
 		say("cannot write %s: %s; the recording is incomplete", sink->name,
 		    strerror(sink->err));
 	return !sink->err;

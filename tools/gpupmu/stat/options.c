@@ -11,6 +11,7 @@
 
 #define MIN_INTERVAL_MS		10
 #define MAX_INTERVAL_MS		86400000
+#define MAX_DURATION_SECONDS	1000000000
 
 static bool parse_per(const char *text, struct stat_options *options)
 {
@@ -26,14 +27,15 @@ static bool parse_per(const char *text, struct stat_options *options)
 	return false;
 }
 
-static bool parse_amount(const char *option, const char *measure, const char *text, double *amount)
+static bool parse_link_peak(const char *text, double *peak)
 {
 	char *end;
 
-	*amount = strtod(text, &end);
-	if (!*end && *amount >= 0.001 && *amount <= 1e9)
+	*peak = strtod(text, &end);
+	end += strspn(end, " ");
+	if ((!*end || !strcmp(end, "GB/s")) && *peak >= 0.001 && *peak <= 1e9)
 		return true;
-	say("%s takes a number of %s, from 0.001 to 1e9; not \"%s\"", option, measure, text);
+	say("--link-peak takes a number of GB/s, from 0.001 to 1e9; not \"%s\"", text);
 	return false;
 }
 
@@ -49,7 +51,6 @@ static bool take_option(void *data, int key, const char *value)
 {
 	struct stat_options *options = data;
 	unsigned int ms;
-	double seconds;
 
 	switch (key) {
 	case 'e':
@@ -66,10 +67,7 @@ static bool take_option(void *data, int key, const char *value)
 		options->interval_ns = ms * NS_PER_MS;
 		return true;
 	case OPTION_DURATION:
-		if (!parse_amount("--duration", "seconds", value, &seconds))
-			return false;
-		options->duration_ns = seconds * NS_PER_SECOND;
-		return true;
+		return parse_run_time(value, MAX_DURATION_SECONDS, &options->duration_ns);
 	case OPTION_NO_REPLAY:
 		options->no_replay = true;
 		return true;
@@ -77,7 +75,7 @@ static bool take_option(void *data, int key, const char *value)
 		options->xml = value;
 		return true;
 	case OPTION_LINK_PEAK:
-		return parse_amount("--link-peak", "GB/s", value, &options->link_peak);
+		return parse_link_peak(value, &options->link_peak);
 	case OPTION_CHART:
 		options->chart = value;
 		return true;
@@ -98,8 +96,9 @@ static const struct syntax syntax = {
 		{ 'M', "metrics", "LIST", "groups, metrics and OA sets; see \"gpupmu list\"" },
 		GPU_OPTION,
 		{ OPTION_PER, "per", "PLACE", "a value for each gpu, tile, link or core" },
-		{ 'I', "interval", "MS", "report every so many milliseconds" },
-		{ OPTION_DURATION, "duration", "S", "with no COMMAND, stop after so many seconds" },
+		{ 'I', "interval", "TIME", "report this often, as in 500ms or 2s; bare, in ms" },
+		{ OPTION_DURATION, "duration", "TIME",
+		  "with no COMMAND, stop after this; bare, in seconds" },
 		{ OPTION_NO_REPLAY, "no-replay", NULL,
 		  "multiplex, rather than run COMMAND several times" },
 		{ 'x', "xml", "FILE", "an oa-*.xml of Mesa or IGT, for the equations of a set" },

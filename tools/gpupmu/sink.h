@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef GPUPMU_RECORD_SINK_H
-#define GPUPMU_RECORD_SINK_H
+#ifndef GPUPMU_SINK_H
+#define GPUPMU_SINK_H
 
 #include "util.h"
 
