@@ -3,24 +3,12 @@
  * Which events give a GPU's busy share, power and traffic, whoever made it.
  */
 #include <linux/gpu_pmu.h>
-#include <math.h>
 #include <string.h>
 
 #include "figures.h"
 #include "util.h"
 
 #define JOULES_PER_COUNT	0.000001
-
-/* A count is summed over the tiles that have it. */
-static double per_tile_ns(const struct gpupmu_gpu *gpu, const struct gpupmu_event *event)
-{
-	uint64_t instances;
-	unsigned int nr = gpupmu_event_on_tile(event, GPUPMU_TILE_COMMON, &instances);
-
-	for (unsigned int tile = 0; tile < gpupmu_gpu_tiles(gpu); tile++)
-		nr += gpupmu_event_on_tile(event, tile, &instances);
-	return nr ? 1.0 / NS_PER_SECOND / nr : 0;
-}
 
 /* Zero for fed cycles, whose clock is not known. */
 static double per_core_cycle(const struct gpupmu_gpu *gpu, const struct gpupmu_event *event)
@@ -49,7 +37,7 @@ static const struct choice {
 	double scale;
 	double (*find_scale)(const struct gpupmu_gpu *gpu, const struct gpupmu_event *event);
 } choices[] = {
-	{ FIGURE_BUSY, .event = "busy", .find_scale = per_tile_ns },
+	{ FIGURE_BUSY, .event = "busy", .scale = 1.0 / NS_PER_SECOND },
 	{ FIGURE_BUSY, .event = "oa_busy_cycles", .clocks = "oa_clocks", .scale = 1 },
 	{ FIGURE_BUSY, .event = "aic_cycles", .find_scale = per_core_cycle },
 	{ FIGURE_ENERGY, .event = "energy", .scale = JOULES_PER_COUNT },
@@ -70,8 +58,6 @@ static bool choose(const struct gpupmu_gpu *gpu, const struct choice *choice, st
 		return false;
 
 	figure->scale = choice->find_scale ? choice->find_scale(gpu, figure->event) : choice->scale;
-	figure->sampled = gpupmu_event_sampled(figure->event) ||
-			  (figure->clocks && gpupmu_event_sampled(figure->clocks));
 	figure->package = choice->package;
 	return figure->scale > 0;
 }
@@ -84,11 +70,4 @@ bool figure_find(const struct gpupmu_gpu *gpu, enum figure_id id, struct figure 
 
 	*figure = (struct figure){};
 	return false;
-}
-
-double figure_rate(const struct figure *figure, double count, double clocks, double seconds)
-{
-	double whole = figure->clocks ? clocks : seconds;
-
-	return whole > 0 ? count * figure->scale / whole : NAN;
 }

@@ -21,18 +21,11 @@ struct figure {
 	const struct gpupmu_event *clocks;
 	/* The GPU's whole count times this is Joules, bytes, or busy seconds of its mean tile. */
 	double scale;
-	bool sampled;
 	/* The energy is that of a package with a CPU in it. */
 	bool package;
 };
 
 /* False, with @figure zeroed, if @gpu has no event for it. */
 bool figure_find(const struct gpupmu_gpu *gpu, enum figure_id id, struct figure *figure);
-
-/*
- * Gives Watts, bytes a second, or the busy share from 0 to 1; NAN if no time passed.
- * @clocks is the count of @figure->clocks, if it has that.
- */
-double figure_rate(const struct figure *figure, double count, double clocks, double seconds);
 
 #endif

@@ -94,8 +94,10 @@ static double count_bound(const struct stretch *s, double peak)
 
 	if (!s->blind)
 		return 0;
+	if (certain < s->blind / 4)
+		return INFINITY;
 	/* A count that stands still gives no scale for its error, unless there was time to move. */
-	if (certain <= 0 || (!s->count && !peak && s->blind > SHORT_SHARE * certain))
+	if (!s->count && !peak && s->blind > SHORT_SHARE * certain)
 		return INFINITY;
 	return MAX(peak, s->count / certain) * s->blind;
 }
@@ -114,8 +116,10 @@ static bool is_silent(const struct stretch *s)
 {
 	if (s->span_kind == SPAN_EXACT)
 		return !s->span;
-	/* Without a clock, an idle source differs from a late one only in time. */
-	return !s->count && s->time < 1.5 * s->age;
+	if (s->count || (s->span_kind == SPAN_SEEN && s->span > s->time / 2))
+		return false;
+	/* Without a clock, an idle source differs from a late source only in time. */
+	return s->time < 1.5 * s->age;
 }
 
 /* In counts for each ns, and with no marks but the stretch's. */

@@ -2,7 +2,7 @@
 /*
  * What the tables are written in. A core's formula reads $eN, the count of event
  * N, and $cycles, $mhz, $cores and $longest. A device's reads one event by its name,
- * and $seconds, $links and $link_peak.
+ * its $rate for each second, $links and $link_peak. It is proportional to the event or the rate.
  */
 #ifndef GPUPMU_METRICS_ROWS_H
 #define GPUPMU_METRICS_ROWS_H
@@ -13,6 +13,7 @@
  * struct metric_row - a metric; a list of them ends with {}
  * @groups: those that show it, on each kind of core that counts all its events
  * @estimate: the formula is only an estimate
+ * @adds_up: it is an amount, not a rate or a ratio
  * @name: without the "aic_" or "aiv_"
  * @measure: as in &struct metric, like the rest
  * @formula: in postfix
@@ -22,6 +23,7 @@
 struct metric_row {
 	unsigned int groups;
 	bool estimate;
+	bool adds_up;
 	const char *name;
 	const char *measure;
 	const char *formula;
@@ -51,6 +53,10 @@ struct metric_row {
 	{ .groups = (in), .name = (id), .measure = (unit), .formula = (postfix),	\
 	  .description = (text) }
 
+#define AMOUNT(in, id, unit, postfix, text)						\
+	{ .groups = (in), .name = (id), .measure = (unit), .formula = (postfix),	\
+	  .description = (text), .adds_up = true }
+
 #define RATIO(in, name, count, when)							\
 	ROW(in, name "_ratio", "ratio", count OVER("$cycles"), "Share of cycles in which " when)
 
@@ -58,20 +64,20 @@ struct metric_row {
 #define WAIT_RATIO(in, name, count, what)	RATIO(in, name "_wait", count, what " waited")
 
 #define BUSY_TIME(name, count, what)							\
-	ROW(IN_PIPE, name "_time", "us", MICROSECONDS(count), "Time in which " what " had work")
+	AMOUNT(IN_PIPE, name "_time", "us", MICROSECONDS(count), "Time in which " what " had work")
 
 #define INSTRUCTIONS(in, name, count, text)						\
-	ROW(in, name "_instruction_count", "instructions", count, text)
+	AMOUNT(in, name "_instruction_count", "instructions", count, text)
 
 #define BANDWIDTH(in, name, count, size, text)						\
 	ROW(in, name "_bandwidth", "GiB/s",						\
 	    PER_MICROSECOND(count " " #size " FMUL") " 1000000 FMUL" OVER("1073741824"), text)
 
 #define ROOFLINE_OPERATIONS(operations)							\
-	ROW(IN_ROOFLINE, "roofline_operations", "operations", operations, "Operations done")
+	AMOUNT(IN_ROOFLINE, "roofline_operations", "operations", operations, "Operations done")
 
 #define ROOFLINE_BYTES(bytes)								\
-	ROW(IN_ROOFLINE, "roofline_bytes", "Bytes", bytes, "Main memory traffic, both ways")
+	AMOUNT(IN_ROOFLINE, "roofline_bytes", "Bytes", bytes, "Main memory traffic, both ways")
 
 #define ROOFLINE_INTENSITY(operations, bytes)						\
 	ROW(IN_ROOFLINE, "roofline_intensity", "operations/Byte", operations OVER(bytes), \
@@ -82,7 +88,7 @@ struct metric_row {
 	    PER_MICROSECOND(operations) OVER("1000"), "Rate of operations")
 
 #define OCCUPANCY_BYTES(bytes)								\
-	ROW(IN_OCCUPANCY, "core_traffic", "Bytes", bytes, "Each core's main memory traffic")
+	AMOUNT(IN_OCCUPANCY, "core_traffic", "Bytes", bytes, "Each core's main memory traffic")
 
 extern const struct metric_row rows_of_any_core[], rows_of_910b_and_310p[], rows_of_device[];
 extern const struct metric_chip chip_910b, chip_950, chip_310p;

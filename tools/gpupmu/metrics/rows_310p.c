@@ -16,9 +16,9 @@ static const struct metric_row rows[] = {
 	BUSY_RATIO(IN_PIPE | IN_MEMORY, "mte1", "$e11", "transfer engine 1"),
 	BUSY_TIME("mte1", "$e11", "transfer engine 1"),
 
-	ROW(IN_ARITHMETIC, "cube_operations", "operations", CUBE_OPERATIONS, "Cube operations"),
-	ROW(IN_ARITHMETIC, "vector_operations", "operations", VECTOR_OPERATIONS,
-	    "Vector operations"),
+	AMOUNT(IN_ARITHMETIC, "cube_operations", "operations", CUBE_OPERATIONS, "Cube operations"),
+	AMOUNT(IN_ARITHMETIC, "vector_operations", "operations", VECTOR_OPERATIONS,
+	       "Vector operations"),
 
 	ROW(IN_L2, "l2_hit_rate", "ratio", "$e106" OVER("$e120 $e121 FADD"),
 	    "Share of accesses that hit L2"),

@@ -5,9 +5,9 @@
 #include "metrics/rows.h"
 
 const struct metric_row rows_of_any_core[] = {
-	ROW(IN_BASIC, "duration", "us", DURATION, "Time in which the busiest core ran tasks"),
+	AMOUNT(IN_BASIC, "duration", "us", DURATION, "Time in which the busiest core ran tasks"),
 	ROW(IN_BASIC, "cores_used", "cores", "$cores", "Cores that ran a task"),
-	ROW(IN_OCCUPANCY, "core_time", "us", MICROSECONDS("$cycles"), "Each core's time in tasks"),
+	AMOUNT(IN_OCCUPANCY, "core_time", "us", MICROSECONDS("$cycles"), "Each core's time in tasks"),
 	{}
 };
 
@@ -64,9 +64,13 @@ const struct metric_row rows_of_910b_and_310p[] = {
 
 #define DEVICE_ROW(in, id, unit, source, rest, text)					\
 	{ .groups = (in), .name = (id), .measure = (unit), .event = #source,		\
-	  .formula = "$" #source rest, .description = (text) }
+	  .formula = "$rate" rest, .description = (text) }
 
-#define GB_PER_S(size)	" " #size " FMUL $seconds FRATIO 1000000000 FRATIO"
+#define ENERGY_ROW(id, source, text)							\
+	{ .groups = IN_POWER, .name = (id), .measure = "J", .event = #source,		\
+	  .formula = "$" #source, .description = (text), .adds_up = true }
+
+#define GB_PER_S(size)	" " #size " FMUL 1000000000 FRATIO"
 
 #define LINK_RATE(way, event, size, text)						\
 	DEVICE_ROW(IN_LINK, "link_" way "_bandwidth", "GB/s", event, GB_PER_S(size), text)
@@ -86,12 +90,11 @@ const struct metric_row rows_of_device[] = {
 	LINK_USE("tx", xgmi_beats_tx, 32, "Payload sent"),
 	LINK_USE("rx", link_bytes_rx, 1, "Payload received"),
 	LINK_USE("rx", xgmi_beats_rx, 32, "Payload received"),
-	DEVICE_ROW(IN_POWER, "gpu_power", "W", energy, OVER("$seconds"),
-		   "Mean power of the GPU alone"),
-	DEVICE_ROW(IN_POWER, "gpu_energy", "J", energy, "", "Energy used by the GPU alone"),
-	DEVICE_ROW(IN_POWER, "apu_power", "W", package_energy, OVER("$seconds"),
+	DEVICE_ROW(IN_POWER, "gpu_power", "W", energy, "", "Mean power of the GPU alone"),
+	ENERGY_ROW("gpu_energy", energy, "Energy used by the GPU alone"),
+	DEVICE_ROW(IN_POWER, "apu_power", "W", package_energy, "",
 		   "Mean power of a package that holds both CPU and GPU"),
-	DEVICE_ROW(IN_POWER, "apu_energy", "J", package_energy, "",
+	ENERGY_ROW("apu_energy", package_energy,
 		   "Energy used by a package that holds both CPU and GPU"),
 	{}
 };

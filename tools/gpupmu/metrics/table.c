@@ -13,7 +13,7 @@
 #define NR_VARIABLES	4
 
 static const char *const core_variables[NR_VARIABLES] = { "cycles", "mhz", "cores", "longest" };
-static const char *const device_variables[] = { "seconds", "links", "link_peak" };
+static const char *const device_variables[] = { "rate", "links", "link_peak" };
 
 const char *const core_kind_names[NR_CORE_KINDS] = { "aic", "aiv" };
 const struct metric_chip *const metric_chips[] = { &chip_910b, &chip_950, &chip_310p, NULL };
@@ -85,6 +85,7 @@ static bool compile(struct metric *metric, const struct metric_row *row, const c
 		.measure = row->measure,
 		.description = row->description,
 		.estimate = row->estimate,
+		.adds_up = row->adds_up,
 		.event = row->event,
 	};
 	snprintf(metric->name, sizeof(metric->name), "%s%s%s", unit ?: "", unit ? "_" : "",
@@ -278,7 +279,7 @@ double metric_eval_cores(const struct metric *metric, const struct core_counts *
 double metric_eval_device(const struct metric *metric, const struct device_counts *counts)
 {
 	struct value slots[] = {
-		float_value(counts->seconds), float_value(counts->links),
+		float_value(counts->rate), float_value(counts->links),
 		float_value(counts->link_peak), [NR_VARIABLES] = float_value(counts->count),
 	};
 

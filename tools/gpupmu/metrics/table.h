@@ -117,6 +117,7 @@ const struct metric_chip *metric_chip_find(const char *name);
  * @measure: "ratio" (1 is all), "us", "GiB/s", "GB/s", "Bytes", "W", "J" and so on
  * @description: one line
  * @estimate: the formula itself is only an estimate
+ * @adds_up: the values of two intervals sum to that of both
  * @missing: of a device's metric: the GPU lacks @event
  * @event: of a device's metric: the one event that it reads; else NULL
  * @ids: of a core's metric: the events that it reads, beside cycles
@@ -129,6 +130,7 @@ struct metric {
 	const char *measure;
 	const char *description;
 	bool estimate;
+	bool adds_up;
 	bool missing;
 	const char *event;
 	uint16_t ids[METRIC_MAX_EVENTS];
@@ -198,14 +200,14 @@ double metric_eval_cores(const struct metric *metric, const struct core_counts *
 /**
  * struct device_counts - what a GPU, a tile or a link counted
  * @count: of the metric's event, times its scale: Joules, Bytes or beats
- * @seconds: in how long
+ * @rate: the same for each second
  * @links: how many links @count is the sum of
  * @link_peak: GB/s of one link in one direction; no GPU tells us, so 0 or NAN
  *	unless the user does
  */
 struct device_counts {
 	double count;
-	double seconds;
+	double rate;
 	double links;
 	double link_peak;
 };

@@ -67,12 +67,12 @@ static void take_sample(struct job *job, size_t gpu, enum core_kind kind, const 
 	struct reading reading = counters_take(&job->counters, part);
 	struct scope raw = *part;
 
-	sample->cycles_marks = reading.marks;
+	sample->cycles_marks = reading.count.marks;
 	sample->cores = (struct core_counts) {
 		.ids = list->ids,
 		.counts = sample->counts,
 		.nr = list->nr_ids,
-		.cycles = value_real(reading.count),
+		.cycles = value_real(reading.count.value),
 		.mhz = job->metrics[gpu].mhz[kind] ? (double)job->metrics[gpu].mhz[kind] : NAN,
 	};
 	counters_spread(&job->counters, part, &sample->cores);
@@ -80,8 +80,8 @@ static void take_sample(struct job *job, size_t gpu, enum core_kind kind, const 
 		raw.config = GPU_PMU_CONFIG(CONFIG_UNIT(part->config), list->ids[i]) |
 			     GPU_PMU_CONFIG_RAW;
 		reading = counters_take(&job->counters, &raw);
-		sample->counts[i] = value_real(reading.count);
-		sample->marks[i] = reading.marks;
+		sample->counts[i] = value_real(reading.count.value);
+		sample->marks[i] = reading.count.marks;
 	}
 }
 
@@ -104,11 +104,11 @@ static void report_part(struct job *job, size_t gpu, enum core_kind kind, const 
 	take_sample(job, gpu, kind, part, &sample);
 	for (size_t i = 0; i < list->nr; i++) {
 		const struct metric *metric = &list->metrics[i];
+		struct value value = real_value(metric_eval_cores(metric, &sample.cores));
 
 		if (metric->group != GROUP_OCCUPANCY || part->place.core != WHOLE)
 			report_add_metric(job, &part->place, metric,
-					  metric_eval_cores(metric, &sample.cores),
-					  marks_of(metric, &sample));
+					  plain_result(value, marks_of(metric, &sample)));
 	}
 }
 
@@ -124,8 +124,8 @@ static void report_raw(struct job *job, size_t gpu, enum core_kind kind, const s
 		if (metric_list_reads(list, list->ids[i]))
 			continue;
 		what.name = report_name(job, "%s_e%u", core_kind_names[kind], list->ids[i]);
-		report_add(job, &part->place, &what, whole_value(round(sample.counts[i])),
-			   sample.marks[i]);
+		report_add(job, &part->place, &what,
+			   plain_result(whole_value(round(sample.counts[i])), sample.marks[i]));
 	}
 }
 
@@ -151,7 +151,7 @@ static void add_balance(struct job *job, const struct place *place, const struct
 				    figures[i].suffix), false,
 		};
 
-		report_add(job, place, &what, real_value(figures[i].value), marks);
+		report_add(job, place, &what, plain_result(real_value(figures[i].value), marks));
 	}
 }
 

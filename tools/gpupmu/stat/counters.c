@@ -49,7 +49,7 @@ void counters_want(struct counters *counters, const struct scope *piece, unsigne
 		.at = *piece,
 		.keeper = keeper,
 		.pass = keeper ? keeper - 1 : 0,
-		.pinned = !keeper || !is_of_cores(piece->config),
+		.pinned = !keeper,
 	};
 }
 
@@ -69,31 +69,8 @@ struct scope cycles_of(const struct scope *scope)
 	return cycles;
 }
 
-struct scope gaps_of(const struct gpupmu_gpu *gpu)
-{
-	return (struct scope) {
-		.place = whole_gpu(gpu),
-		.event = gpupmu_event_find(gpu, "unavailable"),
-		.config = GPU_PMU_CONFIG(GPU_PMU_UNIT_DEVICE, GPU_PMU_UNAVAILABLE),
-	};
-}
-
-struct scope own_gaps_of(const struct scope *piece)
-{
-	struct scope gaps = *piece;
-
-	gaps.config |= GPU_PMU_CONFIG_GAP;
-	return gaps;
-}
-
-bool counts_gaps(const struct scope *scope)
-{
-	return scope->config & GPU_PMU_CONFIG_GAP ||
-	       scope->config == GPU_PMU_CONFIG(GPU_PMU_UNIT_DEVICE, GPU_PMU_UNAVAILABLE);
-}
-
-/* Zero if it needs none of a pool. An OA unit is a pool of one metric set. */
-static unsigned int capacity_for(const struct scope *piece)
+/* An OA unit is a pool of one metric set. */
+unsigned int capacity_for(const struct scope *piece)
 {
 	const struct gpupmu_unit *unit;
 	uint64_t total;
@@ -238,13 +215,6 @@ bool counters_plan(struct counters *counters, struct error *error)
 			return false;
 
 		counter = counters->all[i];
-		kept = gaps_of(counter.at.place.gpu);
-		counters_want(counters, &kept, counters->multiplex ? 1 : counter.pass + 1);
-		/* A daemon can lose one reading and keep the rest, so each has its own gaps. */
-		kept = own_gaps_of(&counter.at);
-		if (gpupmu_gpu_interval_ms(counter.at.place.gpu) && counter.pinned &&
-		    !counter.pass && !counts_gaps(&counter.at))
-			counters_want(counters, &kept, 0);
 		kept = cycles_of(&counter.at);
 		if (!counter.pinned && is_of_cores(kept.config))
 			counters_want(counters, &kept, counter.pass + 1);

@@ -12,15 +12,29 @@
 #include "scope.h"
 
 /**
+ * struct reading - what the rate layer gave for a counter, or the sum over a scope
+ * @count: not times the event's scale
+ * @rate: in counts for each second. Each pass has its own time.
+ * @seconds: for which it was counted
+ * @instances: how many links or cores it is of
+ */
+struct reading {
+	struct result count;
+	struct result rate;
+	double seconds;
+	unsigned int instances;
+};
+
+/**
  * struct counter - one perf event
- * @at: one link or core, all the cores of a tile, or a tile or GPU that has neither
+ * @at: what it counts. What takes a counter of a pool is split by tile, link and core.
  * @keeper: zero for an ordinary counter. A counter that is added only to measure a pass's
- *	cycles, or its time and gaps, has the number of that pass plus 1.
+ *	cycles has the number of that pass plus 1.
  * @pass: in which it counts, or the turn that it takes when multiplexed
  * @pinned: it needs none of a pool's counters, so it never takes turns
  * @number: in the session
- * @last: its latest reading
- * @rise: since the one before
+ * @last: its totals at the latest read
+ * @reading: for the next report
  */
 struct counter {
 	struct scope at;
@@ -29,7 +43,7 @@ struct counter {
 	bool pinned;
 	int number;
 	struct tally last;
-	struct tally rise;
+	struct reading reading;
 };
 
 /* The counters of a unit; for cores, of any one of a GPU's, and @tile is %WHOLE. */
@@ -49,7 +63,6 @@ struct pool_place {
  * @cores_apart: set beforehand if any core is wanted by itself
  * @multiplex: set beforehand if there can be just one pass
  * @nr_passes: zero until planned
- * @nr_spans: how often the latest pass or interval started counting
  * @short_of_memory: a wish was not noted
  */
 struct counters {
@@ -61,22 +74,7 @@ struct counters {
 	bool cores_apart;
 	bool multiplex;
 	unsigned int nr_passes;
-	uint64_t nr_spans;
 	bool short_of_memory;
-};
-
-/**
- * struct reading - the sum over a scope
- * @count: not times the event's scale
- * @seconds: what to divide it by for a rate, such that each pass has its own time
- * @instances: how many links or cores it is of
- * @marks: of &enum mark
- */
-struct reading {
-	struct value count;
-	double seconds;
-	unsigned int instances;
-	unsigned int marks;
 };
 
 /* reading.c */
@@ -95,17 +93,16 @@ bool counters_prefer(struct counters *counters, const struct scope *cycles,
 bool counters_plan(struct counters *counters, struct error *error);
 void counters_free(struct counters *counters);
 
-/* The cycles of the same cores, the gaps of the same GPU, and the gaps of the counter alone. */
+/* The cycles of the same cores. */
 struct scope cycles_of(const struct scope *scope);
-struct scope gaps_of(const struct gpupmu_gpu *gpu);
-struct scope own_gaps_of(const struct scope *piece);
-bool counts_gaps(const struct scope *scope);
+/* How many counters the pool of a tile's piece has; zero if the piece needs none. */
+unsigned int capacity_for(const struct scope *piece);
 
 /* session.c */
 struct gpupmu_session *counters_open(struct counters *counters, struct gpupmu *ctx,
 				     unsigned int pass, struct error *error);
 /* After the session has been read. */
 void counters_collect(struct counters *counters, const struct gpupmu_session *session,
-		      unsigned int pass);
+		      unsigned int pass, enum extent extent);
 
 #endif

@@ -6,6 +6,7 @@
 #include <linux/perf_event.h>
 #include <math.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -52,28 +53,100 @@ const char *cpu_event_nearest(const char *name)
 	return nearest_name(name, names, NR_CPU_EVENTS);
 }
 
+static bool is_software(const struct cpu_event *event, uint64_t config)
+{
+	return event->type == PERF_TYPE_SOFTWARE && event->config == config;
+}
+
+/* A clock runs on in the kernel, whatever is excluded. */
+static bool is_clock(const struct cpu_event *event)
+{
+	return is_software(event, PERF_COUNT_SW_TASK_CLOCK) ||
+	       is_software(event, PERF_COUNT_SW_CPU_CLOCK);
+}
+
+/* With the kernel excluded, these would be a false zero. */
+static bool happens_in_kernel(const struct cpu_event *event)
+{
+	return is_software(event, PERF_COUNT_SW_CONTEXT_SWITCHES) ||
+	       is_software(event, PERF_COUNT_SW_CPU_MIGRATIONS);
+}
+
+/* Gives the event's count for the children that have ended; false if getrusage() has none. */
+static bool read_rusage(const struct cpu_event *event, uint64_t *count)
+{
+	struct rusage usage;
+
+	if (event->type != PERF_TYPE_SOFTWARE || getrusage(RUSAGE_CHILDREN, &usage))
+		return false;
+
+	if (is_clock(event))
+		*count = (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * NS_PER_SECOND +
+			 (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * 1000;
+	else if (event->config == PERF_COUNT_SW_CONTEXT_SWITCHES)
+		*count = usage.ru_nvcsw + usage.ru_nivcsw;
+	else if (event->config == PERF_COUNT_SW_PAGE_FAULTS)
+		*count = usage.ru_minflt + usage.ru_majflt;
+	else if (event->config == PERF_COUNT_SW_PAGE_FAULTS_MIN)
+		*count = usage.ru_minflt;
+	else if (event->config == PERF_COUNT_SW_PAGE_FAULTS_MAJ)
+		*count = usage.ru_majflt;
+	else
+		return false;
+	return true;
+}
+
+static int open_event(const struct cpu_event *event, bool user_only)
+{
+	/* Ours stays disabled; the copy that a child inherits starts at its exec. */
+	struct perf_event_attr attr = {
+		.size = sizeof(attr),
+		.type = event->type,
+		.config = event->config,
+		.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
+		.disabled = 1,
+		.inherit = 1,
+		.enable_on_exec = 1,
+		.exclude_guest = 1,
+		.exclude_kernel = user_only,
+		.exclude_hv = user_only,
+	};
+
+	return (int)syscall(SYS_perf_event_open, &attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+}
+
+/* A container's filter may answer ENOSYS. */
+static bool is_refusal(int err)
+{
+	return err == EACCES || err == EPERM || err == ENOSYS;
+}
+
+static bool open_counter(struct cpu_counter *counter, const struct cpu_event *event)
+{
+	*counter = (struct cpu_counter) { .fd = open_event(event, false) };
+	if (counter->fd < 0 && is_refusal(errno) && !happens_in_kernel(event)) {
+		counter->fd = open_event(event, true);
+		counter->marks = is_clock(event) ? 0 : MARK_USER_ONLY;
+	}
+	if (counter->fd >= 0)
+		return true;
+
+	if (is_refusal(errno))
+		counter->marks = read_rusage(event, &counter->last.count) ? MARK_RUSAGE :
+									    MARK_NOT_PERMITTED;
+	else if (errno == ENOENT || errno == ENODEV || errno == EOPNOTSUPP || errno == EINVAL)
+		counter->marks = MARK_UNSUPPORTED;
+	else
+		return false;
+	return true;
+}
+
 bool cpu_open(struct cpu_counters *cpu, unsigned int events, struct error *error)
 {
 	for (int i = 0; i < NR_CPU_EVENTS; i++) {
-		/* Ours stays disabled; the copy that a child inherits starts at its exec. */
-		struct perf_event_attr attr = {
-			.size = sizeof(attr),
-			.type = cpu_events[i].type,
-			.config = cpu_events[i].config,
-			.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED |
-				       PERF_FORMAT_TOTAL_TIME_RUNNING,
-			.disabled = 1,
-			.inherit = 1,
-			.enable_on_exec = 1,
-			.exclude_guest = 1,
-		};
-
 		if (!(events & 1 << i))
 			continue;
-
-		cpu->fds[i] = syscall(SYS_perf_event_open, &attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
-		if (cpu->fds[i] < 0 && errno != ENOENT && errno != ENODEV && errno != EOPNOTSUPP &&
-		    errno != EINVAL)
+		if (!open_counter(&cpu->all[i], &cpu_events[i]))
 			return fail(error, "cannot count %s: %s", cpu_events[i].name,
 				    strerror(errno));
 		cpu->opened |= 1 << i;
@@ -81,55 +154,76 @@ bool cpu_open(struct cpu_counters *cpu, unsigned int events, struct error *error
 	return true;
 }
 
-void tally_advance(struct tally *last, struct tally *rise, struct tally now)
+struct tally tally_since(struct tally now, struct tally then)
 {
-	rise->count = now.count - last->count;
-	rise->enabled_ns = now.enabled_ns - last->enabled_ns;
-	rise->running_ns = now.running_ns - last->running_ns;
-	*last = now;
+	return (struct tally) {
+		now.count - then.count,
+		now.enabled_ns - then.enabled_ns,
+		now.running_ns - then.running_ns,
+	};
 }
 
-void cpu_read(struct cpu_counters *cpu)
+static void read_counter(struct cpu_counter *counter, const struct cpu_event *event,
+			 enum extent extent)
 {
-	for (int i = 0; i < NR_CPU_EVENTS; i++) {
-		struct tally now;
+	struct tally now = {}, from = counter->last;
 
-		if (!(cpu->opened & 1 << i) || cpu->fds[i] < 0)
-			continue;
-		if (read(cpu->fds[i], &now, sizeof(now)) == sizeof(now))
-			tally_advance(&cpu->last[i], &cpu->rise[i], now);
-		else
-			cpu->rise[i] = (struct tally) { .enabled_ns = 1 };
+	/* getrusage() tells nothing of a command until it has ended. */
+	if (counter->marks & MARK_RUSAGE) {
+		counter->known = extent == EXTENT_RUN && read_rusage(event, &now.count);
+		counter->rise = tally_since(now, from);
+		return;
 	}
+
+	counter->known = counter->fd >= 0 && read(counter->fd, &now, sizeof(now)) == sizeof(now);
+	if (!counter->known)
+		return;
+	if (extent == EXTENT_SLIVER)
+		from = tally_since(from, counter->rise);
+	counter->rise = extent == EXTENT_RUN ? now : tally_since(now, from);
+	counter->last = now;
+}
+
+void cpu_read(struct cpu_counters *cpu, enum extent extent)
+{
+	for (int i = 0; i < NR_CPU_EVENTS; i++)
+		if (cpu->opened & 1 << i)
+			read_counter(&cpu->all[i], &cpu_events[i], extent);
 }
 
 void cpu_close(struct cpu_counters *cpu)
 {
 	for (int i = 0; i < NR_CPU_EVENTS; i++)
-		if (cpu->opened & 1 << i && cpu->fds[i] >= 0)
-			close(cpu->fds[i]);
+		if (cpu->opened & 1 << i && cpu->all[i].fd >= 0)
+			close(cpu->all[i].fd);
 	cpu->opened = 0;
 }
 
-void cpu_row(const struct cpu_counters *cpu, int event, struct row *row)
+struct quantity cpu_quantity(int event)
 {
 	const struct cpu_event *known = &cpu_events[event];
-	const struct tally *rise = &cpu->rise[event];
 
-	*row = (struct row) {
-		.place = whole_gpu(NULL),
-		.what = { CPU_GROUP, known->name, known->name, known->measure,
-			  "A CPU event of the command and its children", true },
-	};
-	if (cpu->fds[event] < 0) {
-		row->marks = MARK_UNSUPPORTED;
-	} else if (rise->running_ns >= rise->enabled_ns) {
-		row->value = uint_value(rise->count);
-	} else if (rise->running_ns) {
-		row->value = real_value(round((double)rise->count * rise->enabled_ns /
-					      rise->running_ns));
-		row->marks = MARK_MULTIPLEXED;
+	return (struct quantity) { CPU_GROUP, known->name, known->name, known->measure,
+				   "A CPU event of the command and its children", true };
+}
+
+struct result cpu_result(const struct cpu_counters *cpu, int event)
+{
+	const struct cpu_counter *counter = &cpu->all[event];
+	const struct tally *rise = &counter->rise;
+	struct result result = { .marks = counter->marks };
+
+	if (!counter->known && counter->fd < 0) {
+		if (result.marks & MARK_RUSAGE)
+			result.marks = MARK_NOT_PERMITTED;
+	} else if (counter->known && rise->running_ns >= rise->enabled_ns) {
+		result.value = uint_value(rise->count);
+	} else if (counter->known && rise->running_ns) {
+		result.value = real_value(round((double)rise->count * (double)rise->enabled_ns /
+						(double)rise->running_ns));
+		result.marks |= MARK_MULTIPLEXED;
 	} else {
-		row->marks = MARK_NOT_COUNTED;
+		result.marks |= MARK_NOT_COUNTED;
 	}
+	return result;
 }

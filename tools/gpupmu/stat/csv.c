@@ -3,11 +3,13 @@
  * CSV: a line for each value.
  */
 #include <inttypes.h>
+#include <math.h>
 
 #include "csv.h"
 #include "row.h"
 
-#define HEADING	"time_ns,gpu,tile,link,core,group,name,value,measure,marks,bus_id,gpu_name\n"
+#define HEADING	"time_ns,gpu,tile,link,core,group,name,value,measure,marks,bus_id,gpu_name," \
+		"bound,vendor_index,backend\n"
 
 static void put_letter(void *file, char letter)
 {
@@ -50,6 +52,10 @@ static void put_row(FILE *file, const struct row *row)
 	}
 	put_text(file, gpu ? gpupmu_gpu_bus_id(gpu) : "");
 	put_text(file, gpu ? gpupmu_gpu_name(gpu) : "");
+	fputc(',', file);
+	if (!isnan(row->bound))
+		fprintf(file, "%.6g", row->bound);
+	put_text(file, gpu ? gpupmu_gpu_vendor_index(gpu) : "");
 }
 
 bool print_csv(FILE *file, const struct report *report)
@@ -60,6 +66,7 @@ bool print_csv(FILE *file, const struct report *report)
 	for (size_t i = 0; i < report->nr_rows; i++) {
 		fprintf(file, "%" PRIu64, report->time_ns);
 		put_row(file, &report->rows[i]);
+		put_text(file, report->backend);
 		fputc('\n', file);
 	}
 	return true;

@@ -9,6 +9,34 @@
 
 #include "stat.h"
 
+/* Words that -e takes for the rate of an event. */
+static const struct rate_name {
+	const char *name;
+	const char *event;
+	const char *help;
+} rate_names[] = {
+	{ "power", "energy", "Mean power" },
+	{ "package_power", "package_energy", "Mean power" },
+};
+
+/* As gpupmu_parse(), but the event may be one of those words. */
+static int parse_event(struct job *job, struct named_event *named)
+{
+	const char *name = named->name;
+	int prefix = strncmp(name, "gpu/", strlen("gpu/")) ? 0 : (int)strlen("gpu/");
+	size_t len = strcspn(name + prefix, ",/");
+
+	for (const struct rate_name *rate = rate_names; rate < rate_names + ARRAY_SIZE(rate_names);
+	     rate++) {
+		if (len != strlen(rate->name) || strncmp(name + prefix, rate->name, len) != 0)
+			continue;
+		named->rate = rate;
+		name = report_name(job, "%.*s%s%s", prefix, name, rate->event, name + prefix + len);
+		break;
+	}
+	return gpupmu_parse(job->ctx, name, &named->selector);
+}
+
 /* As strsep(), but the commas of gpu/a,b/ do not end it. */
 static char *next_event(char **list)
 {
@@ -44,8 +72,8 @@ static bool explain(struct job *job, const char *name, int err, struct error *er
 static bool add_event(struct job *job, const char *name, struct error *error)
 {
 	int err, cpu = cpu_event_find(name);
+	struct named_event *events, named = { .name = name };
 	struct gpupmu_selector selector;
-	struct named_event *events;
 	uint64_t chosen = 0;
 
 	if (cpu >= 0) {
@@ -55,9 +83,13 @@ static bool add_event(struct job *job, const char *name, struct error *error)
 		       fail(error, "%s is counted for a command: give one after --", name);
 	}
 
-	err = gpupmu_parse(job->ctx, name, &selector);
+	err = parse_event(job, &named);
 	if (err < 0)
 		return explain(job, name, err, error);
+	selector = named.selector;
+	if (named.rate && selector.config & (GPU_PMU_CONFIG_GAP | GPU_PMU_CONFIG_SPAN))
+		return fail(error, "%s is a rate: the gap and the span are those of %s",
+			    named.rate->name, named.rate->event);
 	if ((uint32_t)selector.config == GPU_PMU_CONFIG(GPU_PMU_UNIT_OA, GPU_PMU_OA_REPORT))
 		return fail(error, "oa_report is a stream: \"gpupmu record\" takes it");
 
@@ -69,14 +101,15 @@ static bool add_event(struct job *job, const char *name, struct error *error)
 			    job->options.gpus ? "not one of --gpu" : "not here");
 
 	for (size_t i = 0; i < job->nr_events; i++)
-		if (!memcmp(&selector, &job->events[i].selector, sizeof(selector)))
+		if (named.rate == job->events[i].rate &&
+		    !memcmp(&selector, &job->events[i].selector, sizeof(selector)))
 			return true;
 
 	events = grow(job->events, job->nr_events, sizeof(*events));
 	if (!events)
 		return fail(error, "out of memory");
 	job->events = events;
-	events[job->nr_events++] = (struct named_event) { name, selector };
+	events[job->nr_events++] = named;
 	job->counters.cores_apart |= selector.instances && is_of_cores(selector.config);
 	return true;
 }
@@ -110,6 +143,12 @@ static struct quantity describe(const struct job *job, const struct named_event 
 		what.help = "Time in which the event was not being counted";
 		return what;
 	}
+	if (selector->config & GPU_PMU_CONFIG_SPAN) {
+		what.family = "span";
+		what.measure = "ns";
+		what.help = "Time that the event's count covers";
+		return what;
+	}
 
 	for (size_t i = 0; !event && i < job->report.nr_gpus; i++)
 		event = scope_of_selector(job->gpus[i], selector).event;
@@ -119,29 +158,36 @@ static struct quantity describe(const struct job *job, const struct named_event 
 	what.family = gpupmu_event_name(event);
 	what.measure = gpupmu_event_measure(event);
 	what.help = gpupmu_event_description(event);
+	what.adds_up = !named->rate && gpupmu_event_kind(event) == GPUPMU_KIND_COUNT;
+	if (named->rate) {
+		what.family = named->rate->name;
+		what.measure = gpupmu_event_rate_measure(event);
+		what.help = named->rate->help;
+	}
 	if (selector->config == gpupmu_event_config(event) && !selector->gpus &&
 	    !selector->instances)
 		what.name = what.family;
 	return what;
 }
 
-static void report_event(struct job *job, const struct scope *scope, const struct quantity *what)
+static void report_event(struct job *job, const struct scope *scope, const struct quantity *what,
+			 bool as_rate)
 {
 	struct scope parts[MAX_PARTS];
 	size_t nr = scope_split(scope, job->options.per, parts);
 
 	if (!nr)
-		report_add(job, &scope->place, what, (struct value) {}, MARK_UNSUPPORTED);
+		report_add(job, &scope->place, what, (struct result) { .marks = MARK_UNSUPPORTED });
 
 	for (size_t i = 0; i < nr; i++) {
 		struct reading reading = counters_take(&job->counters, &parts[i]);
-		struct value count = reading.count;
+		struct result result = reading.count;
 
-		if (count.type == VALUE_FLOAT)
-			count = whole_value(round(count.f));
-		if (!(scope->config & (GPU_PMU_CONFIG_RAW | GPU_PMU_CONFIG_GAP)))
-			count = value_times(count, gpupmu_event_scale(scope->event));
-		report_add(job, &parts[i].place, what, count, reading.marks);
+		if (as_rate)
+			result = result_times(reading.rate, gpupmu_event_rate_scale(scope->event));
+		else if (result.value.type == VALUE_FLOAT)
+			result.value = whole_value(round(result.value.f));
+		report_add(job, &parts[i].place, what, result_times(result, scope_scale(scope)));
 	}
 }
 
@@ -155,7 +201,7 @@ void events_report(struct job *job)
 			const struct scope scope = scope_of_selector(job->gpus[i], selector);
 
 			if (!selector->gpus || selector->gpus & gpu_bit(job->gpus[i]))
-				report_event(job, &scope, &what);
+				report_event(job, &scope, &what, job->events[event].rate);
 		}
 	}
 }

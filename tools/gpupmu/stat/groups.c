@@ -2,7 +2,6 @@
 /*
  * The list of -M, and its groups that are of a whole GPU: Link and Power.
  */
-#include <math.h>
 #include <stdlib.h>
 
 #include "cli.h"
@@ -17,6 +16,10 @@ static bool take_set(void *context, const char *name)
 {
 	struct taker *taker = context;
 
+	if (!strcasecmp(name, SUMMARY_GROUP)) {
+		taker->job->summary = true;
+		return true;
+	}
 	return sets_take(taker->job, name, &taker->error);
 }
 
@@ -29,12 +32,14 @@ static bool select_metrics(struct job *job, struct error *error)
 	size_t nr = 0;
 	bool ok;
 
-	if (!oa_loaded_sets(&loaded, &nr, error))
+	if (job_has_module(job) && !oa_loaded_sets(&loaded, &nr, error))
 		return false;
 
 	names = calloc(nr + job->file.nr_sets + 1, sizeof(*names));
 	for (size_t i = 0; names && i < nr + job->file.nr_sets; i++)
 		names[others.nr_names++] = i < nr ? loaded[i].name : job->file.sets[i - nr].name;
+	if (names)
+		names[others.nr_names++] = SUMMARY_GROUP;
 	others.names = names;
 
 	ok = metric_select(&job->selection, job->options.metrics, &others, error);
@@ -86,8 +91,8 @@ bool groups_choose(struct job *job, struct error *error)
 	    (options->events || !any_has_cores(job)))
 		*selection = (struct metric_selection) { .groups = scale };
 
-	job->summary = !job->nr_events && !job->nr_sets && !(selection->groups & ~scale) &&
-		       !selection->nr_singles;
+	job->summary |= !job->nr_events && !job->nr_sets && !(selection->groups & ~scale) &&
+			!selection->nr_singles;
 	job->misused = !check_options(job, error);
 	if (job->misused)
 		return false;
@@ -110,6 +115,21 @@ bool groups_prepare(struct job *job, struct error *error)
 	return true;
 }
 
+/* A device's formula is proportional to its event or its rate, and so is the formula's bound. */
+static struct result evaluate(const struct job *job, const struct metric *metric,
+			      const struct scope *scope, const struct reading *reading)
+{
+	struct result result = metric->adds_up ? reading->count : reading->rate;
+	double value = value_real(result.value) * scope_scale(scope);
+	struct device_counts counts = { value, value, reading->instances, job->options.link_peak };
+
+	result.value = real_value(metric_eval_device(metric, &counts));
+	counts.count = scope_scale(scope);
+	counts.rate = counts.count;
+	result.bound *= metric_eval_device(metric, &counts);
+	return result;
+}
+
 static void report_metric(struct job *job, const struct gpupmu_gpu *gpu,
 			  const struct metric *metric)
 {
@@ -120,19 +140,14 @@ static void report_metric(struct job *job, const struct gpupmu_gpu *gpu,
 	scope = scope_of_event(gpu, metric->missing ? NULL : gpupmu_event_find(gpu, metric->event));
 	nr = scope_split(&scope, by_link ? PER_LINK : job->options.per, parts);
 	if (!nr)
-		report_add_metric(job, &scope.place, metric, NAN, MARK_UNSUPPORTED);
+		report_add_metric(job, &scope.place, metric,
+				  (struct result) { .marks = MARK_UNSUPPORTED });
 
 	for (size_t i = 0; i < nr; i++) {
 		struct reading reading = counters_take(&job->counters, &parts[i]);
-		const struct device_counts counts = {
-			.count = value_real(reading.count) * gpupmu_event_scale(scope.event),
-			.seconds = reading.seconds,
-			.links = reading.instances,
-			.link_peak = job->options.link_peak,
-		};
 
-		report_add_metric(job, &parts[i].place, metric, metric_eval_device(metric, &counts),
-				  reading.marks);
+		report_add_metric(job, &parts[i].place, metric,
+				  evaluate(job, metric, &scope, &reading));
 	}
 }
 

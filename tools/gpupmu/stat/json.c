@@ -35,6 +35,7 @@ static void add_row(struct json_object *object, const struct row *row)
 	for (int i = 0; i < NR_MARKS; i++)
 		if (row->marks & 1 << i)
 			json_add_text(marks, NULL, mark_names[i]);
+	json_add_real(object, "bound", row->bound);
 }
 
 bool print_json(FILE *file, const struct report *report)
@@ -52,6 +53,7 @@ bool print_json(FILE *file, const struct report *report)
 	list = json_add_array(top, "results");
 	for (size_t i = 0; i < report->nr_rows; i++)
 		add_row(json_add_object(list, NULL), &report->rows[i]);
+	json_add_text(top, "backend", report->backend);
 
 	ok = json_print(file, top, report->interval);
 	json_object_put(top);

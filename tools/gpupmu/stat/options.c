@@ -71,6 +71,9 @@ static bool take_option(void *data, int key, const char *value)
 	case OPTION_NO_REPLAY:
 		options->no_replay = true;
 		return true;
+	case OPTION_SYSFS:
+		options->sysfs = value;
+		return true;
 	case 'x':
 		options->xml = value;
 		return true;
@@ -92,7 +95,7 @@ static const struct syntax syntax = {
 		 "Count what the GPUs do while COMMAND runs, or until Ctrl-C. With neither -e nor\n"
 		 "-M, show each GPU's time, busy share, energy, mean power and link traffic.",
 	.options = {
-		{ 'e', "events", "LIST", "such as energy,gpu/xgmi_beats_tx,link0/,task-clock" },
+		{ 'e', "events", "LIST", "such as power,gpu/xgmi_beats_tx,link0/,task-clock" },
 		{ 'M', "metrics", "LIST", "groups, metrics and OA sets; see \"gpupmu list\"" },
 		GPU_OPTION,
 		{ OPTION_PER, "per", "PLACE", "a value for each gpu, tile, link or core" },
@@ -108,6 +111,7 @@ static const struct syntax syntax = {
 		{ 'o', "output", "FILE", "in the format of its extension (-, stdout)" },
 		{ 'f', "format", "FORMAT", "table, csv, json or prometheus" },
 		{ OPTION_JSON, "json", NULL, "the same as -f json" },
+		SYSFS_OPTION,
 	},
 	.operands = OPERANDS_COMMAND,
 	.take = take_option,
@@ -117,7 +121,6 @@ int stat_parse_options(int argc, char **argv, struct stat_options *options)
 {
 	int status;
 
-	options->output.path = "-";
 	status = read_options(&syntax, argc, argv, options);
 	if (status >= 0)
 		return status;
@@ -130,7 +133,6 @@ int stat_parse_options(int argc, char **argv, struct stat_options *options)
 		say("--duration is for counting with no command; use timeout(1) to end one");
 		return EXIT_USAGE;
 	}
-	if (!options->output.format)
-		options->output.format = format_of_path(options->output.path);
+	output_choose(&options->output, options->command);
 	return -1;
 }

@@ -13,10 +13,10 @@
 #include "output.h"
 
 static const struct stat_format formats[] = {
-	{ "table", ".txt", print_table, false },
-	{ "csv", ".csv", print_csv, false },
-	{ "json", ".json", print_json, false },
-	{ "prometheus", ".prom", print_prometheus, true },
+	{ "table", ".txt", print_table, .has_totals = true },
+	{ "csv", ".csv", print_csv, false, false },
+	{ "json", ".json", print_json, false, false },
+	{ "prometheus", ".prom", print_prometheus, .replaces = true },
 };
 
 const struct stat_format *format_by_name(const char *name)
@@ -27,7 +27,7 @@ const struct stat_format *format_by_name(const char *name)
 	return NULL;
 }
 
-const struct stat_format *format_of_path(const char *path)
+static const struct stat_format *format_of_path(const char *path)
 {
 	const char *extension = strrchr(path, '.');
 
@@ -37,90 +37,118 @@ const struct stat_format *format_of_path(const char *path)
 	return formats;
 }
 
-static bool refuse(const struct stat_output *output, struct error *error)
+/* A table is for people, and leaves standard output to the command. Other formats are for pipes. */
+void output_choose(struct stat_output *output, bool has_command)
 {
-	return fail(error, "cannot write %s: %s",
-		    strcmp(output->path, "-") ? output->path : "standard output", strerror(errno));
+	if (!output->format)
+		output->format = format_of_path(output->path ?: "");
+	if (!output->path && (!has_command || output->format->print != print_table))
+		output->path = "-";
+}
+
+bool output_is_stdout(const struct stat_output *output)
+{
+	return output->path && !strcmp(output->path, "-");
+}
+
+bool output_is_closed(const struct stat_output *output)
+{
+	return output->sink.err == EPIPE;
+}
+
+static bool refuse(const char *name, int err, struct error *error)
+{
+	return fail(error, "cannot write %s: %s", name, strerror(err));
 }
 
 /* node_exporter, which has a user of its own, reads only what ends in .prom. */
-static FILE *open_draft(const char *target, char draft[PATH_MAX])
+static int open_draft(const char *target, char draft[PATH_MAX])
 {
-	FILE *file;
 	int fd;
 
 	errno = ENAMETOOLONG;
 	if (snprintf(draft, PATH_MAX, "%s.XXXXXX", target) >= PATH_MAX)
-		return NULL;
+		return -1;
 	fd = mkostemp(draft, O_CLOEXEC);
-	if (fd < 0)
-		return NULL;
-
-	file = fchmod(fd, 0644) ? NULL : fdopen(fd, "w");
-	if (!file) {
-		close(fd);
-		unlink(draft);
-	}
-	return file;
+	if (fd < 0 || !fchmod(fd, 0644))
+		return fd;
+	close(fd);
+	unlink(draft);
+	return -1;
 }
 
 bool output_open(struct stat_output *output, struct error *error)
 {
 	char draft[PATH_MAX];
 	struct stat status;
-	FILE *trial;
+	int trial;
 
-	if (!strcmp(output->path, "-")) {
-		output->file = stdout;
-		return true;
+	if (!output->path) {
+		output->sink.name = "standard error";
+		output->sink.fd = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
+		return output->sink.fd >= 0 || refuse(output->sink.name, errno, error);
 	}
 	/* A device or a pipe is written to, never renamed over. */
-	if (!output->format->replaces ||
-	    (!stat(output->path, &status) && !S_ISREG(status.st_mode))) {
-		output->file = fopen(output->path, "we");
-		return output->file || refuse(output, error);
-	}
+	if (output_is_stdout(output) || !output->format->replaces ||
+	    (!stat(output->path, &status) && !S_ISREG(status.st_mode)))
+		return sink_open(&output->sink, output->path, error);
 
 	output->target = realpath(output->path, NULL) ?: strdup(output->path);
-	trial = output->target ? open_draft(output->target, draft) : NULL;
-	if (!trial)
-		return refuse(output, error);
-	fclose(trial);
+	trial = output->target ? open_draft(output->target, draft) : -1;
+	if (trial < 0)
+		return refuse(output->path, errno, error);
+	close(trial);
 	unlink(draft);
 	return true;
 }
 
-static bool put(const struct stat_output *output, FILE *file, const struct report *report)
+/* A report is one record of the sink, so a full disk leaves all of the report or none. */
+static void put(const struct stat_format *format, struct sink *sink, const struct report *report)
 {
-	errno = ENOMEM;
-	return !report->short_of_memory && output->format->print(file, report) && !fflush(file) &&
-	       !ferror(file);
+	char *text = NULL;
+	size_t size = 0;
+	FILE *file = open_memstream(&text, &size);
+	bool ok = file && !report->short_of_memory && format->print(file, report) && !ferror(file);
+
+	if ((file && fclose(file)) || !ok)
+		sink_no_memory(sink);
+	else
+		sink_write(sink, text, size);
+	free(text);
+	sink_flush(sink);
+}
+
+static bool replace(const struct stat_output *output, const struct report *report,
+		    struct error *error)
+{
+	char path[PATH_MAX];
+	struct sink draft = { .fd = open_draft(output->target, path) };
+
+	if (draft.fd < 0)
+		return refuse(output->path, errno, error);
+
+	put(output->format, &draft, report);
+	sink_close(&draft);
+	if (!draft.err && rename(path, output->target))
+		draft.err = errno;
+	if (draft.err)
+		unlink(path);
+	return !draft.err || refuse(output->path, draft.err, error);
 }
 
 bool output_write(struct stat_output *output, const struct report *report, struct error *error)
 {
-	char draft[PATH_MAX];
-	FILE *file;
-	bool ok;
+	if (output->target)
+		return replace(output, report, error);
 
-	if (!output->target)
-		return put(output, output->file, report) || refuse(output, error);
-
-	file = open_draft(output->target, draft);
-	if (!file)
-		return refuse(output, error);
-
-	ok = put(output, file, report) || refuse(output, error);
-	if (fclose(file) || (ok && rename(draft, output->target)))
-		ok = refuse(output, error);
-	if (!ok)
-		unlink(draft);
-	return ok;
+	put(output->format, &output->sink, report);
+	return !output->sink.err || refuse(output->sink.name, output->sink.err, error);
 }
 
 bool output_close(struct stat_output *output, struct error *error)
 {
 	free(output->target);
-	return !output->file || output->file == stdout || !fclose(output->file) ||
-	       refuse(output, error);
+	if (output->sink.name && output->sink.fd >= 0)
+		sink_close(&output->sink);
+	return !output->sink.err || refuse(output->sink.name, output->sink.err, error);
 }

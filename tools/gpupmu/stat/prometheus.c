@@ -115,6 +115,8 @@ static void put_gpus(FILE *file, const struct report *report)
 		put_label(file, "bus_id", gpupmu_gpu_bus_id(place.gpu));
 		put_label(file, "uuid", gpupmu_gpu_uuid(place.gpu));
 		put_label(file, "source", gpupmu_gpu_source(place.gpu));
+		put_label(file, "vendor_index", gpupmu_gpu_vendor_index(place.gpu));
+		put_label(file, "backend", report->backend);
 		fputs("} 1\n", file);
 	}
 }

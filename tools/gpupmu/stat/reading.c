@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /*
- * From counts to a value that can stand beside those of other passes, and its marks.
+ * From the counters of a scope to a value that can stand beside those of other passes.
  *
  * What a core counted is scaled by the first pass's cycles over those of its own
  * group, so a ratio to cycles is always that of one pass. Any other count stays as it
@@ -10,75 +10,48 @@
 
 #include "counters.h"
 
-static bool is_whole(const struct counter *counter)
+static double count_of(const struct counter *counter)
 {
-	return counter->rise.running_ns >= counter->rise.enabled_ns;
+	return value_real(counter->reading.count.value);
 }
 
-static struct value extrapolate(const struct counter *counter)
+static void add_result(struct result *sum, const struct result *part, unsigned int marks)
 {
-	const struct tally *rise = &counter->rise;
-
-	if (!rise->running_ns)
-		return (struct value) {};
-	if (is_whole(counter))
-		return uint_value(rise->count);
-	return real_value((double)rise->count * rise->enabled_ns / rise->running_ns);
+	sum->value = value_plus(sum->value, part->value);
+	sum->bound += part->bound;
+	sum->marks |= part->marks | marks;
 }
 
-/* With the times of the counter, and what its GPU did meanwhile. */
 static void add_piece(const struct counters *counters, const struct counter *counter,
-		      struct reading *sum, double *rate)
+		      struct reading *sum)
 {
-	const struct gpupmu_gpu *gpu = counter->at.place.gpu;
-	unsigned int pass = counters->multiplex ? 0 : counter->pass;
-	const struct scope gaps = gaps_of(gpu), own_gaps = own_gaps_of(&counter->at);
-	const struct counter *own = counters_find(counters, &own_gaps, 0);
-	const struct tally *gap = &(own ?: counters_find(counters, &gaps, pass + 1))->rise;
-	struct value count = extrapolate(counter);
+	unsigned int marks = counter->pass && !counters->multiplex ? MARK_REPLAYED : 0;
 
-	if (count.type == VALUE_UNKNOWN)
-		sum->marks |= MARK_NOT_COUNTED;
-	else if (!is_whole(counter))
-		sum->marks |= MARK_MULTIPLEXED;
-	if (pass)
-		sum->marks |= MARK_REPLAYED;
-
-	if (!counts_gaps(&counter->at)) {
-		if (gap->count)
-			sum->marks |= MARK_GAP;
-		/* The two are not read at quite the same moment. */
-		if (!counter->rise.count && gap->count > 0.99 * gap->enabled_ns)
-			count = (struct value) {};
-		if (gap->enabled_ns < 1e6 * gpupmu_gpu_refresh_ms(gpu) * counters->nr_spans)
-			sum->marks |= MARK_SHORT;
-	}
-
-	sum->count = value_plus(sum->count, count);
-	sum->seconds = (double)counter->rise.enabled_ns / NS_PER_SECOND;
-	*rate += value_real(count) / sum->seconds;
+	add_result(&sum->count, &counter->reading.count, marks);
+	add_result(&sum->rate, &counter->reading.rate, marks);
+	sum->seconds = counter->reading.seconds;
 }
 
 /* Each core's cycles have a pinned counter. The first group's are closer to its events. */
 static void add_cycles(const struct counters *counters, const struct scope *piece,
-		       struct reading *sum, double *rate)
+		       struct reading *sum)
 {
 	const struct counter *first = counters_find(counters, piece, 1);
 	struct scope cores[MAX_PARTS];
 
-	if (first && is_whole(first)) {
-		add_piece(counters, first, sum, rate);
+	if (first && !(first->reading.count.marks & (MARK_MULTIPLEXED | MARK_NOT_COUNTED))) {
+		add_piece(counters, first, sum);
 		return;
 	}
 	for (size_t i = 0, nr = scope_split(piece, PER_INSTANCE, cores); i < nr; i++)
-		add_piece(counters, counters_find(counters, &cores[i], 0), sum, rate);
+		add_piece(counters, counters_find(counters, &cores[i], 0), sum);
 }
 
 static void normalise(const struct counters *counters, const struct scope *pieces, size_t nr,
-		      struct reading *sum)
+		      struct result *count)
 {
-	struct reading first = { .count = uint_value(0) };
-	double own = 0, rate = 0, wanted;
+	struct reading first = { .count.value = uint_value(0) };
+	double own = 0, wanted;
 
 	for (size_t i = 0; i < nr; i++) {
 		const struct counter *counter = counters_find(counters, &pieces[i], 0);
@@ -87,19 +60,19 @@ static void normalise(const struct counters *counters, const struct scope *piece
 		/* A feed has no pool, and so no passes. */
 		if (counter->pinned)
 			return;
-		own += value_real(extrapolate(counters_find(counters, &cycles, counter->pass + 1)));
-		add_cycles(counters, &cycles, &first, &rate);
+		own += count_of(counters_find(counters, &cycles, counter->pass + 1));
+		add_cycles(counters, &cycles, &first);
 	}
 
-	wanted = value_real(first.count);
-	sum->marks |= first.marks;
+	wanted = value_real(first.count.value);
+	count->marks |= first.count.marks;
 	if (own == wanted)
 		return;
 	if (own && wanted) {
-		sum->count = real_value(value_real(sum->count) * wanted / own);
+		count->value = real_value(value_real(count->value) * wanted / own);
 	} else {
-		sum->count = (struct value) {};
-		sum->marks |= MARK_NOT_COUNTED;
+		count->value = (struct value) {};
+		count->marks |= MARK_NOT_COUNTED;
 	}
 }
 
@@ -118,18 +91,49 @@ static void want(struct counters *counters, const struct scope *scope, const str
 		counters_want(counters, &each[i], 0);
 }
 
+/* Only what may not fit in one pass is split. The backend combines the rest, as the catalog says. */
+static size_t split(const struct counters *counters, const struct scope *scope,
+		    struct scope pieces[MAX_PARTS], unsigned int *instances)
+{
+	bool cores = is_of_cores(scope->config);
+	size_t nr = scope_split(scope, cores && !counters->cores_apart ? PER_TILE : PER_INSTANCE,
+				pieces);
+	bool apart = cores || CONFIG_UNIT(scope->config) == GPU_PMU_UNIT_OA;
+
+	for (size_t i = 0; i < nr; i++) {
+		*instances += __builtin_popcountll(pieces[i].instances);
+		apart = apart || (!counters->nr_passes && capacity_for(&pieces[i]));
+	}
+	if (!nr || apart || (counters->nr_passes && !counters_find(counters, scope, 0)))
+		return nr;
+	*pieces = *scope;
+	return 1;
+}
+
+static void combine_tiles(const struct scope *pieces, size_t nr, struct reading *sum)
+{
+	uint64_t tiles = 0;
+
+	for (size_t i = 0; i < nr; i++)
+		tiles |= pieces[i].tiles;
+	if (nr == 1 || !tiles || !scope_is_named(pieces) ||
+	    gpupmu_event_combination(pieces->event) != GPUPMU_COMBINE_MEAN)
+		return;
+	sum->count = result_times(sum->count, 1.0 / __builtin_popcountll(tiles));
+	sum->rate = result_times(sum->rate, 1.0 / __builtin_popcountll(tiles));
+}
+
 struct reading counters_take(struct counters *counters, const struct scope *scope)
 {
 	bool cores = is_of_cores(scope->config);
 	bool cycles = cores && scope->config == cycles_of(scope).config;
 	struct reading sum = { .seconds = NAN };
 	struct scope pieces[MAX_PARTS];
-	double rate = 0;
-	size_t nr;
+	size_t nr = split(counters, scope, pieces, &sum.instances);
 
-	nr = scope_split(scope, cores && !counters->cores_apart ? PER_TILE : PER_INSTANCE, pieces);
 	if (!nr) {
-		sum.marks = MARK_UNSUPPORTED;
+		sum.count.marks = MARK_UNSUPPORTED;
+		sum.rate.marks = MARK_UNSUPPORTED;
 		return sum;
 	}
 	if (!counters->nr_passes) {
@@ -137,20 +141,17 @@ struct reading counters_take(struct counters *counters, const struct scope *scop
 		return sum;
 	}
 
-	sum.count = uint_value(0);
-	sum.marks = gpupmu_event_sampled(scope->event) ? MARK_SAMPLED : 0;
+	sum.count.value = uint_value(0);
+	sum.rate.value = uint_value(0);
 	for (size_t i = 0; i < nr; i++) {
-		sum.instances += __builtin_popcountll(pieces[i].instances);
 		if (cycles)
-			add_cycles(counters, &pieces[i], &sum, &rate);
+			add_cycles(counters, &pieces[i], &sum);
 		else
-			add_piece(counters, counters_find(counters, &pieces[i], 0), &sum, &rate);
+			add_piece(counters, counters_find(counters, &pieces[i], 0), &sum);
 	}
-
-	if (rate > 0)
-		sum.seconds = value_real(sum.count) / rate;
-	if (cores && !cycles && !counts_gaps(scope))
-		normalise(counters, pieces, nr, &sum);
+	combine_tiles(pieces, nr, &sum);
+	if (cores && !cycles && !(scope->config & (GPU_PMU_CONFIG_GAP | GPU_PMU_CONFIG_SPAN)))
+		normalise(counters, pieces, nr, &sum.count);
 	return sum;
 }
 
@@ -163,7 +164,7 @@ void counters_spread(const struct counters *counters, const struct scope *cycles
 
 	counts->cores = 0;
 	for (size_t i = 0; i < nr; i++) {
-		double own = counters_find(counters, &cores[i], 0)->rise.count;
+		double own = fmax(count_of(counters_find(counters, &cores[i], 0)), 0);
 
 		counts->cores += own > 0;
 		sum += own;

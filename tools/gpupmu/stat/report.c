@@ -2,28 +2,29 @@
 /*
  * Gathering the rows of a report, in order, with their totals.
  */
+#include <math.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "stat.h"
 
-/* The summary or the events come first, then the metrics, then any other as it was added. */
+/* The summary comes first, then the events, the metrics, and any other as it was added. */
 static size_t rank_of(const struct report *report, const char *group)
 {
 	if (!*group || !strcmp(group, SUMMARY_GROUP))
-		return 0;
+		return !*group;
 	for (size_t i = 0; i < NR_GROUPS; i++)
 		if (!strcmp(group, metric_groups[i].name))
-			return 1 + i;
+			return 2 + i;
 	for (size_t i = report->nr_rows; i--;)
 		if (!strcmp(report->rows[i].what.group, group))
 			return report->rows[i].rank;
-	return 1 + NR_GROUPS + report->nr_rows;
+	return 2 + NR_GROUPS + report->nr_rows;
 }
 
 void report_add(struct job *job, const struct place *place, const struct quantity *what,
-		struct value value, unsigned int marks)
+		struct result result)
 {
 	struct report *report = &job->report;
 	struct row *rows = grow(report->rows, report->nr_rows, sizeof(*rows));
@@ -34,12 +35,16 @@ void report_add(struct job *job, const struct place *place, const struct quantit
 
 	report->rows = rows;
 	if (place->gpu && gpupmu_gpu_simulated(place->gpu))
-		marks |= MARK_SIMULATED;
+		result.marks |= MARK_SIMULATED;
+	/* Nobody knows what happened while a multiplexed counter was out. */
+	if (result.value.type == VALUE_UNKNOWN || result.marks & MARK_MULTIPLEXED)
+		result.bound = NAN;
 	rows[report->nr_rows] = (struct row) {
 		.place = *place,
 		.what = *what,
-		.value = value,
-		.marks = marks,
+		.value = result.value,
+		.bound = result.bound,
+		.marks = result.marks,
 		.rank = rank_of(report, what->group),
 		.serial = report->nr_rows,
 	};
@@ -51,30 +56,22 @@ void report_add_unsupported(struct job *job, const struct gpupmu_gpu *gpu, const
 	const struct quantity what = { group, group, group, "", "", false };
 	const struct place place = whole_gpu(gpu);
 
-	report_add(job, &place, &what, (struct value) {}, MARK_UNSUPPORTED);
-}
-
-static bool adds_up(const char *measure)
-{
-	static const char *const amounts[] = { "Bytes", "J", "us", "s", "cycles", "instructions",
-					       "operations" };
-
-	for (size_t i = 0; i < ARRAY_SIZE(amounts); i++)
-		if (!strcmp(measure, amounts[i]))
-			return true;
-	return false;
+	report_add(job, &place, &what, (struct result) { .marks = MARK_UNSUPPORTED });
 }
 
 void report_add_metric(struct job *job, const struct place *place, const struct metric *metric,
-		       double value, unsigned int marks)
+		       struct result result)
 {
 	const struct quantity what = {
 		metric_groups[metric->group].name, metric->name, metric->name, metric->measure,
-		metric->description, adds_up(metric->measure),
+		metric->description, metric->adds_up,
 	};
-	struct value result = what.adds_up ? whole_value(value) : real_value(value);
 
-	report_add(job, place, &what, result, marks | (metric->estimate ? MARK_APPROXIMATE : 0));
+	if (what.adds_up)
+		result.value = whole_value(value_real(result.value));
+	if (metric->estimate)
+		result.marks |= MARK_APPROXIMATE;
+	report_add(job, place, &what, result);
 }
 
 const char *report_name(struct job *job, const char *fmt, ...)
@@ -143,18 +140,17 @@ void report_make(struct job *job)
 	sets_report(job);
 
 	for (int i = 0; i < NR_CPU_EVENTS; i++) {
-		struct row row;
+		const struct quantity what = cpu_quantity(i);
+		const struct place command = whole_gpu(NULL);
 
-		if (!(job->cpu.opened & 1 << i))
-			continue;
-		cpu_row(&job->cpu, i, &row);
-		report_add(job, &row.place, &row.what, row.value, row.marks);
+		if (job->cpu.opened & 1 << i)
+			report_add(job, &command, &what, cpu_result(&job->cpu, i));
 	}
 
 	if (!report->nr_rows)
 		return;
 	qsort(report->rows, report->nr_rows, sizeof(*report->rows), by_group_and_place);
-	if (job->counters.nr_passes)
+	if (job->counters.nr_passes && !report->totals)
 		add_to_totals(job);
 }
 

@@ -9,7 +9,7 @@
 
 const char *const mark_names[NR_MARKS] = {
 	"simulated", "sampled", "approximate", "multiplexed", "replayed", "gap", "short",
-	"unsupported", "not_counted",
+	"unsupported", "not_counted", "not_permitted", "user_only", "rusage",
 };
 
 bool same_place(const struct place *a, const struct place *b)
@@ -49,6 +49,18 @@ struct value value_plus(struct value a, struct value b)
 	if (a.type == VALUE_UINT && b.type == VALUE_UINT && !__builtin_add_overflow(a.u, b.u, &sum))
 		return uint_value(sum);
 	return real_value(value_real(a) + value_real(b));
+}
+
+struct result result_times(struct result result, double factor)
+{
+	return (struct result) {
+		value_times(result.value, factor), result.bound * factor, result.marks
+	};
+}
+
+struct result plain_result(struct value value, unsigned int marks)
+{
+	return (struct result) { value, NAN, marks };
 }
 
 const char *value_text(struct value value, char text[VALUE_TEXT_SIZE])

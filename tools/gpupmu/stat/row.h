@@ -18,9 +18,12 @@ enum mark {
 	MARK_SHORT		= 1 << 6,
 	MARK_UNSUPPORTED	= 1 << 7,
 	MARK_NOT_COUNTED	= 1 << 8,
+	MARK_NOT_PERMITTED	= 1 << 9,
+	MARK_USER_ONLY		= 1 << 10,
+	MARK_RUSAGE		= 1 << 11,
 };
 
-#define NR_MARKS	9
+#define NR_MARKS	12
 #define WHOLE		(-1)
 
 extern const char *const mark_names[NR_MARKS];
@@ -51,11 +54,19 @@ struct quantity {
 	bool adds_up;
 };
 
+/* The truth is within @bound of @value, unless @marks says more. A @bound of NAN says nothing. */
+struct result {
+	struct value value;
+	double bound;
+	unsigned int marks;
+};
+
 /* @total is the sum of the known values so far. @rank, of its group, and @serial sort it. */
 struct row {
 	struct place place;
 	struct quantity what;
 	struct value value;
+	double bound;
 	struct value total;
 	unsigned int marks;
 	size_t rank;
@@ -64,6 +75,7 @@ struct row {
 
 /**
  * struct report - the results of a run, or of its latest interval
+ * @backend: that counted them
  * @gpus: those that were counted
  * @nr_gpus: how many
  * @rows: the same ones in each interval; those of a group are together
@@ -71,9 +83,11 @@ struct row {
  * @time_ns: from the start of counting to the end of this
  * @nr_passes: how often the command ran
  * @interval: its number, from 1; zero if there is just one report
+ * @totals: it is of the whole run, and follows the intervals
  * @short_of_memory: a row is missing
  */
 struct report {
+	const char *backend;
 	const struct gpupmu_gpu *const *gpus;
 	size_t nr_gpus;
 	struct row *rows;
@@ -81,6 +95,7 @@ struct report {
 	uint64_t time_ns;
 	unsigned int nr_passes;
 	uint64_t interval;
+	bool totals;
 	bool short_of_memory;
 };
 
@@ -104,6 +119,10 @@ double value_real(struct value value);
 /* An integer stays one if it can. */
 struct value value_times(struct value value, double factor);
 struct value value_plus(struct value a, struct value b);
+
+struct result result_times(struct result result, double factor);
+/* For a value that has no bound. */
+struct result plain_result(struct value value, unsigned int marks);
 
 #define VALUE_TEXT_SIZE	32
 

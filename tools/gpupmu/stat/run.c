@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -14,6 +15,13 @@
 
 #define NEVER	UINT64_MAX
 
+/* A report is held back for half an interval, and at most this, in case the run ends. */
+#define SLIVER_NS	(250 * NS_PER_MS)
+
+/* After a wait for fresh values that took longer than this, such waits are left out for a while. */
+#define SLOW_WAIT_NS	(500 * NS_PER_MS)
+#define NO_WAITS_NS	(60 * NS_PER_SECOND)
+
 /**
  * struct pass - one run of the command
  * @job: that it is of
@@ -21,7 +29,8 @@
  * @number: from 0
  * @session: its GPU counters
  * @queries: for KernelScale
- * @nr_seen: the queries that had begun at the last report
+ * @held: an interval has been collected, and is not yet reported
+ * @waits_ns: when intervals may next wait for fresh values
  * @start_ns: when counting began
  * @error: why it failed; empty if that has been said
  */
@@ -31,7 +40,8 @@ struct pass {
 	unsigned int number;
 	struct gpupmu_session *session;
 	struct queries queries;
-	uint64_t nr_seen;
+	bool held;
+	uint64_t waits_ns;
 	uint64_t start_ns;
 	struct error error;
 };
@@ -42,18 +52,19 @@ static bool check(struct pass *pass, int result)
 }
 
 /* After the session has been read. */
-static void collect(struct pass *pass)
+static void collect(struct pass *pass, enum extent extent)
 {
 	struct job *job = pass->job;
 
-	counters_collect(&job->counters, pass->session, pass->number);
-	if (pass->number)
-		return;
+	counters_collect(&job->counters, pass->session, pass->number, extent);
+	if (!pass->number)
+		cpu_read(&job->cpu, extent);
+}
 
-	job->report.time_ns = monotonic_ns() - pass->start_ns;
-	job->counters.nr_spans = (pass->queries.nr_begun - pass->nr_seen) ?: 1;
-	pass->nr_seen = pass->queries.nr_begun;
-	cpu_read(&job->cpu);
+static void note_time(struct pass *pass)
+{
+	if (!pass->number)
+		pass->job->report.time_ns = monotonic_ns() - pass->start_ns;
 }
 
 static bool publish(struct job *job, struct error *error)
@@ -62,6 +73,24 @@ static bool publish(struct job *job, struct error *error)
 		job->report.interval++;
 	report_make(job);
 	return output_write(&job->options.output, &job->report, error);
+}
+
+/* One GPU that does not answer must not hold up every interval. The bounds allow for old values. */
+static bool end_interval(struct pass *pass)
+{
+	uint64_t patience = MAX(SLOW_WAIT_NS, pass->job->options.interval_ns / 2);
+	uint64_t before = monotonic_ns();
+	bool waits = before >= pass->waits_ns;
+
+	if (!check(pass, waits ? gpupmu_session_refresh(pass->session) :
+				 gpupmu_session_read(pass->session)))
+		return false;
+	if (waits && monotonic_ns() - before > patience)
+		pass->waits_ns = before + NO_WAITS_NS;
+
+	note_time(pass);
+	collect(pass, EXTENT_INTERVAL);
+	return true;
 }
 
 static void wait_until(const struct pass *pass, uint64_t when)
@@ -81,12 +110,13 @@ static bool follow(struct pass *pass)
 {
 	const struct stat_options *options = &pass->job->options;
 	uint64_t end = options->duration_ns ? pass->start_ns + options->duration_ns : NEVER;
-	uint64_t tick = options->interval_ns ? pass->start_ns + options->interval_ns : NEVER;
+	uint64_t interval = options->interval_ns;
+	uint64_t due = interval ? pass->start_ns + interval : NEVER;
 
 	for (;;) {
 		uint64_t now;
 
-		wait_until(pass, tick < end ? tick : end);
+		wait_until(pass, MIN(due, end));
 		if (pass->queries.fd >= 0 &&
 		    !queries_serve(&pass->queries, pass->job->ctx, pass->session, &pass->error))
 			return false;
@@ -94,16 +124,34 @@ static bool follow(struct pass *pass)
 		now = monotonic_ns();
 		if ((child_done(pass->child) && !pass->child->pid) || now >= end)
 			return true;
-		if (now < tick || !options->interval_ns)
+		if (now < due || !interval)
 			continue;
 
-		if (!check(pass, gpupmu_session_read(pass->session)))
+		if (pass->held ? !publish(pass->job, &pass->error) : !end_interval(pass))
 			return false;
-		collect(pass);
-		if (!publish(pass->job, &pass->error))
-			return false;
-		tick += ((now - tick) / options->interval_ns + 1) * options->interval_ns;
+		pass->held = !pass->held;
+
+		/* After a stall, ticks are skipped until the next is half an interval away. */
+		now = pass->job->report.time_ns;
+		due = pass->start_ns + (pass->held ? now + MIN(interval / 2, SLIVER_NS) :
+					((now + interval / 2) / interval + 1) * interval);
 	}
+}
+
+/* The session has been stopped and read. */
+static bool finish_intervals(struct pass *pass)
+{
+	struct job *job = pass->job;
+
+	collect(pass, pass->held ? EXTENT_SLIVER : EXTENT_INTERVAL);
+	if (!publish(job, &pass->error))
+		return false;
+	if (!job->options.output.format->has_totals)
+		return true;
+
+	collect(pass, EXTENT_RUN);
+	job->report.totals = true;
+	return publish(job, &pass->error);
 }
 
 static bool count(struct pass *pass)
@@ -129,7 +177,7 @@ static bool count(struct pass *pass)
 	if (!options->command && !options->duration_ns)
 		say("counting until Ctrl-C");
 	if (options->command &&
-	    !child_start(pass->child, options->command, !strcmp(options->output.path, "-")))
+	    !child_start(pass->child, options->command, output_is_stdout(&options->output)))
 		return false;
 	if (!follow(pass))
 		return false;
@@ -138,11 +186,14 @@ static bool count(struct pass *pass)
 	if (!check(pass, running ? gpupmu_session_stop(pass->session) :
 				   gpupmu_session_read(pass->session)))
 		return false;
-	collect(pass);
+	note_time(pass);
 
 	if (queried && !pass->queries.nr_begun)
 		say("the command made no query, so KernelScale counted nothing: %s",
 		    "it has to call gpupmu_query_begin() and gpupmu_query_end()");
+	if (options->interval_ns)
+		return finish_intervals(pass);
+	collect(pass, EXTENT_RUN);
 	return true;
 }
 
@@ -158,7 +209,7 @@ static bool run_pass(struct job *job, struct child *child, unsigned int number)
 	queries_close(&pass.queries);
 	gpupmu_session_destroy(pass.session);
 
-	if (*pass.error.text)
+	if (*pass.error.text && !output_is_closed(&job->options.output))
 		say("%s", pass.error.text);
 	if (nr == 1)
 		return ok;
@@ -197,16 +248,16 @@ int stat_run(struct job *job, struct child *child)
 {
 	bool chart = job->selection.groups & GROUP_BIT(GROUP_ROOFLINE);
 	bool ok = run_passes(job, child), cut = !ok && child->interrupt;
-	struct error error;
+	struct stat_output *output = &job->options.output;
+	struct error error = {};
 
-	if (ok && (!publish(job, &error) || (chart && !cores_write_chart(job, &error)))) {
+	ok = ok && (job->options.interval_ns || publish(job, &error)) &&
+	     (!chart || cores_write_chart(job, &error));
+	ok &= output_close(output, ok ? &error : &(struct error) {});
+	if (output_is_closed(output))
+		return EXIT_CLOSED_PIPE;
+	if (*error.text)
 		say("%s", error.text);
-		ok = false;
-	}
-	if (!output_close(&job->options.output, &error) && ok) {
-		say("%s", error.text);
-		ok = false;
-	}
 	if (cut)
 		return 128 + child->interrupt;
 	return ok ? EXIT_SUCCESS : EXIT_FAILURE;

@@ -50,4 +50,16 @@ static inline bool is_of_cores(uint64_t config)
 	return CONFIG_UNIT(config) == GPU_PMU_UNIT_AIC || CONFIG_UNIT(config) == GPU_PMU_UNIT_AIV;
 }
 
+/* Whether it counts its event's own measure, and not a raw id or the event's gaps or span. */
+static inline bool scope_is_named(const struct scope *scope)
+{
+	return !(scope->config & (GPU_PMU_CONFIG_RAW | GPU_PMU_CONFIG_GAP | GPU_PMU_CONFIG_SPAN));
+}
+
+/* From a count to its measure. */
+static inline double scope_scale(const struct scope *scope)
+{
+	return scope->event && scope_is_named(scope) ? gpupmu_event_scale(scope->event) : 1;
+}
+
 #endif

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: MIT
 /*
- * The perf groups of one pass. They are few and large, as perf turns just one
- * group at each tick, and a core's cycles are in the group of its events.
+ * The session of one pass, and its readings. The perf groups are few and large, as perf turns just
+ * one group at each tick, and a core's cycles are in the group of its events.
  */
+#include <math.h>
+
 #include "counters.h"
 
 /* Well within what one read() of a group can hold. */
@@ -78,19 +80,88 @@ struct gpupmu_session *counters_open(struct counters *counters, struct gpupmu *c
 	return NULL;
 }
 
+/* In counts, of which each is @scale of the figure's measure. */
+static struct result result_of(struct gpupmu_figure figure, double scale)
+{
+	static const unsigned int same[][2] = {
+		{ GPUPMU_MARK_SAMPLED, MARK_SAMPLED },
+		{ GPUPMU_MARK_MULTIPLEXED, MARK_MULTIPLEXED },
+		{ GPUPMU_MARK_GAP, MARK_GAP },
+		{ GPUPMU_MARK_SHORT, MARK_SHORT },
+		{ GPUPMU_MARK_NOT_COUNTED, MARK_NOT_COUNTED },
+	};
+	struct result result = { real_value(figure.value / scale), figure.bound / scale, 0 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(same); i++)
+		if (figure.marks & same[i][0])
+			result.marks |= same[i][1];
+	return result;
+}
+
+static struct reading read_counter(struct counter *counter, const struct gpupmu_session *session,
+				   unsigned int flags)
+{
+	const struct tally now = {
+		gpupmu_session_count(session, counter->number),
+		gpupmu_session_enabled_ns(session, counter->number),
+		gpupmu_session_running_ns(session, counter->number),
+	};
+	const struct tally rise = flags ? tally_since(now, counter->last) : now;
+	double scale = scope_scale(&counter->at);
+	struct reading reading = {
+		.count = result_of(gpupmu_session_amount(session, counter->number, flags), scale),
+		.seconds = (double)rise.enabled_ns / NS_PER_SECOND,
+	};
+
+	if (scope_is_named(&counter->at))
+		reading.rate = result_of(gpupmu_session_rate(session, counter->number, flags),
+					 scale * gpupmu_event_rate_scale(counter->at.event));
+	/* A double cannot hold every count. */
+	if (!(reading.count.marks & (MARK_MULTIPLEXED | MARK_NOT_COUNTED)))
+		reading.count.value = uint_value(rise.count);
+	counter->last = now;
+	return reading;
+}
+
+/* Joined, the two have still two ends, so the interval's bound stands. */
+static void add_sliver(struct reading *reading, const struct reading *sliver)
+{
+	const unsigned int lasting = MARK_GAP | MARK_MULTIPLEXED;
+	double rate = value_real(reading->rate.value), tail = value_real(sliver->rate.value);
+	double count = value_real(reading->count.value), more = value_real(sliver->count.value);
+
+	reading->seconds += sliver->seconds;
+	if (more > 0 && !(count > 0)) {
+		reading->count.bound = sliver->count.bound;
+		reading->count.marks &= ~MARK_NOT_COUNTED;
+		reading->count.marks |= sliver->count.marks;
+	}
+	if (more > 0)
+		reading->count.value = isnan(count) ? sliver->count.value :
+				       value_plus(reading->count.value, sliver->count.value);
+	reading->count.marks |= sliver->count.marks & lasting;
+
+	if (!isnan(tail) && !(sliver->rate.marks & MARK_SHORT))
+		reading->rate.value = real_value(rate + (tail - rate) * sliver->seconds /
+							reading->seconds);
+	reading->rate.marks |= sliver->rate.marks & lasting;
+}
+
 void counters_collect(struct counters *counters, const struct gpupmu_session *session,
-		      unsigned int pass)
+		      unsigned int pass, enum extent extent)
 {
 	for (size_t i = 0; i < counters->nr; i++) {
 		struct counter *counter = &counters->all[i];
-		struct tally now;
+		struct reading reading;
 
 		if (counter->pass != pass && !counters->multiplex)
 			continue;
 
-		now.count = gpupmu_session_count(session, counter->number);
-		now.enabled_ns = gpupmu_session_enabled_ns(session, counter->number);
-		now.running_ns = gpupmu_session_running_ns(session, counter->number);
-		tally_advance(&counter->last, &counter->rise, now);
+		reading = read_counter(counter, session,
+				       extent == EXTENT_RUN ? 0 : GPUPMU_LAST_INTERVAL);
+		if (extent == EXTENT_SLIVER)
+			add_sliver(&counter->reading, &reading);
+		else
+			counter->reading = reading;
 	}
 }

@@ -20,7 +20,7 @@ bool sets_take(struct job *job, const char *key, struct error *error)
 	struct stat_set *sets, set = {};
 	int found = metric_file_match(&job->file, key, &set.equations);
 
-	if (!found) {
+	if (!found && job_has_module(job)) {
 		found = oa_match_loaded(key, &set.loaded, error);
 		if (found > 0)
 			metric_file_match(&job->file, set.loaded.uuid, &set.equations);
@@ -102,8 +102,8 @@ static unsigned int fill_slots(struct job *job, const struct gpupmu_gpu *gpu,
 		const struct scope scope = scope_of_selector(gpu, &selector);
 		struct reading reading = counters_take(&job->counters, &scope);
 
-		slots[slot] = reading.count;
-		marks |= reading.marks & ~MARK_UNSUPPORTED;
+		slots[slot] = reading.count.value;
+		marks |= reading.count.marks & ~MARK_UNSUPPORTED;
 		if (slot == OA_SLOT_CLOCKS && reading.seconds > 0)
 			slots[OA_SLOT_TIME] = uint_value(reading.seconds * unit->clock_hz);
 	}
@@ -138,7 +138,7 @@ static void report_tile(struct job *job, const struct gpupmu_gpu *gpu, const str
 		what.name = metrics->metrics[i].name;
 		if (value.type == VALUE_FLOAT)
 			value = real_value(value.f);
-		report_add(job, &place, &what, value, has ? marks : MARK_UNSUPPORTED);
+		report_add(job, &place, &what, plain_result(value, has ? marks : MARK_UNSUPPORTED));
 	}
 	free(slots);
 }

@@ -2,6 +2,8 @@
 #ifndef GPUPMU_STAT_STAT_H
 #define GPUPMU_STAT_STAT_H
 
+#include <string.h>
+
 #include "child.h"
 #include "counters.h"
 #include "gpus.h"
@@ -13,6 +15,7 @@
  * @events: every -e, joined with commas; NULL if there is none
  * @metrics: the same for -M
  * @gpus: and for --gpu
+ * @sysfs: a tree or a capture to read directly, or NULL
  * @xml: a file of OA sets
  * @chart: where the roofline goes
  * @command: or NULL
@@ -28,6 +31,7 @@ struct stat_options {
 	char *events;
 	char *metrics;
 	char *gpus;
+	const char *sysfs;
 	const char *xml;
 	const char *chart;
 	char **command;
@@ -40,10 +44,11 @@ struct stat_options {
 	struct stat_output output;
 };
 
-/* An event of -e. */
+/* An event of -e. With @rate, @name is a word for its rate, such as "power". */
 struct named_event {
 	const char *name;
 	struct gpupmu_selector selector;
+	const struct rate_name *rate;
 };
 
 /**
@@ -82,7 +87,7 @@ struct gpu_metrics {
  * @nr_events: how many
  * @cpu_events: a mask
  * @selection: the groups of -M
- * @summary: nothing else was asked of the GPUs
+ * @summary: -M names it, or nothing else was asked of the GPUs
  * @file: of --xml
  * @sets: of -M
  * @nr_sets: how many
@@ -115,6 +120,12 @@ struct job {
 	size_t nr_names;
 };
 
+/* Only the module has metric sets. */
+static inline bool job_has_module(const struct job *job)
+{
+	return !strcmp(job->report.backend, "perf");
+}
+
 /* options.c: returns an exit status, or -1 to go on. */
 int stat_parse_options(int argc, char **argv, struct stat_options *options);
 
@@ -144,10 +155,10 @@ void sets_release(struct job *job);
 
 /* report.c */
 void report_add(struct job *job, const struct place *place, const struct quantity *what,
-		struct value value, unsigned int marks);
+		struct result result);
 void report_add_unsupported(struct job *job, const struct gpupmu_gpu *gpu, const char *group);
 void report_add_metric(struct job *job, const struct place *place, const struct metric *metric,
-		       double value, unsigned int marks);
+		       struct result result);
 /* It lasts as long as the rows. */
 const char *report_name(struct job *job, const char *fmt, ...)
 	__attribute__((format(printf, 2, 3)));

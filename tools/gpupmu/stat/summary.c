@@ -5,44 +5,56 @@
 #include "figures.h"
 #include "stat.h"
 
-static void add(struct job *job, const struct place *place, const char *name, const char *measure,
-		const char *help, struct value value, unsigned int marks)
+static void add_amount(struct job *job, const struct place *place, const char *name,
+		       const char *measure, const char *help, struct result result)
 {
-	bool is_mean = *measure == '%' || *measure == 'W';
-	const struct quantity what = { SUMMARY_GROUP, name, name, measure, help, !is_mean };
+	const struct quantity what = { SUMMARY_GROUP, name, name, measure, help, true };
 
-	report_add(job, place, &what, value, marks);
+	report_add(job, place, &what, result);
 }
 
-static void add_busy(struct job *job, const struct figure *figure, const struct scope *part,
-		     double share)
+static void add_rate(struct job *job, const struct place *place, const char *name,
+		     const char *measure, const char *help, struct result result)
 {
-	struct reading busy = counters_take(&job->counters, part), clocks = {};
-	struct scope other = *part;
-	double rate;
+	const struct quantity what = { SUMMARY_GROUP, name, name, measure, help, false };
+
+	result.value = real_value(value_real(result.value));
+	report_add(job, place, &what, result);
+}
+
+/* @nr_parts: how many the GPU is shown in. */
+static void add_busy(struct job *job, const struct figure *figure, const struct scope *part,
+		     size_t nr_parts)
+{
+	struct reading busy = counters_take(&job->counters, part);
+	struct result share = result_times(busy.rate, figure->scale);
 
 	if (figure->clocks) {
+		struct scope other = *part;
+		struct result clocks;
+
 		other.event = figure->clocks;
 		other.config = gpupmu_event_config(figure->clocks);
-		clocks = counters_take(&job->counters, &other);
-		share = 1;
+		clocks = counters_take(&job->counters, &other).count;
+		share = result_times(busy.count, 1 / value_real(clocks.value));
+		share.marks |= clocks.marks;
+	} else if (part->event && gpupmu_event_combination(part->event) == GPUPMU_COMBINE_SUM) {
+		/* The figure's scale is for the sum of all parts. */
+		share = result_times(share, (double)nr_parts);
 	}
-	rate = figure_rate(figure, value_real(busy.count) / share, value_real(clocks.count),
-			   busy.seconds);
-	add(job, &part->place, "busy", "%", "Share of the time in which the GPU had work",
-	    real_value(100 * rate), busy.marks | clocks.marks);
+	add_rate(job, &part->place, "busy", "%", "Share of the time in which the GPU had work",
+		 result_times(share, 100));
 }
 
 static void add_energy(struct job *job, const struct figure *figure, const struct scope *part)
 {
 	struct reading reading = counters_take(&job->counters, part);
-	struct value joules = real_value(value_real(reading.count) * figure->scale);
-	struct value watts = real_value(value_real(joules) / reading.seconds);
 
-	add(job, &part->place, figure->package ? "package_energy" : "energy", "J",
-	    figure->event ? gpupmu_event_description(figure->event) : "", joules, reading.marks);
-	add(job, &part->place, figure->package ? "package_power" : "power", "W", "Mean power",
-	    watts, reading.marks);
+	add_amount(job, &part->place, figure->package ? "package_energy" : "energy", "J",
+		   figure->event ? gpupmu_event_description(figure->event) : "",
+		   result_times(reading.count, figure->scale));
+	add_rate(job, &part->place, figure->package ? "package_power" : "power", "W", "Mean power",
+		 result_times(reading.rate, figure->scale));
 }
 
 static void add_traffic(struct job *job, const struct figure *figure, const struct scope *part,
@@ -50,9 +62,9 @@ static void add_traffic(struct job *job, const struct figure *figure, const stru
 {
 	struct reading reading = counters_take(&job->counters, part);
 
-	add(job, &part->place, sent ? "link_tx" : "link_rx", "Bytes",
-	    sent ? "Sent to other GPUs" : "Received from other GPUs",
-	    value_times(reading.count, figure->scale), reading.marks);
+	add_amount(job, &part->place, sent ? "link_tx" : "link_rx", "Bytes",
+		   sent ? "Sent to other GPUs" : "Received from other GPUs",
+		   result_times(reading.count, figure->scale));
 }
 
 static void add_figure(struct job *job, const struct gpupmu_gpu *gpu, enum figure_id id)
@@ -69,7 +81,7 @@ static void add_figure(struct job *job, const struct gpupmu_gpu *gpu, enum figur
 
 	for (size_t i = 0; i < nr; i++) {
 		if (id == FIGURE_BUSY)
-			add_busy(job, &figure, &parts[i], 1.0 / nr);
+			add_busy(job, &figure, &parts[i], nr);
 		else if (id == FIGURE_ENERGY)
 			add_energy(job, &figure, &parts[i]);
 		else
@@ -80,18 +92,19 @@ static void add_figure(struct job *job, const struct gpupmu_gpu *gpu, enum figur
 void summary_report(struct job *job)
 {
 	for (size_t i = 0; i < job->report.nr_gpus; i++) {
-		const struct scope gaps = gaps_of(job->gpus[i]);
+		const struct gpupmu_gpu *gpu = job->gpus[i];
+		const struct scope gaps = scope_of_event(gpu, gpupmu_event_find(gpu, "unavailable"));
 		struct reading gap = counters_take(&job->counters, &gaps);
 
-		add(job, &gaps.place, "time", "s", "Time for which the GPU was watched",
-		    real_value(gap.seconds), gap.marks);
+		add_amount(job, &gaps.place, "time", "s", "Time for which the GPU was watched",
+			   (struct result) { real_value(gap.seconds), 0, gap.count.marks });
 		for (enum figure_id id = FIGURE_BUSY; id <= FIGURE_LINK_RX; id++)
-			add_figure(job, job->gpus[i], id);
+			add_figure(job, gpu, id);
 
 		/* A scraper would miss the mark of a gap that began and ended between two looks. */
 		if (job->options.interval_ns)
-			add(job, &gaps.place, "unavailable", "s",
-			    "Time in which the GPU was not being counted",
-			    value_times(gap.count, 1.0 / NS_PER_SECOND), gap.marks);
+			add_amount(job, &gaps.place, "unavailable", "s",
+				   "Time in which the GPU was not being counted",
+				   result_times(gap.count, 1.0 / NS_PER_SECOND));
 	}
 }

@@ -12,7 +12,7 @@
 
 #define MAX_NAMES	9
 #define MAX_WIDTH	120
-#define MAX_COLUMNS	(MAX_NAMES + 3)
+#define MAX_COLUMNS	(2 * MAX_NAMES + 3)
 
 /* Cells line by line. Bit N of @numeric aligns column N to the right. */
 struct grid {
@@ -60,7 +60,7 @@ static void put_grid(FILE *file, struct grid *grid)
 			fprintf(file, "%*s%s", owed, "", grid->cells[i]);
 			owed = 0;
 		}
-		owed += pad - before + 2;
+		owed += pad - before + (widths[column] ? 2 : 0);
 		if (column == grid->nr_columns - 1) {
 			fputc('\n', file);
 			owed = 0;
@@ -73,6 +73,7 @@ static void put_grid(FILE *file, struct grid *grid)
 static void place_cell(struct grid *grid, const struct place *place)
 {
 	char tile[24] = "", instance[24] = "";
+	const char *vendor = place->gpu ? gpupmu_gpu_vendor_index(place->gpu) : "";
 
 	if (place->tile != WHOLE)
 		snprintf(tile, sizeof(tile), " tile%d", place->tile);
@@ -81,7 +82,8 @@ static void place_cell(struct grid *grid, const struct place *place)
 	if (place->core != WHOLE)
 		snprintf(instance, sizeof(instance), " core%d", place->core);
 	if (place->gpu)
-		cell(grid, "dev%u%s%s", gpupmu_gpu_index(place->gpu), tile, instance);
+		cell(grid, "dev%u%s%s%s%s", gpupmu_gpu_index(place->gpu), *vendor ? " " : "",
+		     vendor, tile, instance);
 	else
 		cell(grid, "command");
 }
@@ -99,6 +101,20 @@ static void value_cell(struct grid *grid, const struct row *row)
 		cell(grid, "%.3g", f);
 	else
 		cell(grid, "%.*f", fabs(f) < 1e6 ? 3 : 0, f);
+}
+
+/* With two digits, rounded up. A bound under 1% would only widen the table. */
+static void bound_cell(struct grid *grid, const struct row *row)
+{
+	double bound = row ? row->bound : NAN, step;
+
+	if (!(bound > 0) || isinf(bound) || bound < value_real(row->value) / 100) {
+		cell(grid, "%s", isinf(bound) ? "+-inf" : "");
+		return;
+	}
+	step = pow(10, floor(log10(bound)) - 1);
+	bound = ceil(bound / step) * step;
+	cell(grid, "+-%.*g", bound < 1e6 ? 6 : 2, bound);
 }
 
 /* A mark that only some of the line's values have is followed by their names. */
@@ -135,7 +151,7 @@ static void marks_cell(struct grid *grid, const struct row *const *line, size_t 
 
 static void list(struct grid *grid, const struct row *rows, size_t nr)
 {
-	static const char *const heads[] = { "name", "value", "measure", "marks" };
+	static const char *const heads[] = { "name", "value", "", "measure", "marks" };
 
 	grid->nr_columns = 1 + ARRAY_SIZE(heads);
 	grid->numeric = 1 << 2;
@@ -147,6 +163,7 @@ static void list(struct grid *grid, const struct row *rows, size_t nr)
 		place_cell(grid, &row->place);
 		cell(grid, "%s", row->what.name);
 		value_cell(grid, row);
+		bound_cell(grid, row);
 		cell(grid, "%s", row->what.measure);
 		marks_cell(grid, &row, 1);
 	}
@@ -177,14 +194,16 @@ static bool pivot(struct grid *grid, const struct row *rows, size_t nr)
 		names[nr_names++] = &rows[i].what;
 	}
 
-	grid->nr_columns = nr_names + 2 + named;
-	grid->numeric = ((1 << nr_names) - 1) << (1 + named);
+	grid->nr_columns = 2 * nr_names + 2 + named;
 	cell(grid, "%s", named ? "GPU" : rows->what.group);
 	if (named)
 		cell(grid, "name");
-	for (size_t i = 0; i < nr_names; i++)
+	for (size_t i = 0; i < nr_names; i++) {
+		grid->numeric |= 1U << (1 + named + 2 * i);
 		cell(grid, *names[i]->measure ? "%s (%s)" : "%s%s", names[i]->name,
 		     names[i]->measure);
+		cell(grid, "%s", "");
+	}
 	cell(grid, "marks");
 
 	for (size_t at = 0; at < nr;) {
@@ -196,8 +215,10 @@ static bool pivot(struct grid *grid, const struct row *rows, size_t nr)
 		place_cell(grid, place);
 		if (named)
 			cell(grid, "%s", gpupmu_gpu_name(place->gpu));
-		for (size_t i = 0; i < nr_names; i++)
+		for (size_t i = 0; i < nr_names; i++) {
 			value_cell(grid, line[i]);
+			bound_cell(grid, line[i]);
+		}
 		marks_cell(grid, line, nr_names);
 	}
 	return true;
@@ -207,8 +228,10 @@ bool print_table(FILE *file, const struct report *report)
 {
 	const struct row *end = report->rows + report->nr_rows;
 
+	if (report->interval <= 1)
+		fprintf(file, "Backend: %s\n", report->backend);
 	if (report->interval)
-		fprintf(file, "%sAt %.3f s\n", report->interval > 1 ? "\n" : "",
+		fprintf(file, "\n%s %.3f s\n", report->totals ? "Total of" : "At",
 			(double)report->time_ns / NS_PER_SECOND);
 
 	for (const struct row *rows = report->rows, *next = rows; rows < end; rows = next) {
@@ -219,7 +242,7 @@ bool print_table(FILE *file, const struct report *report)
 		if (!*rows->what.group || !pivot(&grid, rows, next - rows))
 			list(&grid, rows, next - rows);
 
-		fputs(rows == report->rows ? "" : "\n", file);
+		fputs(rows == report->rows && report->interval ? "" : "\n", file);
 		put_grid(file, &grid);
 		if (grid.failed)
 			return false;

@@ -139,7 +139,7 @@ names_stay_text()
 	gpupmu stat -x "$xml" -M odd -f prometheus -- true >"$tmp/prom"
 	expect_in "$tmp/prom" 'name="=a,\\"b\\nc". 5$'
 	expect_in "$tmp/prom" 'bus_id="sim:selftest-q\\"\\\\,"'
-	gpupmu stat -x "$xml" -M odd -- true >"$tmp/table"
+	gpupmu stat -x "$xml" -M odd -- true 2>"$tmp/table"
 	expect_in "$tmp/table" '=a,"b\?c'
 }
 

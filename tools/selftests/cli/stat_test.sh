@@ -12,7 +12,7 @@ one_row_for_each_gpu()
 	add_gpu a 'vega20 tgl' 2
 	workload '0 0 xgmi_beats_tx 1000' '1 1 xgmi_beats_tx 24' '0 0 oa_clocks 600' \
 		'1 0 oa_clocks 200' '1 0 oa_busy_cycles 200'
-	gpupmu stat -- "$work" >"$tmp/table"
+	gpupmu stat -- "$work" 2>"$tmp/table"
 	expect 2 "$(grep -c '^dev' "$tmp/table")"
 	expect_in "$tmp/table" '^GPU +name +time \(s\) +busy \(%\) +energy \(J\) +power \(W\) +link_tx'
 	expect_in "$tmp/table" "^dev$index .* 25.000 +- +- +32768 +- +simulated unsupported.energy,"

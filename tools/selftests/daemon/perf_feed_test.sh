@@ -163,7 +163,7 @@ bad_command_lines()
 	expect_failure 2 'unknown option "--nope"' gpupmu feed --nope
 	expect_failure 2 'sysfs needs a value' gpupmu feed --sysfs
 	expect_failure 2 'no argument such as "/sys"' gpupmu feed /sys
-	for interval in 0 -1 60001 10ms 1.5 ''; do
+	for interval in 0 -1 60001 2m 1.5 ''; do
 		expect_failure 2 '1 to 60000 milliseconds' gpupmu feed --interval "$interval"
 	done
 }

@@ -275,6 +275,20 @@ TEST(zero_is_unknown_in_a_short_run_and_exact_in_a_long_run)
 	}
 }
 
+/* A gauge's span keeps up with the time, so its zero is a value. */
+TEST(a_gauge_that_falls_to_zero_shows_it_at_once)
+{
+	struct meter meter = {
+		.source = { 1, 1, NS_PER_SECOND, 0, SPAN_SEEN, false, GPUPMU_MARK_SAMPLED },
+	};
+
+	meter_start(&meter, METER_FRESH);
+	meter_read(&meter, &(struct meter_reading) { 50, 5e8, 5e8, 0, 5e8 }, METER_FRESH);
+	EXPECT_TRUE(fabs(meter_rate(&meter, LAST).value - 100) < EPSILON);
+	meter_read(&meter, &(struct meter_reading) { 50, 1e9, 1e9, 0, 1e9 }, METER_FRESH);
+	EXPECT_TRUE(meter_rate(&meter, LAST).value == 0);
+}
+
 TEST(a_rate_is_not_kept_for_ever)
 {
 	for (enum span_kind span = SPAN_NONE; span <= SPAN_EXACT; span++) {

@@ -177,7 +177,7 @@ static bool has_event(void *events, const char *event)
 
 static double of_device(char *events, const char *name, double count, double peak)
 {
-	struct device_counts counts = { count, .seconds = 2, .links = 4, .link_peak = peak };
+	struct device_counts counts = { count, count / 2, .links = 4, .link_peak = peak };
 
 	groups_of("Link,Power");
 	if (!metric_list_device(&list, &selection, has_event, events, &error) || list.nr != 8)
