@@ -45,7 +45,7 @@ library: $(addprefix build/lib/,libgpupmu.so libgpupmu.a pkgconfig/gpupmu.pc) bu
 # "make install" links the second file, which looks for the library where that is installed.
 cli_inputs := $(cli_objs) $(common_objs) build/lib/libgpupmu.so.1
 build/bin/gpupmu: private runpath := $$ORIGIN/../lib
-build/bin/gpupmu build/install/gpupmu: $(cli_inputs) build/obj/command
+build/bin/gpupmu build/install/gpupmu: $(cli_inputs) build/obj/list
 	$(msg) LD $@
 	@mkdir -p $(@D)
 	$(Q)$(cli_cc) $(LDFLAGS) -o $@ $(cli_inputs) $(cli_libs) $(LDLIBS) \
@@ -58,7 +58,7 @@ $(lib_objs): private object_flags := -fPIC -fno-semantic-interposition -fno-lto
 build/obj/libgpupmu.map: tools/lib/libgpupmu.map build/obj/command
 	$(Q)sed "s/^GPUPMU_PRIVATE/&_$$(tr -c '[:alnum:].\n' _ <VERSION)/" $< >$@
 
-build/lib/libgpupmu.so.1: $(lib_objs) build/obj/libgpupmu.map build/obj/command
+build/lib/libgpupmu.so.1: $(lib_objs) build/obj/libgpupmu.map build/obj/list
 	$(msg) LD $@
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(@F),-z,defs,-z,relro \
@@ -68,7 +68,7 @@ build/lib/libgpupmu.so: build/lib/libgpupmu.so.1
 	$(Q)ln -sf $(<F) $@
 
 # One object, in which all but the public calls are local and cannot clash with a program's names.
-build/lib/libgpupmu.a: $(lib_objs) tools/lib/libgpupmu.map build/obj/command
+build/lib/libgpupmu.a: $(lib_objs) tools/lib/libgpupmu.map build/obj/list
 	$(msg) AR $@
 	@mkdir -p $(@D)
 	$(Q)$(CC) -r -nostdlib -o build/obj/libgpupmu.o $(lib_objs)
@@ -94,11 +94,12 @@ build/obj/%.o: %.c build/obj/command
 	@mkdir -p $(@D)
 	$(Q)$(cli_cc) $(object_flags) -MMD -MP -c -o $@ $<
 
-# Changes with the flags or the list of files, which timestamps do not show.
-build/obj/command: export command := $(cli_cc) $(LDFLAGS) $(LDLIBS) $(cli_objs) $(lib_objs)
-build/obj/command: FORCE | tools-deps
+# These change with the flags and with the list of files, which timestamps do not show.
+build/obj/command: private export text := $(cli_cc) $(LDFLAGS) $(LDLIBS)
+build/obj/list: private export text := $(cli_objs) $(lib_objs)
+build/obj/command build/obj/list: FORCE | tools-deps
 	@mkdir -p $(@D)
-	@echo "$$command" | cmp -s - $@ || echo "$$command" >$@
+	@echo "$$text" | cmp -s - $@ || echo "$$text" >$@
 
 -include $(cli_objs:.o=.d) $(lib_objs:.o=.d)
 
@@ -174,7 +175,7 @@ events-page: build/events-page
 
 lint:
 	$(Q)tools/scripts/install-deps lint
-	$(Q)CLI_FLAGS='$(cli_flags)' tools/dev/lint
+	$(Q)CLI_FLAGS='$(cli_flags)' tools/dev/lint $(LINT)
 
 # Asks the compiler, as CC and CPPFLAGS may lead to libraries of the user's own.
 tools-deps:
@@ -188,17 +189,18 @@ clean:
 	$(Q)rm -rf build
 
 help:
-	@echo 'all        modules and tools (the default)'
+	@echo 'tools      build/bin/gpupmu and build/lib/libgpupmu; needs no kernel and no root'
 	@echo 'modules    the kernel modules, in build/<kernel release>/'
-	@echo 'tools      build/bin/gpupmu and build/lib/libgpupmu; needs no kernel'
+	@echo 'all        both (the default)'
 	@echo 'install    all of it, with the modules through DKMS if there is one; uninstall'
 	@echo 'deb, rpm   packages, in build/deb/ and build/rpm/'
-	@echo 'selftests  the test programs, in build/selftests/'
+	@echo 'hw-check   compare gpupmu with the GPUs of this machine; needs no module and no root'
 	@echo 'demo       perf stat on two simulated GPUs, in a VM'
 	@echo 'shell      a shell in that VM'
-	@echo 'check      the tests that need no kernel, in under a minute'
-	@echo 'test       the tests, in a VM for each test kernel'
+	@echo 'check      the tests that need no kernel; "tests" only builds them'
+	@echo 'test       those, the selftests in VMs, and the tests that install or boot'
 	@echo 'test-all   also on a PREEMPT_RT and a debug kernel, with line coverage'
+	@echo 'selftests  only builds the tests for the VM, in build/selftests/'
 	@echo 'matrix     build and test on the newest kernel that Debian has, and on arm64'
 	@echo 'test-install  every way to install, upgrade and remove, on a clean Debian'
 	@echo 'bench      costs in instructions, in a VM for each test kernel'
@@ -206,13 +208,13 @@ help:
 	@echo 'faults     fail every allocation in turn, where test-all leaves some out'
 	@echo 'fuzz       libFuzzer on the parser of gpu_metrics; needs clang'
 	@echo 'docs       the manual as HTML, in build/docs/'
-	@echo 'lint       the static checks'
+	@echo 'lint       the static checks; LINT=sources or LINT=builds for half of them'
 	@echo 'clean      remove build/'
 	@echo
 	@echo 'KDIR=DIR         kernel headers that "make modules" builds against'
 	@echo 'KERNEL=NAME      6.1, 6.12, 6.12-rt, 6.12-arm64, newest, debug, a build tree or a release'
 	@echo 'PREFIX, DESTDIR  where "make install" copies to: see Documentation/admin-guide/install.rst'
-	@echo 'TESTS="A B"      only these test programs'
+	@echo 'TESTS="A B"      only these test programs, for check and test'
 	@echo 'PERF=FILE        the perf binary for the VM'
 	@echo 'WERROR=1, V=1    make warnings errors; show commands'
 	@echo

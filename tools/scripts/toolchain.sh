@@ -81,7 +81,7 @@ find_userland()
 make_userland()
 {
 	if [ -z "$cross" ]; then
-		make -C "$top" "$@"
+		make --no-print-directory -C "$top" "$@"
 		return
 	fi
 	link_sources "$tree" . -path ./build -prune -o -path './.*' -prune -o

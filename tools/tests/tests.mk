@@ -34,7 +34,7 @@ build/obj/nvml_h: FORCE
 # A test takes from these archives only what it calls. They are thin, as file names repeat.
 build/obj/product.a: $(lib_objs) $(filter-out %/gpupmu/main.o,$(cli_objs))
 build/obj/helpers.a: $(call object_of,$(helper_sources))
-build/obj/product.a build/obj/helpers.a: build/obj/command
+build/obj/product.a build/obj/helpers.a: build/obj/list
 	$(msg) AR $@
 	@rm -f $@
 	$(Q)$(AR) rcsTP $@ $(filter %.o,$^)

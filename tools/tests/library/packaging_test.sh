@@ -8,7 +8,7 @@
 shared=$top/build/lib/libgpupmu.so.1
 static=$top/build/lib/libgpupmu.a
 header=$top/tools/lib/include/gpupmu.h
-mapfile -t objects < <(grep -oE 'build/obj/tools/(lib|common)/\S+' "$top/build/obj/command" |
+mapfile -t objects < <(grep -oE 'build/obj/tools/(lib|common)/\S+' "$top/build/obj/list" |
 	sed "s|^|$top/|")
 export PKG_CONFIG_PATH=$top/build/lib/pkgconfig LC_ALL=C
 
