@@ -166,6 +166,7 @@ struct gpu_pmu_push {
 	u64 oldest;	/* updates that name an earlier request are ignored */
 	u64 asked_at;	/* when the oldest unanswered request was made */
 	u64 read_at;	/* when the provider read the GPU for its last good update */
+	u64 flushed_at;	/* when somebody last began to wait for an update */
 	bool silent;	/* a wait has timed out, and no request has been fetched since */
 	u64 due;	/* when the next update should come; U64_MAX if none is expected */
 };

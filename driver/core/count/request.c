@@ -70,6 +70,7 @@ int gpu_pmu_flush(struct gpu_pmu_flush *flush, bool killable)
 		guard(count_lock)();
 		if (gpu->nr_claims && (!gpu->present || gpu_pmu_pushes(gpu))) {
 			gpu_pmu_request(gpu);
+			gpu->push.flushed_at = start;
 			asked |= BIT_ULL(gpu->index);
 		}
 		serials[gpu->index] = gpu->present ? gpu->push.serial : 0;
@@ -105,6 +106,7 @@ void gpu_pmu_selection_look(struct gpu_pmu_selection *sel)
 	u64 changed = 0, now = ktime_get_ns();
 	u32 period = clamp_t(u64, div_u64(now - sel->looked_at, NSEC_PER_USEC),
 			     jiffies_to_usecs(1), GPU_PMU_MAX_INTERVAL_MS * USEC_PER_MSEC);
+	bool first = sel->looked_at == sel->started_at;
 	unsigned long expires = jiffies + usecs_to_jiffies(2 * period) + HZ;
 	struct gpu_pmu_signal *signal;
 	struct gpu_pmu_gpu *gpu;
@@ -116,6 +118,9 @@ void gpu_pmu_selection_look(struct gpu_pmu_selection *sel)
 		signal = sel->counters[i]->signal;
 		gpu = sel->counters[i]->gpu;
 		if (!gpu->dev->wants_periods || !gpu_pmu_signal_pushed(signal))
+			continue;
+		/* A start, a flush and a read take a baseline, and say nothing of later reads. */
+		if (first && gpu->push.flushed_at >= sel->started_at)
 			continue;
 
 		if (!signal->period_us || CLEARLY_SHORTER(period, signal->period_us)) {

@@ -9,28 +9,37 @@
 #include "perf_group.h"
 #include "session.h"
 
-/* As long as the kernel waits for a daemon. */
-#define MAX_WAIT_MS	2000
-
 /* The writer may be on a virtual CPU that is not running. */
 #define PEEK_TRIES	1000
 
+/*
+ * Where a caller's counter is in the list of events. On a fed GPU, its group also has helpers that
+ * count its missed time and its span. A helper's index is negative if there is none.
+ */
+struct place {
+	size_t count;
+	int gap;
+	int span;
+};
+
 /**
  * struct perf_session - the perf events of a session
- * @list: the caller's counters
+ * @list: the caller's counters, and their helpers
+ * @places: one for each of the caller's counters
  * @gaps: gpu/unavailable/ for each GPU that those are on, as one group
  * @gap_gpus: the GPU of each of @gaps
  * @gpus: the mask of those
- * @fed: those of them that a daemon updates
- * @interval_ms: the longest time between those updates
+ * @flusher: has those of them that a daemon updates
+ * @fresh: the last call has flushed them
  */
 struct perf_session {
 	struct group_list list;
+	struct place *places;
 	struct group_list gaps;
 	uint8_t gap_gpus[GPU_PMU_MAX_DEVICES];
 	uint64_t gpus;
-	uint64_t fed;
-	uint64_t interval_ms;
+	struct flusher flusher;
+	bool fresh;
 };
 
 static void perf_destroy(struct gpupmu_session *session)
@@ -42,17 +51,19 @@ static void perf_destroy(struct gpupmu_session *session)
 		groups_disable(&perf->list);
 	groups_free(&perf->list);
 	groups_free(&perf->gaps);
+	flusher_close(&perf->flusher);
+	free(perf->places);
 	free(perf);
 }
 
-static void note_feeds(const struct gpupmu *ctx, struct perf_session *perf, uint64_t gpus)
+static uint64_t fed_among(const struct gpupmu *ctx, uint64_t gpus)
 {
-	for (const struct gpupmu_gpu *gpu = ctx->gpus; gpu < ctx->gpus + ctx->nr_gpus; gpu++) {
-		if (gpu->interval_ms && gpus >> gpu->index & 1) {
-			perf->fed |= 1ULL << gpu->index;
-			perf->interval_ms = MAX(perf->interval_ms, gpu->interval_ms);
-		}
-	}
+	uint64_t fed = 0;
+
+	for (const struct gpupmu_gpu *gpu = ctx->gpus; gpu < ctx->gpus + ctx->nr_gpus; gpu++)
+		if (gpu->interval_ms)
+			fed |= 1ULL << gpu->index;
+	return fed & gpus;
 }
 
 static int watch_gaps(struct gpupmu *ctx, struct perf_session *perf, uint64_t gpus)
@@ -72,7 +83,7 @@ static int watch_gaps(struct gpupmu *ctx, struct perf_session *perf, uint64_t gp
 		}
 	}
 	perf->gpus |= gpus;
-	note_feeds(ctx, perf, gpus);
+	flusher_watch(&perf->flusher, fed_among(ctx, gpus));
 	return 0;
 }
 
@@ -80,73 +91,148 @@ static int watch_gaps(struct gpupmu *ctx, struct perf_session *perf, uint64_t gp
 static void give_totals(struct gpupmu_session *session, size_t number)
 {
 	const struct perf_session *perf = session->priv;
-	const struct reading *reading = &perf->list.counters[number].last;
+	const struct place *place = &perf->places[number];
+	const struct counter *events = perf->list.counters;
 	struct session_counter *counter = &session->counters[number];
+	uint64_t gpus = counter->meaning.gpus;
 
 	counter->last = (struct totals) {
-		.count = reading->count,
-		.enabled_ns = reading->enabled_ns,
-		.running_ns = reading->running_ns,
+		.count = events[place->count].last.count,
+		.enabled_ns = events[place->count].last.enabled_ns,
+		.running_ns = events[place->count].last.running_ns,
 	};
-	for (size_t i = 0; i < perf->gaps.nr_counters; i++)
-		if (counter->meaning.gpus >> perf->gap_gpus[i] & 1)
+	if (place->span >= 0)
+		counter->last.span_ns = events[place->span].last.count / __builtin_popcountll(gpus);
+
+	/* With no helper, all that its GPUs have missed is the counter's. */
+	if (place->gap >= 0)
+		counter->last.missed_ns = events[place->gap].last.count;
+	for (size_t i = 0; place->gap < 0 && i < perf->gaps.nr_counters; i++)
+		if (gpus >> perf->gap_gpus[i] & 1)
 			counter->last.missed_ns += perf->gaps.counters[i].last.count;
+}
+
+/* A counter does without a helper for which there is no room. Only an absent GPU is an error. */
+static int add_helpers(struct gpupmu *ctx, struct group_list *list, struct place *place,
+		       const struct gpupmu_selector *selector, const struct meaning *meaning)
+{
+	struct gpupmu_selector gap = *selector, span = {
+		.config = (selector->config & EVENT_BITS) | GPU_PMU_CONFIG_SPAN,
+		.gpus = selector->gpus,
+	};
+
+	if (!meaning->interval_ms || selector->config == GAP_CONFIG ||
+	    selector->config & (GPU_PMU_CONFIG_GAP | GPU_PMU_CONFIG_SPAN))
+		return 0;
+
+	if (meaning->has_span)
+		place->span = groups_add_helper(ctx, list, &span);
+	gap.config |= GPU_PMU_CONFIG_GAP;
+	place->gap = groups_add_helper(ctx, list, &gap);
+	return place->span == -ENODEV || place->gap == -ENODEV ? -ENODEV : 0;
+}
+
+static int try_add(struct gpupmu_session *session, const struct gpupmu_selector *selector,
+		   unsigned int flags)
+{
+	const struct meaning *meaning = &session->counters[session->nr_counters].meaning;
+	struct perf_session *perf = session->priv;
+	struct place *place = &perf->places[session->nr_counters];
+	struct gpupmu *ctx = session->ctx;
+	int err;
+
+	*place = (struct place) { perf->list.nr_counters, -1, -1 };
+	err = groups_add(ctx, &perf->list, selector, flags) ?:
+	      add_helpers(ctx, &perf->list, place, selector, meaning) ?:
+	      watch_gaps(ctx, perf, selector->gpus);
+	if (err)
+		groups_trim(&perf->list, place->count);
+	return err;
 }
 
 static int perf_add(struct gpupmu_session *session, const struct gpupmu_selector *selector,
 		    unsigned int flags)
 {
+	struct meaning *meaning = &session->counters[session->nr_counters].meaning;
 	struct perf_session *perf = session->priv ?: calloc(1, sizeof(*perf));
-	struct gpupmu *ctx = session->ctx;
+	struct place *places;
+	uint64_t deadline = 0;
 	int err;
 
-	if (!perf)
-		return no_memory(ctx);
 	session->priv = perf;
+	places = perf ? grow(perf->places, session->nr_counters, sizeof(*places)) : NULL;
+	if (!places)
+		return no_memory(session->ctx);
+	perf->places = places;
 
-	err = groups_add(ctx, &perf->list, selector, flags) ?:
-	      watch_gaps(ctx, perf, selector->gpus);
+	do {
+		err = try_add(session, selector, flags);
+	} while (err == -ENODEV && meaning->interval_ms && perf_await_return(&deadline));
 	if (err)
-		groups_trim(&perf->list, session->nr_counters);
-	else
-		give_totals(session, session->nr_counters);
-	return err;
+		return err;
+
+	if (places[session->nr_counters].span < 0) {
+		meaning->has_span = false;
+		meaning->exact_span = false;
+	}
+	give_totals(session, session->nr_counters);
+	return 0;
 }
 
+static int read_lists(struct gpupmu *ctx, struct perf_session *perf)
+{
+	int err = groups_read(ctx, &perf->list);
+
+	return groups_read(ctx, &perf->gaps) ?: err;
+}
+
+static void set_skipping(struct perf_session *perf, bool skipping)
+{
+	perf->list.skipping = skipping;
+	perf->gaps.skipping = skipping;
+}
+
+/*
+ * A fed run ends with a read just after its flush. Disabling many groups can take so long that the
+ * kernel would call the time since the update a gap. A failure shows again at the next read.
+ */
 static void perf_stop(struct gpupmu_session *session)
 {
 	struct perf_session *perf = session->priv;
 
+	if (perf->fresh && !read_lists(session->ctx, perf))
+		set_skipping(perf, true);
+	perf->fresh = false;
 	groups_disable(&perf->list);
 	groups_disable(&perf->gaps);
 }
 
+/*
+ * Likewise a fed run begins with a read after a flush. The counters are enabled first, since only
+ * that wakes the daemon for an unprivileged caller. What they count or miss until then is dropped.
+ */
 static int perf_start(struct gpupmu_session *session)
 {
 	struct perf_session *perf = session->priv;
 	struct gpupmu *ctx = session->ctx;
-	int err = lib_flush(ctx, perf->fed);
+	int err = groups_enable(ctx, &perf->gaps) ?: groups_enable(ctx, &perf->list);
 
-	if (err)
-		return err;
-
-	err = groups_enable(ctx, &perf->gaps) ?: groups_enable(ctx, &perf->list);
-	if (err)
+	set_skipping(perf, perf->flusher.gpus);
+	if (err) {
 		perf_stop(session);
+	} else if (perf->flusher.gpus) {
+		flusher_baseline(ctx, &perf->flusher);
+		read_lists(ctx, perf);
+		set_skipping(perf, false);
+	}
 	return err;
 }
 
 static int perf_flush(struct gpupmu_session *session)
 {
-	const struct perf_session *perf = session->priv;
-	/* The next update may have been read from the GPU already, so wait for two. */
-	uint64_t ms = MIN(2 * perf->interval_ms, MAX_WAIT_MS);
-	struct timespec left = to_timespec(ms * NS_PER_MS);
+	struct perf_session *perf = session->priv;
 
-	if (!perf->fed || lib_may_flush())
-		return lib_flush(session->ctx, perf->fed);
-
-	TEMP_FAILURE_RETRY(nanosleep(&left, &left));
+	perf->fresh = flusher_update(session->ctx, &perf->flusher);
 	return 0;
 }
 
@@ -163,9 +249,9 @@ static void give_all(struct gpupmu_session *session)
 static int perf_read(struct gpupmu_session *session)
 {
 	struct perf_session *perf = session->priv;
-	int err = groups_read(session->ctx, &perf->list);
+	int err = read_lists(session->ctx, perf);
 
-	err = groups_read(session->ctx, &perf->gaps) ?: err;
+	perf->fresh = false;
 	give_all(session);
 	return err;
 }
@@ -183,7 +269,8 @@ static int perf_revive(struct gpupmu_session *session)
 static int perf_peek(const struct gpupmu_session *session, int counter, uint64_t *count)
 {
 	const struct perf_session *perf = session->priv;
-	const struct perf_event_mmap_page *page = perf->list.counters[counter].page;
+	const struct counter *event = &perf->list.counters[perf->places[counter].count];
+	const struct perf_event_mmap_page *page = event->page;
 
 	for (int i = 0; i < PEEK_TRIES; i++) {
 		uint32_t lock = __atomic_load_n(&page->lock, __ATOMIC_ACQUIRE);
@@ -192,7 +279,9 @@ static int perf_peek(const struct gpupmu_session *session, int counter, uint64_t
 		/* The count is read before the second look at the lock. */
 		__atomic_thread_fence(__ATOMIC_ACQUIRE);
 		if (!(lock & 1) && lock == __atomic_load_n(&page->lock, __ATOMIC_RELAXED)) {
-			*count = offset;
+			/* The page can be a millisecond behind the last read. */
+			*count = MAX(offset, event->skipped.count + event->last.count) -
+				 event->skipped.count;
 			return 0;
 		}
 	}

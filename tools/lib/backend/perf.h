@@ -22,10 +22,33 @@ int lib_open(struct gpupmu *ctx, const struct gpupmu_selector *selector,
 /* After a scan: whether the kernel lets this thread count. If not, the context's error says why. */
 bool perf_may_count(struct gpupmu *ctx);
 
-/* Waits for an update from each of these fed GPUs that is present. */
-int lib_flush(struct gpupmu *ctx, uint64_t gpus);
+/* Opens the event with no group, and closes it. Returns 0, or a bare errno. */
+int lib_try_alone(const struct gpupmu *ctx, const struct gpupmu_selector *selector);
 
-/* Whether the kernel flushes for this thread: it wakes no daemon for the unprivileged. */
-bool lib_may_flush(void);
+/* perf_flush.c */
+
+/**
+ * struct flusher - asks for updates of a session's fed GPUs
+ * @gpus: the mask of those
+ * @fd: once there are any, the module's control file, or -1
+ * @gone: the GPUs that the last start has waited for in vain, as they were removed
+ */
+struct flusher {
+	uint64_t gpus;
+	int fd;
+	uint64_t gone;
+};
+
+void flusher_watch(struct flusher *flusher, uint64_t gpus);
+void flusher_close(struct flusher *flusher);
+
+/* Returns true if each GPU is now known to have either a fresh update or a gap. */
+bool flusher_update(struct gpupmu *ctx, const struct flusher *flusher);
+
+/* For counters that have just been enabled. This waits for a daemon that is slow to start, too. */
+void flusher_baseline(struct gpupmu *ctx, struct flusher *flusher);
+
+/* Sleeps briefly for an absent GPU, or returns false once it is time to give up. Start with 0. */
+bool perf_await_return(uint64_t *deadline);
 
 #endif

@@ -6,12 +6,17 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "perf_group.h"
 
 /* perf refuses a group whose read would be larger. */
 #define MAX_READ	16384
+
+/* Half of what a group may have, and of what an unprivileged caller may open. */
+#define HELPED_GROUP	(MAX_READ / sizeof(uint64_t) / 2)
+#define HELPED_LIST	(GPU_PMU_MAX_OPEN_EVENTS / 4)
 
 struct group_read {
 	uint64_t nr;
@@ -67,6 +72,7 @@ int groups_add(struct gpupmu *ctx, struct group_list *list, const struct gpupmu_
 	if (!leads && flags & GPUPMU_ADD_PINNED && !group->pinned)
 		return refuse(ctx, EINVAL, "to pin a group, pin its first counter");
 
+	counter->selector = *selector;
 	counter->fd = lib_open(ctx, selector, &attr, leads ? -1 : leader_fd(list, group));
 	if (counter->fd < 0)
 		return counter->fd;
@@ -83,10 +89,30 @@ int groups_add(struct gpupmu *ctx, struct group_list *list, const struct gpupmu_
 		/* The times are the group's, which may have run before. */
 		counter->last = list->counters[group->first].last;
 		counter->last.count = 0;
+		counter->skipped = list->counters[group->first].skipped;
+		counter->skipped.count = 0;
 	}
 	group->nr++;
 	list->nr_counters++;
 	return 0;
+}
+
+int groups_add_helper(struct gpupmu *ctx, struct group_list *list,
+		      const struct gpupmu_selector *selector)
+{
+	const struct group *group = &list->groups[list->nr_groups - 1];
+	struct rlimit files = {};
+
+	for (size_t i = group->first; i < list->nr_counters; i++)
+		if (!memcmp(&list->counters[i].selector, selector, sizeof(*selector)))
+			return (int)i;
+
+	/* A new descriptor is the lowest that is free, so the last says how many are in use. */
+	getrlimit(RLIMIT_NOFILE, &files);
+	if (group->nr >= HELPED_GROUP || list->nr_counters >= HELPED_LIST ||
+	    (rlim_t)list->counters[list->nr_counters - 1].fd >= files.rlim_cur / 2)
+		return -EMFILE;
+	return groups_add(ctx, list, selector, GPUPMU_ADD_GROUPED) ?: (int)list->nr_counters - 1;
 }
 
 void groups_trim(struct group_list *list, size_t nr)
@@ -117,6 +143,13 @@ int groups_enable(struct gpupmu *ctx, struct group_list *list)
 	return 0;
 }
 
+static struct reading minus(struct reading a, struct reading b)
+{
+	return (struct reading) {
+		a.count - b.count, a.enabled_ns - b.enabled_ns, a.running_ns - b.running_ns
+	};
+}
+
 /* Returns 1, or 0 if perf has the group in its error state, or a negative errno. */
 static int read_once(struct group_list *list, const struct group *group)
 {
@@ -128,9 +161,15 @@ static int read_once(struct group_list *list, const struct group *group)
 	if ((size_t)len != offsetof(struct group_read, counts) + group->nr * sizeof(uint64_t))
 		return -EPROTO;
 
-	for (size_t i = 0; i < group->nr; i++)
-		list->counters[group->first + i].last =
-			(struct reading) { values.counts[i], values.enabled_ns, values.running_ns };
+	for (size_t i = 0; i < group->nr; i++) {
+		struct reading now = { values.counts[i], values.enabled_ns, values.running_ns };
+		struct counter *counter = &list->counters[group->first + i];
+
+		if (list->skipping)
+			counter->skipped = minus(now, counter->last);
+		else
+			counter->last = minus(now, counter->skipped);
+	}
 	return 1;
 }
 

@@ -10,11 +10,13 @@ struct reading {
 	uint64_t running_ns;
 };
 
-/* @page is NULL unless it is mapped. */
+/* @page is NULL unless it is mapped. The kernel's figures are @last plus @skipped. */
 struct counter {
 	int fd;
+	struct gpupmu_selector selector;
 	struct perf_event_mmap_page *page;
 	struct reading last;
+	struct reading skipped;
 };
 
 /* @nr counters in a row, from @first. @evicted: it is pinned, and went without counters. */
@@ -25,17 +27,24 @@ struct group {
 	bool evicted;
 };
 
-/* Counters in perf's groups. */
+/* Counters in perf's groups. While @skipping is set, a read drops what they have gained. */
 struct group_list {
 	struct counter *counters;
 	size_t nr_counters;
 	struct group *groups;
 	size_t nr_groups;
+	bool skipping;
 };
 
 /* Takes the GPUPMU_ADD_ flags. A failure leaves the list as it was. */
 int groups_add(struct gpupmu *ctx, struct group_list *list, const struct gpupmu_selector *selector,
 	       unsigned int flags);
+/*
+ * Returns the index of a counter of the last group that counts @selector, which is added if need
+ * be; or a negative errno. Such helpers leave half of each limit to the caller's own counters.
+ */
+int groups_add_helper(struct gpupmu *ctx, struct group_list *list,
+		      const struct gpupmu_selector *selector);
 /* Closes the counters after the first @nr. */
 void groups_trim(struct group_list *list, size_t nr);
 void groups_free(struct group_list *list);

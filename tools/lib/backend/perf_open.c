@@ -2,7 +2,6 @@
 /*
  * perf_event_open(), and what each of its refusals means.
  */
-#include <linux/capability.h>
 #include <stdio.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -26,8 +25,7 @@ static int open_event(const struct gpupmu *ctx, const struct gpupmu_selector *se
 	return fd < 0 ? -errno : fd;
 }
 
-/* Returns 0 if the event opens with no group. */
-static int try_alone(const struct gpupmu *ctx, const struct gpupmu_selector *selector)
+int lib_try_alone(const struct gpupmu *ctx, const struct gpupmu_selector *selector)
 {
 	struct perf_event_attr attr = {};
 	int fd = open_event(ctx, selector, &attr, -1);
@@ -79,7 +77,7 @@ int lib_open(struct gpupmu *ctx, const struct gpupmu_selector *selector,
 
 	name = lib_event_name(ctx, selector->config, buffer);
 	/* The kernel has one errno for a bad event and for a group that can never fit. */
-	if (fd == -E2BIG || (fd == -EINVAL && leader >= 0 && !try_alone(ctx, selector)))
+	if (fd == -E2BIG || (fd == -EINVAL && leader >= 0 && !lib_try_alone(ctx, selector)))
 		return refuse(ctx, ENOSPC, "with %s, the group needs more counters than %s", name,
 			      "there are: split it");
 
@@ -117,31 +115,4 @@ bool perf_may_count(struct gpupmu *ctx)
 	else if (errno == EACCES || errno == EPERM || errno == ENOSYS)
 		return !pmu_explain(&ctx->error, EACCES, "count");
 	return true;
-}
-
-int lib_flush(struct gpupmu *ctx, uint64_t gpus)
-{
-	struct gpupmu_selector selector = { .config = GAP_CONFIG, .gpus = gpus };
-	int err = gpus ? try_alone(ctx, &selector) : 0;
-
-	/* One that has gone shows as a gap, and must not keep the others stale. */
-	if (err == -ENODEV) {
-		for (err = 0; gpus && (!err || err == -ENODEV); gpus &= gpus - 1) {
-			selector.gpus = gpus & -gpus;
-			err = try_alone(ctx, &selector);
-		}
-	}
-	if (err && err != -ENODEV)
-		return pmu_explain(&ctx->error, -err, "wait for the daemon");
-	return 0;
-}
-
-bool lib_may_flush(void)
-{
-	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
-	struct __user_cap_data_struct caps[_LINUX_CAPABILITY_U32S_3] = {};
-
-	return !syscall(SYS_capget, &header, caps) &&
-	       (caps[CAP_TO_INDEX(CAP_PERFMON)].effective & CAP_TO_MASK(CAP_PERFMON) ||
-		caps[CAP_TO_INDEX(CAP_SYS_ADMIN)].effective & CAP_TO_MASK(CAP_SYS_ADMIN));
 }

@@ -149,7 +149,8 @@ static int add_event(struct gpupmu_gpu *gpu, int gpu_dir, const char *name,
 		     unsigned int place __attribute__((unused)))
 {
 	struct gpupmu_event *event = grow(gpu->events, gpu->nr_events, sizeof(*event));
-	char kind[NAME_SIZE];
+	char kind[NAME_SIZE], span[NAME_SIZE] = "", delicate[NAME_SIZE] = "", path[PATH_MAX];
+	uint64_t refresh_ms = gpu->refresh_ms;
 	int err;
 
 	if (!event)
@@ -159,9 +160,22 @@ static int add_event(struct gpupmu_gpu *gpu, int gpu_dir, const char *name,
 	snprintf(event->name, sizeof(event->name), "%s", name);
 
 	err = read_joined(gpu_dir, "events/", name, "", kind);
+	/* Only a fed GPU has anything to say in these files, and a scan is faster without them. */
+	if (!err && gpu->interval_ms) {
+		snprintf(path, sizeof(path), "refresh/%s", name);
+		err = optional(read_number(gpu_dir, path, &refresh_ms)) ?:
+		      optional(read_joined(gpu_dir, "span/", name, "", span)) ?:
+		      optional(read_joined(gpu_dir, "delicate/", name, "", delicate));
+	}
+	if (err)
+		return err;
+
 	event->sampled = !strcmp(kind, "sampled");
-	event->refresh_ms = gpu->refresh_ms;
-	return err ?: read_meaning(event) ?: read_places(gpu, gpu_dir, event);
+	event->refresh_ms = refresh_ms;
+	event->has_span = *span;
+	event->exact_span = !strcmp(span, "exact");
+	event->delicate = *delicate;
+	return read_meaning(event) ?: read_places(gpu, gpu_dir, event);
 }
 
 /*
@@ -199,7 +213,11 @@ static int read_gpu(struct gpupmu_gpu *gpu, int dir)
 		err = add_each(gpu, dir, lib_place_name(tile, name), add_unit, tile);
 	err = err ?: optional(add_each(gpu, dir, "common", add_unit, PLACE_COMMON)) ?:
 	      add_each(gpu, dir, "events", add_event, 0);
-	return err ?: gpu->nr_units && gpu->nr_events ? 0 : -ENODEV;
+	if (err)
+		return err;
+
+	/* A file that went with its device must not pass for one that the device never had. */
+	return gpu->nr_units && gpu->generation == generation_of(gpu->index) ? 0 : -ENODEV;
 }
 
 static int add_gpu(struct gpupmu *ctx, unsigned int index)

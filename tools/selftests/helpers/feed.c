@@ -132,7 +132,7 @@ void feed_take(struct feed *feed)
 	feed->active = buf.msg.flags & GPU_PMU_REQUEST_ACTIVE;
 	for (unsigned int i = 0; i < NR_CHANNELS && i < buf.msg.nr_channels; i++)
 		feed->wanted[i] = buf.msg.wanted[i];
-	memcpy(feed->periods_us, &buf.msg.wanted[NR_CHANNELS], NR_CHANNELS * period_size);
+	memcpy(feed->periods_us, &buf.msg.wanted[buf.msg.nr_channels], NR_CHANNELS * period_size);
 }
 
 /* Sends an update in which one counter has risen. */

@@ -12,8 +12,8 @@ real_files()
 {
 	find /dev/gpu_pmu* /sys/class/gpu_pmu/*/ "$pmu/" "$sim"/*/ \
 		/sys/module/gpu_pmu*/parameters/ \
-		\( -name power -o -name subsystem -o -name uevent \) -prune -o \
-		-exec stat -c '%A %n' {} + | sed -E '/^d/s|/*$|/|; s/[0-9]+/0/g' | sort -u
+		\( -name power -o -name subsystem -o -name uevent -o -path "*/gpu_pmu_test/*" \) \
+		-prune -o -exec stat -c '%A %n' {} + | sed -E '/^d/s|/*$|/|; s/[0-9]+/0/g' | sort -u
 }
 
 # mismatches FILES ENTRIES...: a <word> in an entry is any one name, and <N> any number
@@ -58,7 +58,10 @@ entries_and_files_agree()
 {
 	scene every_kind
 	add_gpu c 'arcturus dg2 950'
+	# The provider has a delicate event.
+	modprobe gpu_pmu_test 2>/dev/null || skip "needs modprobe to find gpu_pmu_test"
 	real_files >"$tmp/files"
+	rmmod gpu_pmu_test
 	expect "" "$(mismatches "$tmp/files" "$here"/docs/ABI/*)"
 }
 

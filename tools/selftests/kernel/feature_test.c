@@ -9,7 +9,8 @@
 #include "feed.h"
 #include "ring.h"
 
-#define ALL_FEATURES	(GPU_PMU_FEED_REFRESH | GPU_PMU_FEED_TIME | GPU_PMU_FEED_PERIODS)
+#define ALL_FEATURES	(GPU_PMU_FEED_REFRESH | GPU_PMU_FEED_TIME | GPU_PMU_FEED_PERIODS | \
+			 GPU_PMU_FEED_SPANS)
 
 FIXTURE(feature) {
 	struct feed feed;

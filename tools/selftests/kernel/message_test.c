@@ -96,7 +96,8 @@ TEST_F(message, bad_channel)
 	BAD_DESCRIPTION(EINVAL, msg->channels[2].unit = GPU_PMU_UNIT_DYNAMIC);
 	BAD_DESCRIPTION(EINVAL, msg->channels[2].event = 1000);
 	BAD_DESCRIPTION(EINVAL, msg->channels[0].event = GPU_PMU_UNAVAILABLE);
-	BAD_DESCRIPTION(EINVAL, msg->channels[2].flags = 2);
+	BAD_DESCRIPTION(EINVAL, msg->channels[2].flags = GPU_PMU_EVENT_DELICATE);
+	BAD_DESCRIPTION(EINVAL, msg->channels[2].flags = 8);
 	BAD_DESCRIPTION(EINVAL, msg->channels[2].instances = 0);
 	BAD_DESCRIPTION(EINVAL, msg->channels[0].instances = 1);
 	BAD_DESCRIPTION(ERANGE, msg->channels[2].tile = 2);

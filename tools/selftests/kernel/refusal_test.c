@@ -58,7 +58,7 @@ TEST_F(refusal, unknown_event)
 
 TEST_F(refusal, reserved_bits)
 {
-	for (int bit = 26; bit < 32; bit++)
+	for (int bit = 27; bit < 32; bit++)
 		EXPECT_REFUSED(EINVAL, refusal(BEATS | BIT(bit), self->vega.mask, 0), "reserved");
 }
 

@@ -56,11 +56,14 @@ static const struct gpu_pmu_unit_info widget_unit = {
 	.ops = &widget_ops, .poll_ms = 50,
 };
 
-static const struct gpu_pmu_event_info energy_event = { .id = GPU_PMU_ENERGY };
+static const struct gpu_pmu_event_info energy_events[] = {
+	{ .id = GPU_PMU_ENERGY, .flags = GPU_PMU_EVENT_DELICATE },
+	{ .id = GPU_PMU_ENERGY, .flags = GPU_PMU_EVENT_SPAN | GPU_PMU_EVENT_SAMPLED },
+};
 
 static const struct gpu_pmu_unit_info energy_unit = {
-	.id = GPU_PMU_UNIT_DEVICE, .tile = GPU_PMU_TILE_COMMON, .events = &energy_event,
-	.nr_events = 1,
+	.id = GPU_PMU_UNIT_DEVICE, .tile = GPU_PMU_TILE_COMMON, .events = energy_events,
+	.nr_events = ARRAY_SIZE(energy_events),
 };
 
 static void poll_energy(struct work_struct *work);
@@ -71,17 +74,20 @@ static DEFINE_MUTEX(gpu_mutex);
 
 static void poll_energy(struct work_struct *work)
 {
-	struct gpu_pmu_increment increment = {};
+	struct gpu_pmu_increment increments[] = { { .channel = 0 }, { .channel = 1 } };
 	static unsigned int last;
+	static u64 last_ns;
 	u32 flags = 0;
 	u64 serial;
 
 	mutex_lock(&gpu_mutex);
 	serial = gpu ? gpu_pmu_get_request(gpu, &flags, NULL) : 0;
 	if (flags & GPU_PMU_REQUEST_ACTIVE) {
-		increment.amount = READ_ONCE(energy) - last;
-		last += increment.amount;
-		WARN_ON(gpu_pmu_push(gpu, serial, 0, &increment, 1));
+		increments[0].amount = READ_ONCE(energy) - last;
+		last += increments[0].amount;
+		increments[1].amount = ktime_get_ns() - last_ns;
+		last_ns += increments[1].amount;
+		WARN_ON(gpu_pmu_push(gpu, serial, 0, increments, ARRAY_SIZE(increments)));
 		schedule_delayed_work(&poll_work, msecs_to_jiffies(INTERVAL_MS));
 	}
 	mutex_unlock(&gpu_mutex);
@@ -167,6 +173,7 @@ static int check_refusals(struct gpu_pmu_device *dev)
 	       REFUSED(-EINVAL, unit.ops = &no_ops) ?:
 	       REFUSED(-EINVAL, unit.poll_ms = 0) ?:
 	       REFUSED(-ERANGE, unit.nr_counters = GPU_PMU_MAX_HW_COUNTERS + 1) ?:
+	       REFUSED(-EINVAL, event.flags = GPU_PMU_EVENT_SPAN) ?:
 	       REFUSED(-EEXIST, event.id = 8) ?:
 	       REFUSED(-EEXIST, event.name = "other") ?:
 	       REFUSED(-EEXIST, event.scale = "2") ?:
