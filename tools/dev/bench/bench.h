@@ -11,6 +11,7 @@ bool show_ratio(const char *what, double cost, double floor, double most);
 bool bench_daemon(void);
 bool bench_idle(void);
 bool bench_interrupts(void);
+bool bench_nvidia(void);
 bool bench_reads(void);
 bool bench_remote_read(void);
 bool bench_reports(void);

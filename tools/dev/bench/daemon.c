@@ -1,108 +1,265 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * What "gpupmu feed" costs with eight MI300s, whose tables are synthetic.
+ * What "gpupmu feed" costs: with eight MI300s, whose tables are synthetic, and with the fake NVML.
  */
 #include <fcntl.h>
 #include <glob.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
 #include <time.h>
 
+#include "ring.h"
 #include "tree.h"
 #include "bench.h"
 
 #define NR_GPUS		8
-#define READS_A_SECOND	100
-#define MAX_COST	2000000
-#define MAX_KIB		8192
+#define WATTS		700
 
-static uint64_t cpu_ns(clockid_t clock)
+/* The poller has backed off to a reading a second by then. */
+#define SETTLED_SECONDS	35
+
+#define MAX_COST	100000
+#define MAX_KIB		8192
+#define SAMPLE_HZ	1000
+#define SUMMARY_SECONDS	10
+
+/* Offsets in revision 1.8, which has the most counters. */
+#define V8_SIZE		3872
+#define V8_POWER	10
+#define V8_ENERGY	24
+#define V8_TICKS	40
+#define V8_TIMESTAMP	288
+#define V8_PARTITIONS	338
+#define V8_FILLED	(344 + 440)
+
+static struct tree tree;
+
+static bool show(const char *what, uint64_t value, uint64_t least, uint64_t most)
+{
+	bool met = value >= least && value <= most;
+
+	printf("    %-44s %9lu", what, value);
+	if (least)
+		printf("; at least %lu", least);
+	if (most != UINT64_MAX)
+		printf("; at most %lu", most);
+	puts(met ? "" : " MISSED");
+	return met;
+}
+
+static uint64_t daemon_ns(void)
 {
 	struct timespec time;
+	clockid_t clock;
 
-	if (clock_gettime(clock, &time))
-		die("reading a CPU clock: %m");
+	if (clock_getcpuclockid(tree.pid, &clock) || clock_gettime(clock, &time))
+		die("reading the daemon's clock: %m");
 	return time.tv_sec * 1000 * MSEC + time.tv_nsec;
 }
 
-/* The floor: to open, read and close one table. */
-static uint64_t read_cost(const struct card *card)
+/* The daemon's instructions for each GPU and second, in the kernel too. */
+static uint64_t cost_over(unsigned int seconds)
 {
-	int dir = open(card->dir, O_PATH);
-	uint64_t best = UINT64_MAX;
-	char table[4096];
+	uint64_t before = daemon_ns(), each = (uint64_t)seconds * tree.nr_cards;
 
-	for (int run = 0; run < 20; run++) {
-		uint64_t cost = now_ns();
-		int fd = openat(dir, "gpu_metrics", O_RDONLY);
-
-		if (read(fd, table, sizeof(table)) <= 0 || close(fd))
-			die("reading a table: %m");
-		cost = now_ns() - cost;
-		best = cost < best ? cost : best;
-	}
-	return best;
+	sleep(seconds);
+	return (daemon_ns() - before + each - 1) / each;
 }
 
-static void want_everything(void)
+static void add_mi300(void)
+{
+	struct card *card = add_amd_card(&tree, MI300, 5);
+
+	card->size = V8_SIZE;
+	card->table[3] = 8;
+	memset(card->table + 4, 1, V8_FILLED - 4);
+	/* All eight XCDs are in one partition. */
+	table_put(card, V8_PARTITIONS, 2, 1);
+	table_put(card, V8_POWER, 2, WATTS);
+	table_set(card, 0, 2, card->size);
+
+	/* The check for suspend is part of the cost, so give it a real sysfs file. */
+	remove_all(text("%s/power", card->dir));
+	if (symlink("/sys/devices/platform/power", text("%s/power", card->dir)))
+		die("linking to sysfs: %m");
+}
+
+/* Moves the energy and the clocks of each table once a millisecond. */
+static void __attribute__((noreturn)) run_firmware(void)
+{
+	uint8_t *tables[NR_GPUS];
+	struct timespec due;
+
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	for (int i = 0; i < NR_GPUS; i++) {
+		int fd = open(text("%s/gpu_metrics", tree.cards[i].dir), O_RDWR);
+
+		tables[i] = mmap(NULL, V8_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+		if (tables[i] == MAP_FAILED)
+			die("mapping a table: %m");
+	}
+
+	for (uint64_t ms = now_ns() / MSEC;; ms++) {
+		for (int i = 0; i < NR_GPUS; i++) {
+			*(uint64_t *)(tables[i] + V8_ENERGY) = ms * WATTS * 65536 / 1000;
+			*(uint32_t *)(tables[i] + V8_TICKS) = ms;
+			*(uint64_t *)(tables[i] + V8_TIMESTAMP) = ms * MSEC / 10;
+		}
+		due = (struct timespec) { (time_t)(ms / 1000), (long)(ms % 1000 * MSEC) };
+		clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &due, NULL);
+	}
+}
+
+/* Opens each event that is a running total, on all GPUs. Returns how many. */
+static int open_totals(int *fds)
 {
 	glob_t events;
+	int nr = 0;
 
-	if (glob(PMU_DIR "/events/*", 0, NULL, &events))
-		die("the PMU has no events");
+	if (glob(text(CLASS_DIR "/dev%d/events/*", card_number(&tree, tree.cards)), 0, NULL,
+		 &events))
+		die("the GPU has no events");
 
 	for (size_t i = 0; i < events.gl_pathc; i++) {
+		const char *path = events.gl_pathv[i];
 		unsigned int event, unit;
 
-		if (strstr(events.gl_pathv[i], "_gap"))
-			continue;
-		if (sscanf(read_file(events.gl_pathv[i]), "event=%x,unit=%x", &event, &unit) == 2)
-			open_running(GPU_PMU_CONFIG(unit, event), 0, 0);
+		if (!strcmp(read_file(path), "exact") &&
+		    sscanf(read_file(text(PMU_DIR "/events/%s", basename(path))),
+			   "event=%x,unit=%x", &event, &unit) == 2)
+			fds[nr++] = open_running(GPU_PMU_CONFIG(unit, event), 0, 0);
 	}
 	globfree(&events);
+	return nr;
+}
+
+static bool show_long_count(void)
+{
+	int fds[64], nr = open_totals(fds), gap = open_running(UNAVAILABLE, 0, 0);
+	const char *status;
+	bool met;
+
+	printf("  the daemon's instructions a second for each of %d MI300s, with %d events\n",
+	       NR_GPUS, nr);
+	show("in the first 2 s", cost_over(2), 0, UINT64_MAX);
+	show("in the next 8 s", cost_over(8), 0, UINT64_MAX);
+	sleep(SETTLED_SECONDS - 10);
+	met = show(text("after %d s", SETTLED_SECONDS), cost_over(10), 0, MAX_COST);
+
+	/* A GPU that is not being read would be cheap too. */
+	met &= show("ms that were missed", count(gap) / MSEC, 0, 100ULL * NR_GPUS);
+	status = read_file(text("/proc/%d/status", tree.pid));
+	met &= show("resident KiB, for all",
+		    strtoull(strstr(status, "VmRSS:") + strlen("VmRSS:"), NULL, 10), 0, MAX_KIB);
+
+	while (nr--)
+		close(fds[nr]);
+	close(gap);
+	return met;
+}
+
+/* A sample that finds no new update has a period of zero. */
+static bool show_sampled(void)
+{
+	struct perf_event_attr attr = gpu_attr(ENERGY, card_mask(&tree, tree.cards), 0);
+	struct sample sample;
+	struct ring ring;
+	uint64_t nr = 0;
+
+	attr.freq = 1;
+	attr.sample_freq = SAMPLE_HZ;
+	attr.sample_type = PERF_SAMPLE_PERIOD;
+	ring = ring_open(&attr, -1, 64);
+
+	/* Long enough for a poller that knew nothing of the samples to slow down. */
+	sleep(2);
+	while (ring_next(&ring, &sample))
+		;
+	sleep(1);
+	disable(ring.fd);
+	while (ring_next(&ring, &sample))
+		nr += !!sample.period;
+
+	munmap(ring.page, ring.page->data_offset + ring.page->data_size);
+	close(ring.fd);
+	return show("samples a second that see a new table", nr, SAMPLE_HZ * 9 / 10, UINT64_MAX);
+}
+
+static bool show_idle(void)
+{
+	/* A source may hold on to its GPU for a while after the last close. */
+	sleep(70);
+	return show("instructions a second with nothing open", cost_over(10), 0, 0);
 }
 
 bool bench_daemon(void)
 {
-	uint64_t table_cost, cost, kib;
-	static struct tree tree;
-	const char *status;
-	clockid_t clock;
+	bool met;
 
 	tree_init(&tree);
-	for (int i = 0; i < NR_GPUS; i++) {
-		struct card *card = add_amd_card(&tree, MI300, 5);
-
-		/* Revision 1.8 has the most counters. All eight XCDs are in one partition. */
-		card->size = 3872;
-		card->table[3] = 8;
-		memset(card->table + 4, 1, 344 + 440 - 4);
-		table_set(card, 338, 2, 1);
-		table_set(card, 0, 2, card->size);
-
-		/* The check for suspend is part of the cost, so give it a real sysfs file. */
-		remove_all(text("%s/power", card->dir));
-		if (symlink("/sys/devices/platform/power", text("%s/power", card->dir)))
-			die("linking to sysfs: %m");
-	}
-	table_cost = read_cost(&tree.cards[0]) * READS_A_SECOND;
+	for (int i = 0; i < NR_GPUS; i++)
+		add_mi300();
+	if (!fork())
+		run_firmware();
+	usleep(10000);
 	daemon_start(&tree);
-	want_everything();
 
-	clock_getcpuclockid(tree.pid, &clock);
-	cost = cpu_ns(clock);
-	sleep(2);
-	cost = (cpu_ns(clock) - cost) / 2 / NR_GPUS - table_cost;
-	status = read_file(text("/proc/%d/status", tree.pid));
-	kib = strtoull(strstr(status, "VmRSS:") + strlen("VmRSS:"), NULL, 10);
+	met = show_long_count();
+	met &= show_sampled();
+	met &= show_idle();
 	tree_remove(&tree);
+	return met;
+}
 
-	printf("  the daemon, with %d MI300s and every counter wanted\n", NR_GPUS);
-	printf("    %-36s %10lu\n", "reading a GPU's table, a second", table_cost);
-	printf("    %-36s %10lu  (under %d)%s\n", "all else for a GPU, a second", cost, MAX_COST,
-	       cost < MAX_COST ? "" : " MISSED");
-	printf("    %-36s %10lu  (under %d)%s\n", "resident KiB", kib, MAX_KIB,
-	       kib < MAX_KIB ? "" : " MISSED");
-	return cost < MAX_COST && kib < MAX_KIB;
+/* The fake adds a byte to this file for each read of the energy. */
+static uint64_t energy_reads(void)
+{
+	struct stat st;
+
+	return stat(text("%s/reads", tree.cards->dir), &st) ? 0 : st.st_size;
+}
+
+static bool show_summary(const char *what, const char *options)
+{
+	uint64_t before = energy_reads();
+
+	/* NOLINTNEXTLINE(cert-env33-c) */
+	if (system(text("gpupmu stat %s -o /tmp/summary.csv -- sleep %d", options,
+			SUMMARY_SECONDS)))
+		die("gpupmu stat failed");
+	return show(what, energy_reads() - before, 2, 2ULL * SUMMARY_SECONDS);
+}
+
+bool bench_nvidia(void)
+{
+	struct card *gpu;
+	bool met;
+
+	tree_init(&tree);
+	gpu = add_card(&tree, "nvidia", 0x10de, 0x2330);
+	card_write(gpu, "field.83.0", "1000");
+	card_write(gpu, "watts", text("%d", WATTS));
+	card_write(gpu, "utilization", "60 20");
+	write_file(text("%s/driver", tree.root), "590.44.01");
+	make_parents(text("%s/gpus/", tree.root));
+	if (symlink(gpu->dir, text("%s/gpus/%s", tree.root, gpu->bus_id)))
+		die("adding a GPU: %m");
+
+	/* The fake is in the current directory. */
+	setenv("FAKE_NVML", tree.root, 1);
+	setenv("LD_LIBRARY_PATH", text("%s:%s", get_current_dir_name(),
+				       getenv("LD_LIBRARY_PATH") ?: ""), 1);
+	daemon_start(&tree);
+
+	printf("  reads of an NVIDIA GPU's energy in %d s\n", SUMMARY_SECONDS);
+	met = show_summary("gpupmu stat", "");
+	met &= show_summary("gpupmu stat -I 1000", "-I 1000");
+	met &= show_idle();
+	tree_remove(&tree);
+	return met;
 }

@@ -21,6 +21,7 @@ static const struct bench {
 	{ "reports", bench_reports, false },
 	{ "idle", bench_idle, false },
 	{ "daemon", bench_daemon, false },
+	{ "nvidia", bench_nvidia, false },
 	{ "scale", bench_scale, false },
 	{ "interrupts", bench_interrupts, false },
 	{ "short", bench_short_runs, false },
