@@ -14,9 +14,7 @@
 /* perf refuses a group whose read would be larger. */
 #define MAX_READ	16384
 
-/* Half of what a group may have, and of what an unprivileged caller may open. */
-#define HELPED_GROUP	(MAX_READ / sizeof(uint64_t) / 2)
-#define HELPED_LIST	(GPU_PMU_MAX_OPEN_EVENTS / 4)
+#define UNPRIVILEGED_EVENTS	(GPU_PMU_MAX_OPEN_EVENTS / 2)
 
 struct group_read {
 	uint64_t nr;
@@ -101,6 +99,8 @@ int groups_add_helper(struct gpupmu *ctx, struct group_list *list,
 		      const struct gpupmu_selector *selector)
 {
 	const struct group *group = &list->groups[list->nr_groups - 1];
+	/* A rate cannot do without its span, but a GPU's gap can stand in for a counter's. */
+	size_t quarters = selector->config & GPU_PMU_CONFIG_SPAN ? 3 : 2;
 	struct rlimit files = {};
 
 	for (size_t i = group->first; i < list->nr_counters; i++)
@@ -109,8 +109,9 @@ int groups_add_helper(struct gpupmu *ctx, struct group_list *list,
 
 	/* A new descriptor is the lowest that is free, so the last says how many are in use. */
 	getrlimit(RLIMIT_NOFILE, &files);
-	if (group->nr >= HELPED_GROUP || list->nr_counters >= HELPED_LIST ||
-	    (rlim_t)list->counters[list->nr_counters - 1].fd >= files.rlim_cur / 2)
+	if (group->nr >= MAX_READ / sizeof(uint64_t) / 4 * quarters ||
+	    list->nr_counters >= UNPRIVILEGED_EVENTS / 4 * quarters ||
+	    (rlim_t)list->counters[list->nr_counters - 1].fd >= files.rlim_cur / 4 * quarters)
 		return -EMFILE;
 	return groups_add(ctx, list, selector, GPUPMU_ADD_GROUPED) ?: (int)list->nr_counters - 1;
 }

@@ -41,7 +41,7 @@ int groups_add(struct gpupmu *ctx, struct group_list *list, const struct gpupmu_
 	       unsigned int flags);
 /*
  * Returns the index of a counter of the last group that counts @selector, which is added if need
- * be; or a negative errno. Such helpers leave half of each limit to the caller's own counters.
+ * be; or a negative errno. Such helpers leave part of each limit to the caller's own counters.
  */
 int groups_add_helper(struct gpupmu *ctx, struct group_list *list,
 		      const struct gpupmu_selector *selector);

@@ -15,6 +15,9 @@
 /* The library waits this long for a daemon at a start. */
 #define START_WAIT	(25 * SECOND)
 
+/* A gap that is shorter than the source's refresh gets no mark. */
+#define LONG_GAP_US	50000
+
 FIXTURE(fed) {
 	struct gpupmu *ctx;
 	struct gpupmu_session *session;
@@ -76,6 +79,7 @@ TEST_F(fed, gap_marks_only_its_own_counter)
 	busy = ADD("busy", GPUPMU_ADD_GROUPED);
 	BEGIN();
 	boards->left_out = BIT(BOARD_BUSY_TILE1);
+	usleep(LONG_GAP_US);
 	END();
 	EXPECT_FALSE(HAS_GAP(energy));
 	EXPECT_TRUE(HAS_GAP(busy));
@@ -108,8 +112,7 @@ static void count_each_link(struct __test_metadata *_metadata, FIXTURE_DATA(fed)
 	for (int i = 0; i < nr; i++) {
 		ASSERT_EQ(700, COUNT(i));
 		ASSERT_FALSE(HAS_GAP(i));
-		if (flags || !i)
-			ASSERT_EQ(7, (int)(RATE(i).value + 0.5));
+		ASSERT_EQ(7, (int)(RATE(i).value + 0.5));
 	}
 }
 
@@ -203,7 +206,7 @@ TEST_F_TIMEOUT(fed, start_waits_for_a_slow_daemon, 60)
 	boards->unsent[BOARD_ENERGY] += 20;
 	END();
 	EXPECT_EQ(20, COUNT(energy));
-	EXPECT_FALSE(HAS_GAP(energy));
+	EXPECT_EQ(0, gpupmu_session_gap_ns(self->session, 0));
 }
 
 TEST_F_TIMEOUT(fed, start_does_not_wait_for_a_gpu_that_has_failed, 60)
@@ -215,6 +218,7 @@ TEST_F_TIMEOUT(fed, start_does_not_wait_for_a_gpu_that_has_failed, 60)
 	boards->update_flags = GPU_PMU_UPDATE_FAILED;
 	energy = ADD("energy", 0);
 	BEGIN();
+	usleep(LONG_GAP_US);
 	END();
 	EXPECT_LT(now_ns() - start, START_WAIT);
 	EXPECT_TRUE(HAS_GAP(energy));
@@ -231,6 +235,7 @@ TEST_F_TIMEOUT(fed, start_waits_once_for_a_stopped_daemon, 120)
 		start = now_ns();
 		energy = ADD("energy", 0);
 		BEGIN();
+		usleep(LONG_GAP_US);
 		END();
 		EXPECT_TRUE(HAS_GAP(energy));
 		EXPECT_EQ(!i, now_ns() - start >= START_WAIT);
