@@ -40,8 +40,7 @@ static const struct sensor {
 	{ "power1_input", NULL, 1, READING_GAUGE },
 };
 
-#define for_each_sensor(sensor) \
-	for (const struct sensor *sensor = sensors; sensor < sensors + ARRAY_SIZE(sensors); sensor++)
+static const struct sensor * const sensors_end = sensors + ARRAY_SIZE(sensors);
 
 /* The reader's @priv. */
 struct meter {
@@ -65,7 +64,7 @@ static bool find_dir(const struct gpu_address *at, char dir[DIR_SIZE])
 	gpu_list(at, "hwmon", names, sizeof(names));
 	while ((name = strsep(&rest, " ")) && *name) {
 		snprintf(dir, DIR_SIZE, "hwmon/%.20s", name);
-		for_each_sensor(sensor)
+		for (const struct sensor *sensor = sensors; sensor < sensors_end; sensor++)
 			if (gpu_has(at, join(path, dir, sensor->file)))
 				return true;
 	}
@@ -87,7 +86,7 @@ static const struct sensor *choose(const struct gpu_address *at, const char *dir
 	char path[PATH_SIZE];
 	uint64_t value;
 
-	for_each_sensor(sensor) {
+	for (const struct sensor *sensor = sensors; sensor < sensors_end; sensor++) {
 		if (!gpu_number(at, join(path, dir, sensor->file), &value))
 			continue;
 		if (!value && sensor->kind == READING_TOTAL && traits->starts_at_zero)
@@ -129,7 +128,8 @@ bool hwmon_offer(struct reader *reader, uint32_t event, const struct hwmon_trait
 	if (sensor->label)
 		gpu_text(at, join(path, dir, sensor->label), label, sizeof(label));
 	snprintf(reader->origin, sizeof(reader->origin), "%.20s%shwmon %.14s%s%s%s", at->driver,
-		 *at->driver ? " " : "", sensor->file, *label ? " (" : "", label, *label ? ")" : "");
+		 *at->driver ? " " : "", sensor->file, *label ? " (" : "", label,
+		 *label ? ")" : "");
 
 	reader->cadence = (struct cadence) {
 		.refresh_ms = traits->refresh_ms, .min_ms = 1, .max_ms = MAX_INTERVAL_MS

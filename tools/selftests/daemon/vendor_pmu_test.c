@@ -308,6 +308,26 @@ TEST_F_TIMEOUT(vendor, xe_gives_its_busiest_engine, 60)
 	WAIT_UNTIL(!read_number(PARAM("open_events")));
 }
 
+/* The look-alike has 100 ticks in a microsecond. */
+TEST_F(vendor, xe_may_take_back_a_little_but_not_restart)
+{
+	int fd;
+
+	add_card(&self->tree, "xe", 0x8086, 0xe20b);
+	start(&self->tree);
+	fd = open_running(BUSY, 0, 0);
+
+	write_file(PARAM("taken_back"), "100000");
+	flush();
+	write_file(PARAM("taken_back"), "0");
+	EXPECT_EQ(0, fresh(fd));
+	EXPECT_EQ(0, occurrences(daemon_said(&self->tree), "busy cannot be read"));
+
+	write_file(PARAM("taken_back"), "10000000000");
+	WAIT_UNTIL(strstr(daemon_said(&self->tree), "busy cannot be read"));
+	EXPECT_EQ(0, fresh(fd));
+}
+
 TEST_F(vendor, probe_without_root)
 {
 	const char *output;
@@ -320,7 +340,7 @@ TEST_F(vendor, probe_without_root)
 	become_nobody();
 
 	output = tree_probe(&self->tree);
-	EXPECT_EQ(1, occurrences(output, "xe PMU"));
+	EXPECT_EQ(1, occurrences(output, "xe PMU (counting busy raises idle power)"));
 	EXPECT_EQ(1, occurrences(output, "amdgpu PMU"));
 	EXPECT_EQ(0, occurrences(output, "i915 PMU"));
 	EXPECT_LT(0, occurrences(output, "i915 has no perf PMU"));

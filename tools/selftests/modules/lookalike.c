@@ -37,6 +37,10 @@ module_param(df_cntr_avail, uint, 0644);
 static unsigned long long busy[NR_ENGINES];
 module_param_array(busy, ullong, NULL, 0644);
 
+/* The active ticks that xe takes back from each engine, as when its estimate was too high. */
+static unsigned long long taken_back;
+module_param(taken_back, ullong, 0644);
+
 static unsigned int open_events;
 module_param(open_events, uint, 0444);
 
@@ -280,7 +284,9 @@ static u64 i915_total(int index)
 /* Set the shares before opening an event. */
 static u64 xe_total(int index)
 {
-	return now_us() * (index % 2 ? 100 : READ_ONCE(busy[index / 2]));
+	if (index % 2)
+		return now_us() * 100;
+	return now_us() * READ_ONCE(busy[index / 2]) - READ_ONCE(taken_back);
 }
 
 static void intel_read(struct perf_event *event)

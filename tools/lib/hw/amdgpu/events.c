@@ -102,13 +102,13 @@ static bool is_wired(const struct metrics *metrics, size_t slot)
 static struct cadence cadence_of(const struct reader *reader, const struct scale *scale)
 {
 	const struct metrics *metrics = reader->priv;
-	uint64_t smoothing_ms = metrics_value(metrics, METRIC_SMOOTHING, 0) / 1000;
+	uint64_t lag_ms = metrics_value(metrics, METRIC_SMOOTHING, 0) / 1000;
 	struct cadence cadence = reader->cadence;
 
 	/* A smoothed gauge lags by its time constant, however often it is read. */
 	if (scale->kind == READING_GAUGE)
 		return (struct cadence) {
-			.refresh_ms = MIN(MAX(smoothing_ms, AMDGPU_REFRESH_MS), GPU_PMU_MAX_INTERVAL_MS),
+			.refresh_ms = MIN(MAX(lag_ms, AMDGPU_REFRESH_MS), GPU_PMU_MAX_INTERVAL_MS),
 			.min_ms = AMDGPU_REFRESH_MS,
 			.max_ms = AMDGPU_REFRESH_MS,
 		};
@@ -216,7 +216,8 @@ static void offer_memory(struct reader *reader, const struct metrics *metrics)
 
 	if (metrics->layout.header.content < FIRST_MI300_CONTENT &&
 	    is_filled(metrics, METRIC_MEMORY_ACTIVITY, 0))
-		reader_absent(reader, event, "this chip's memory activity may be time or bandwidth");
+		reader_absent(reader, event,
+			      "this chip's memory activity may be time or bandwidth");
 	else if (!offer(reader, event, METRIC_MEMORY_ACTIVITY, &percent_ms))
 		lacks(reader, event, METRIC_MEMORY_ACTIVITY);
 }

@@ -86,7 +86,7 @@ static bool power_probe(struct reader *reader)
 	}
 
 	if (!hwmon_offer(reader, event, &traits)) {
-		/* The second die's sensor never works. The table has the first die tried again. */
+		/* The sensor of a second die never works. */
 		reader->hopeless |= chip.two_dies;
 		return false;
 	}

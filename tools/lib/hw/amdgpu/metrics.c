@@ -57,11 +57,12 @@ static bool read_settled(struct reader *reader, struct metrics *metrics)
 			if (*error)
 				return reader_hopeless(reader, "%s", len ? error : METRICS_FILE
 						       " is empty: amdgpu has none for this chip");
-			if (metrics_agree(&metrics->layout, metrics->table, &last.layout, last.table))
+			if (metrics_agree(&last.layout, last.table, &metrics->layout,
+					  metrics->table))
 				return true;
 		}
 		last = *metrics;
-		strcpy(last_error, error);
+		memcpy(last_error, error, sizeof(error));
 		usleep(PAUSE_US);
 	}
 	return reader_fail(reader, "no two reads of " METRICS_FILE " fill the same fields");
@@ -72,7 +73,9 @@ static uint64_t clock_rise_ns(const struct metrics *metrics, uint64_t from)
 {
 	uint64_t rise = metrics_value(metrics, metrics->clock_field, 0) - from;
 
-	return metrics->clock_field == METRIC_TICKS ? (uint32_t)rise * TICK_NS : rise * TIMESTAMP_NS;
+	if (metrics->clock_field == METRIC_TICKS)
+		return (uint32_t)rise * TICK_NS;
+	return rise * TIMESTAMP_NS;
 }
 
 /* AMD does not say how often the table moves. The steps of the firmware's clock show it. */
@@ -226,7 +229,7 @@ static bool metrics_read(struct reader *reader)
 			!find_again(reader, len)))
 		return false;
 
-	/* Were a table of zeros believed, the next table would add all that was counted since boot. */
+	/* After a table of zeros, the next table would add all that was counted since boot. */
 	if (!metrics_get(&metrics->layout, metrics->table, METRIC_ENERGY, 0, &energy))
 		energy = metrics->last_energy;
 	else if (!energy && metrics->has_energy)
