@@ -22,9 +22,12 @@ enum nv_status {
 	NV_NO_PERMISSION	= 4,
 	NV_NOT_FOUND		= 6,
 	NV_DRIVER_NOT_LOADED	= 9,
+	NV_TIMEOUT		= 10,
+	NV_FUNCTION_NOT_FOUND	= 13,
 	NV_GPU_IS_LOST		= 15,
 	NV_RESET_REQUIRED	= 16,
 	NV_VERSION_MISMATCH	= 18,
+	NV_NO_DATA		= 21,
 	NV_UNKNOWN		= 999,
 };
 
@@ -53,11 +56,19 @@ enum nv_field_id {
 	NV_PCIE_NAKS_TX		= 177,
 	NV_PCIE_BYTES_TX	= 197,
 	NV_PCIE_BYTES_RX	= 198,
+	NV_HW_THERMAL_OLD	= 252,
 	NV_POWER_BRAKE_OLD	= 253,
+	NV_HW_THERMAL		= 270,
 	NV_POWER_BRAKE		= 271,
 };
 
+enum nv_sample_type {
+	NV_GPU_SAMPLES		= 1,
+	NV_MEMORY_SAMPLES	= 2,
+};
+
 enum nv_metric_id {
+	NV_GPM_GRAPHICS		= 1,
 	NV_GPM_SM		= 2,
 	NV_GPM_TENSOR		= 5,
 	NV_GPM_DRAM		= 10,
@@ -78,6 +89,14 @@ struct nv_field {
 		int64_t s64;
 		int32_t s32;
 		uint16_t u16;
+	};
+};
+
+struct nv_sample {
+	uint64_t time_us;
+	union {
+		uint32_t u32;
+		uint64_t u64;
 	};
 };
 

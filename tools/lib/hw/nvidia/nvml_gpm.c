@@ -1,117 +1,134 @@
 // SPDX-License-Identifier: MIT
 /*
- * NVML's GPM, on Hopper and later. It gives percentages between two samples, which
- * are added up here so that each applies to the time that it was measured over.
+ * NVML's GPM, on Hopper and later. It gives the mean percentages between any two samples, which
+ * are added up here into totals. So a rare sample loses nothing.
  */
 #include <stdlib.h>
-#include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "nvml_gpm.h"
 
-/* NVML wants samples more than 100 ms apart. */
-#define PERIOD_NS	101000000
+#define APART_NS	((GPM_REFRESH_MS + 1) * NS_PER_MS)
+
+/* A pause this short, as for a restart of NVML, is taken to be as busy as the time after it. */
+#define PAUSE_NS	(3 * APART_NS)
 
 static const uint32_t metric_ids[NR_GPM_METRICS] = {
+	[GPM_GRAPHICS] = NV_GPM_GRAPHICS,
 	[GPM_CORES] = NV_GPM_SM,
 	[GPM_TENSOR] = NV_GPM_TENSOR,
 	[GPM_BANDWIDTH] = NV_GPM_DRAM,
 };
 
-static int take_sample(struct gpm *gpm, const struct nvml *nvml, void *device)
+static void set_statuses(struct gpm *gpm, int status)
 {
-	void *older = gpm->samples[0];
-	int status = NV_SUCCESS;
-
-	/* MIG can be turned on at any time, and then only its instances have activity. */
-	if (!nvml->gpm_alloc || !nvml->gpm_free || !nvml->gpm_sample || !nvml->gpm_metrics ||
-	    nvml_in_mig_mode(nvml, device))
-		return NV_NOT_SUPPORTED;
-
-	gpm->request = gpm->request ?: calloc(1, sizeof(*gpm->request));
-	if (!gpm->request)
-		return NV_UNKNOWN;
-
-	gpm->samples[0] = gpm->samples[1];
-	gpm->samples[1] = older;
-	if (!gpm->samples[0])
-		status = nvml->gpm_alloc(&gpm->samples[0]);
-	return status ?: nvml->gpm_sample(device, gpm->samples[0]);
+	for (int i = 0; i < NR_GPM_METRICS; i++)
+		gpm->status[i] = status;
 }
 
-static int add_metrics(struct gpm *gpm, const struct nvml *nvml, uint64_t elapsed)
+/* Makes the spare sample the newer one. */
+static void keep_sample(struct gpm *gpm, uint64_t now, const struct gpm_totals *totals)
+{
+	struct gpm_point point = { gpm->spare, now, *totals };
+
+	gpm->spare = gpm->older.sample;
+	gpm->older = gpm->newer;
+	gpm->newer = point;
+}
+
+/* Returns the totals at the spare sample. */
+static struct gpm_totals measure(struct gpm *gpm, const struct nvml_gpu *gpu,
+				 const struct gpm_point *from, uint64_t now)
 {
 	struct nv_metrics *request = gpm->request;
-	int status;
+	struct gpm_totals totals = gpm->totals;
 
 	request->version = NV_GPM_VERSION;
 	request->nr = NR_GPM_METRICS;
-	request->from = gpm->samples[1];
-	request->to = gpm->samples[0];
+	request->from = from->sample;
+	request->to = gpm->spare;
 	for (int i = 0; i < NR_GPM_METRICS; i++)
-		request->metrics[i] = (struct nv_metric) {
-			.id = metric_ids[i],
-			.status = NV_UNKNOWN,
-		};
+		request->metrics[i] = (struct nv_metric) { metric_ids[i], .status = NV_UNKNOWN };
+	nvml_gpm_metrics(gpu, request);
 
-	status = nvml->gpm_metrics(request);
-	for (int i = 0; !status && i < NR_GPM_METRICS; i++) {
-		double percent = request->metrics[i].value;
+	for (int i = 0; i < NR_GPM_METRICS; i++) {
+		double share = request->metrics[i].value / 100;
 
-		gpm->status[i] = request->metrics[i].status;
 		/* NaN fails both comparisons. Rounding may take a full load a little over. */
-		gpm->invalid[i] = gpm->status[i] || !(percent >= 0 && percent <= 101);
-		if (gpm->invalid[i])
+		gpm->status[i] = request->metrics[i].status ?:
+				 share >= 0 && share <= 1.01 ? NV_SUCCESS : NV_NO_DATA;
+		if (gpm->status[i])
 			continue;
-		gpm->shares[i].value += (uint64_t)((double)elapsed * percent / 100);
-		gpm->shares[i].base += elapsed;
+		totals.busy_ns[i] = from->totals.busy_ns[i] +
+				    (uint64_t)((double)(now - from->totals.time_ns) * MIN(share, 1));
+		gpm->totals.busy_ns[i] = MAX(gpm->totals.busy_ns[i], totals.busy_ns[i]);
 	}
-	return status;
+	totals.time_ns = now;
+	gpm->totals.time_ns = now;
+	return totals;
 }
 
-int gpm_poll(struct gpm *gpm, const struct nvml *nvml, void *device)
+bool gpm_can_go_on(const struct gpm *gpm)
 {
-	uint64_t before = gpm->sampled_ns;
+	return gpm->totals.time_ns && monotonic_ns() - gpm->totals.time_ns <= PAUSE_NS;
+}
+
+static void begin(struct gpm *gpm, uint64_t now)
+{
+	if (!gpm_can_go_on(gpm)) {
+		set_statuses(gpm, gpm->totals.time_ns ? NV_NO_DATA : NV_SUCCESS);
+		gpm->totals.time_ns = now;
+	}
+	keep_sample(gpm, now, &gpm->totals);
+}
+
+void gpm_poll(struct gpm *gpm, const struct nvml_gpu *gpu)
+{
+	struct gpm_totals totals;
+	uint64_t now;
 	int status;
 
-	if (before && monotonic_ns() - before < PERIOD_NS)
-		return NV_SUCCESS;
+	/* MIG can be turned on at any time, and then only its instances have activity. */
+	if (nvml_in_mig_mode(gpu)) {
+		gpm_stop(gpm);
+		set_statuses(gpm, NV_NOT_SUPPORTED);
+		return;
+	}
 
-	status = take_sample(gpm, nvml, device);
-	gpm->sampled_ns = monotonic_ns();
-	if (!status && gpm->primed)
-		status = add_metrics(gpm, nvml, gpm->sampled_ns - before);
-
-	gpm->primed = !status;
-	for (int i = 0; status && i < NR_GPM_METRICS; i++)
-		gpm->invalid[i] = true;
-	return status;
+	gpm->request = gpm->request ?: calloc(1, sizeof(*gpm->request));
+	status = gpm->request ? nvml_gpm_sample(gpu, &gpm->spare) : NV_UNKNOWN;
+	now = monotonic_ns();
+	if (status) {
+		set_statuses(gpm, status);
+	} else if (!gpm->newer.taken_ns) {
+		begin(gpm, now);
+	} else if (now - gpm->newer.taken_ns >= APART_NS) {
+		totals = measure(gpm, gpu, &gpm->newer, now);
+		keep_sample(gpm, now, &totals);
+	} else if (gpm->older.taken_ns) {
+		measure(gpm, gpu, &gpm->older, now);
+	}
 }
 
-const char *gpm_probe(struct gpm *gpm, const struct nvml *nvml, void *device)
+void gpm_try(struct gpm *gpm, const struct nvml_gpu *gpu)
 {
-	struct nv_gpm_support support = { .version = NV_GPM_VERSION };
-	int status;
-
-	if (!nvml->gpm_support || nvml->gpm_support(device, &support) || !support.supported)
-		return "it needs GPM, which came with Hopper";
-	if (nvml_in_mig_mode(nvml, device))
-		return "the GPU is in MIG mode";
-
-	/* A vGPU guest may say that it has GPM, and then fail to sample. */
-	do {
-		if (gpm->primed)
-			usleep(PERIOD_NS / 1000);
-		status = gpm_poll(gpm, nvml, device);
-	} while (!status && !gpm->request->nr);
-	return status ? "the GPU has GPM, but sampling it fails" : NULL;
+	gpm_poll(gpm, gpu);
+	while (gpm->newer.taken_ns && monotonic_ns() - gpm->newer.taken_ns < APART_NS)
+		usleep(APART_NS / 1000);
+	if (gpm->newer.taken_ns)
+		gpm_poll(gpm, gpu);
+	gpm_stop(gpm);
+	gpm->totals.time_ns = 0;
 }
 
-void gpm_stop(struct gpm *gpm, const struct nvml *nvml)
+void gpm_stop(struct gpm *gpm)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(gpm->samples); i++)
-		if (gpm->samples[i])
-			nvml->gpm_free(gpm->samples[i]);
+	nvml_gpm_free(&gpm->older.sample);
+	nvml_gpm_free(&gpm->newer.sample);
+	nvml_gpm_free(&gpm->spare);
+	gpm->older.taken_ns = 0;
+	gpm->newer.taken_ns = 0;
 	free(gpm->request);
-	memset(gpm, 0, sizeof(*gpm));
+	gpm->request = NULL;
 }

@@ -1,0 +1,80 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The questions that are put to NVML about a GPU. Each answer goes to the GPU's capture, or in a
+ * replay comes from it. Those that return an int return NVML's status.
+ */
+#ifndef GPUPMU_NVML_CALL_H
+#define GPUPMU_NVML_CALL_H
+
+#include "hw/source.h"
+#include "nvml_hold.h"
+
+/* A status of our own. */
+#define NV_REPLAY_OVER		(-1)
+
+/* The driver keeps 72, and NVML is reported to ask for room for up to 120. */
+#define NVML_MAX_SAMPLES	256
+
+/* One user's access to one GPU. With an empty bus id, it is to NVML's list of GPUs. */
+struct nvml_gpu {
+	struct nvml_holder holder;
+	const struct gpu_address *at;
+	bool attached;			/* @device and @version are from this start of NVML */
+	void *device;
+	char version[NV_STRING_SIZE];	/* the driver's, or "" */
+};
+
+/* Utilization in percent, oldest first. Each sample is of the time before it. */
+struct nvml_history {
+	uint64_t age_us;		/* of the newest */
+	uint64_t nr;
+	struct nv_sample samples[NVML_MAX_SAMPLES];
+};
+
+enum nvml_number {
+	NVML_MINOR,
+	NVML_PCIE_GENERATION,
+	NVML_PCIE_LANES,
+	NVML_MILLIWATTS,
+	NVML_MIG_MODE,
+	NVML_HAS_GPM,
+};
+
+/* The other calls go between these two. A hold that this takes lasts until nvml_hold_drop(). */
+bool nvml_enter(struct nvml_gpu *gpu, struct error *error);
+void nvml_leave(const struct nvml_gpu *gpu);
+
+/* Looks the GPU up, unless it is attached. The calls that follow need that. */
+int nvml_attach(struct nvml_gpu *gpu);
+
+int nvml_get_name(const struct nvml_gpu *gpu, char text[NV_STRING_SIZE]);
+int nvml_get_uuid(const struct nvml_gpu *gpu, char text[NV_STRING_SIZE]);
+int nvml_get_number(const struct nvml_gpu *gpu, enum nvml_number which, uint32_t *value);
+int nvml_get_utilization(const struct nvml_gpu *gpu, struct nv_utilization *percent);
+bool nvml_in_mig_mode(const struct nvml_gpu *gpu);
+
+/* The history is empty if the driver has no recent sample. */
+int nvml_get_history(const struct nvml_gpu *gpu, enum nv_sample_type kind,
+		     struct nvml_history *history);
+
+/* Gives each field its own status and a u64, whatever its type. NV_NO_DATA is for no count. */
+void nvml_get_fields(const struct nvml_gpu *gpu, struct nv_field *fields, size_t nr);
+
+/* Takes a GPM sample, after allocating it if *@sample is NULL. */
+int nvml_gpm_sample(const struct nvml_gpu *gpu, void **sample);
+void nvml_gpm_free(void **sample);
+
+/* Gives each of the request's metrics its own status. */
+void nvml_gpm_metrics(const struct nvml_gpu *gpu, struct nv_metrics *request);
+
+/* These two are for the list, and need no nvml_attach(). */
+int nvml_get_count(const struct nvml_gpu *list, uint32_t *nr);
+int nvml_get_address(const struct nvml_gpu *list, uint32_t index, struct nv_pci *pci);
+
+/* Whether a status means that the GPU's handle is of no more use. */
+bool nvml_is_fatal(int status);
+
+/* Whether a status says that this GPU and driver never give the answer. */
+bool nvml_is_lack(int status);
+
+#endif
