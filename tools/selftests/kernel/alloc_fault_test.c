@@ -15,11 +15,15 @@
 #define SLOW		60
 
 /*
- * A unit family's own allocations are among the first that fail an add. The rest repeat for
- * each event, in code that a small device goes through in full. ALLOC_ALL=1 leaves none out.
+ * A provider's own allocations are among the first that fail an add, and the files of its units
+ * come next. The rest repeat for each event, in code that a feed goes through in full. So only
+ * some of those fail, unless ALLOC_ALL=1. The strides are primes, to meet each kind in turn.
  */
+#define NAME_REFUSALS	24
 #define FAMILY_REFUSALS	80
-#define STRIDE		97
+#define UNIT_REFUSALS	130
+#define SMALL_STRIDE	13
+#define LARGE_STRIDE	397
 
 FIXTURE(alloc) {
 	char verbose[8];
@@ -83,6 +87,13 @@ static int disarm(int result)
 
 /* Ends with the first round in which the fault came too late. */
 #define for_each_fault() for (nth = 1, fired = true; fired; nth++)
+
+/* After the @first refusals, only each @stride-th allocation fails. */
+static void thin_out(unsigned int first, unsigned int stride)
+{
+	if (nr_refused >= first && !getenv("ALLOC_ALL"))
+		nth += stride - 1;
+}
 
 #define CHECK(condition) do {							\
 	if (!(condition))							\
@@ -253,7 +264,7 @@ static void add_with_faults(const char *model, uint64_t config, const char *sign
 	struct sim sim = sim_add_cores(model, 1, 0x1);
 	int fd = open_running(config, sim.mask, 0), live = open(sim_file(&sim, "live"), O_WRONLY);
 	unsigned int none, whole = nr_files();
-	uint64_t expected = 0;
+	uint64_t expected = 0, start = now_ns();
 
 	put(live, "0");
 	none = nr_files();
@@ -270,8 +281,10 @@ static void add_with_faults(const char *model, uint64_t config, const char *sign
 		/* The platform bus says EINVAL if it cannot allocate a device's name. */
 		CHECK(!err || err == -ENOMEM || err == -EINVAL);
 		CHECK(nr_files() == (err ? none : whole));
-		if (large && nr_refused >= FAMILY_REFUSALS)
-			nth += STRIDE - 1;
+		if (large)
+			thin_out(FAMILY_REFUSALS, LARGE_STRIDE);
+		else
+			thin_out(UNIT_REFUSALS, SMALL_STRIDE);
 		if (err)
 			continue;
 
@@ -281,7 +294,8 @@ static void add_with_faults(const char *model, uint64_t config, const char *sign
 		CHECK(!put(live, "0"));
 	}
 	CHECK(nr_refused >= FAMILY_REFUSALS);
-	printf("# %s: %u adds refused, up to allocation %u\n", model, nr_refused, nth);
+	printf("# %s: %u adds refused, up to allocation %u, in %u s\n", model, nr_refused, nth,
+	       (unsigned int)((now_ns() - start) / MSEC / 1000));
 	close(live);
 	close(fd);
 }
@@ -348,12 +362,13 @@ TEST_F_TIMEOUT(alloc, provider_with_names_of_its_own, SLOW)
 		int err = WITH_FAULT(put(live, "1"));
 
 		CHECK(!err || (err == -ENOMEM && nr_files() == none));
+		thin_out(NAME_REFUSALS, SMALL_STRIDE);
 		if (err)
 			continue;
 		CHECK(!refusal(GPU_PMU_CONFIG(GPU_PMU_UNIT_DYNAMIC, 7), 0, 0));
 		CHECK(!put(live, "0"));
 	}
-	EXPECT_LE(50, nr_refused);
+	EXPECT_LT(NAME_REFUSALS, nr_refused);
 }
 
 TEST_HARNESS_MAIN
