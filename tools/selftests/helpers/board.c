@@ -59,7 +59,7 @@ int board_try_add(struct board *board)
 	return err;
 }
 
-static void update(struct board *board)
+static void answer(struct board *board)
 {
 	const struct gpu_pmu_feed_describe *desc = &board->desc.msg;
 	union update update;
@@ -91,7 +91,7 @@ static void *serve(void *arg)
 
 	for (;;) {
 		if (board->feed.active)
-			update(board);
+			answer(board);
 		feed_take(&board->feed);
 	}
 	return NULL;

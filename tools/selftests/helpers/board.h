@@ -27,7 +27,7 @@ struct board {
 	struct feed feed;
 	pthread_t thread;
 	bool served;
-	_Atomic uint64_t unsent[NR_BOARD_CHANNELS];
+	atomic_ullong unsent[NR_BOARD_CHANNELS];
 	atomic_uint left_out;
 	atomic_uint update_flags;
 	atomic_uint nr_updates;

@@ -45,7 +45,7 @@ FIXTURE_TEARDOWN_PARENT(fed)
 #define END()			MUST(gpupmu_query_end(self->session))
 #define COUNT(counter)		gpupmu_session_count(self->session, counter)
 #define RATE(counter)		gpupmu_session_rate(self->session, counter, 0)
-#define HAS_GAP(counter)	!!(RATE(counter).marks & GPUPMU_MARK_GAP)
+#define HAS_GAP(counter)	(!!(RATE(counter).marks & GPUPMU_MARK_GAP))
 
 static void give_links(struct board *board, uint64_t bytes, uint64_t seconds)
 {
