@@ -155,11 +155,11 @@ void time_subjects(struct target *target, struct subject *subjects, size_t nr);
 void time_sources(struct target *target);
 
 /* nvml.c */
-void nvml_start(struct target *unused);
-void nvml_attach(struct target *target);
-void nvml_time_calls(struct target *target);
-bool nvml_energy(struct target *target, uint64_t *millijoules);
-bool nvml_power(struct target *target, uint64_t *milliwatts);
+void raw_nvml_start(struct target *unused);
+void raw_nvml_attach(struct target *target);
+void raw_nvml_time_calls(struct target *target);
+bool raw_nvml_energy(struct target *target, uint64_t *millijoules);
+bool raw_nvml_power(struct target *target, uint64_t *milliwatts);
 
 /* fast_reads.c */
 void check_fast_reads(struct target *target);

@@ -20,10 +20,10 @@ static const struct trial {
 	unsigned int hz;
 	enum verdict if_spoiled;	/* only the first is what gpupmu does by default */
 } trials[] = {
-	{ "energy", nvml_energy, 1, FAIL },
-	{ "energy", nvml_energy, 10, WARN },
-	{ "energy", nvml_energy, 100, WARN },
-	{ "power", nvml_power, 10, WARN },
+	{ "energy", raw_nvml_energy, 1, FAIL },
+	{ "energy", raw_nvml_energy, 10, WARN },
+	{ "energy", raw_nvml_energy, 100, WARN },
+	{ "power", raw_nvml_power, 10, WARN },
 };
 
 struct window {
@@ -38,7 +38,7 @@ static struct window measure(struct target *target, const struct trial *trial)
 	uint64_t period = trial ? NS_PER_SECOND / trial->hz : phase_ns;
 	uint64_t asked = monotonic_ns(), first = 0, last = 0, value, start, end, doubt_ns;
 	struct window window = {};
-	bool ok = nvml_energy(target, &first);
+	bool ok = raw_nvml_energy(target, &first);
 
 	start = monotonic_ns();
 	doubt_ns = (target->energy_step_ns ?: USUAL_STEP_NS) + start - asked;
@@ -52,7 +52,7 @@ static struct window measure(struct target *target, const struct trial *trial)
 	sleep_until(end);
 
 	asked = monotonic_ns();
-	ok &= nvml_energy(target, &last);
+	ok &= raw_nvml_energy(target, &last);
 	end = monotonic_ns();
 	ok &= last >= first;
 	window.watts = ok ? (double)(last - first) * 1e6 / (double)(end - start) : NAN;
@@ -100,7 +100,7 @@ void check_fast_reads(struct target *target)
 
 	if (!target->nvml)
 		return;
-	if (!nvml_energy(target, &value)) {
+	if (!raw_nvml_energy(target, &value)) {
 		say(&target->section, SKIP, "%s, fast reads: NVML has no energy total", phase);
 		return;
 	}

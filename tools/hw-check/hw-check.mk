@@ -33,4 +33,16 @@ export HW_LOAD
 hw-check: build/hw-check/hw-check
 	$(Q)$< $(HW_CHECK_FLAGS) build/hw-check
 
+# For its tests, in tools/tests/hw.
+build/tests/cuda/libcuda.so.1: tools/tests/hw/cuda/fake.c $(wildcard tools/hw-check/cuda_*.h)
+	$(msg) CC $<
+	@mkdir -p $(@D)
+	$(Q)$(cli_cc) -Wno-unused-parameter -fPIC $(LDFLAGS) -shared -o $@ $<
+
+build/tests/hw_check_habits_test: \
+	$(patsubst %,$(hw_check_dir)/tools/hw-check/%.o,fast_reads jobs nvml timing)
+
+tests: $(if $(if $(TESTS),$(findstring hw_check,$(TESTS)),all), \
+	build/hw-check/hw-check build/tests/cuda/libcuda.so.1)
+
 .PHONY: hw-check

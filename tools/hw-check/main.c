@@ -109,7 +109,7 @@ static void probe(struct target *target)
 {
 	struct poller *poller = target->poller;
 
-	nvml_attach(target);
+	raw_nvml_attach(target);
 	/* The second is how WSL reaches a GPU. */
 	if (target->nvml && access("/dev/nvidiactl", F_OK) && access("/dev/dxg", F_OK))
 		report_stand_in("NVML answers, but the kernel has no NVIDIA driver");
@@ -150,7 +150,7 @@ static void check_gpus(void)
 	/* Starting the drivers has just stirred the GPUs. */
 	settle();
 	figures_check_level(LOAD_NONE);
-	for_all(nvml_time_calls, "timing NVML");
+	for_all(raw_nvml_time_calls, "timing NVML");
 	for_all(check_fast_reads, "reading fast");
 
 	load_prepare();
@@ -190,7 +190,7 @@ int main(int argc, char **argv)
 	unlink(report_path);
 	unlink(capture_path);
 
-	job_start(&start, NULL, nvml_start);
+	job_start(&start, NULL, raw_nvml_start);
 	if (job_finish(&start, &machine, "starting NVML") && find_gpus()) {
 		for_all(probe, "its probe");
 		if (any_readable() && figures_open(sysfs))

@@ -74,7 +74,7 @@ static int count_descriptors(void)
 }
 
 /* This must come before all other use of NVML, which would keep it loaded and started. */
-void nvml_start(struct target *unused __attribute__((unused)))
+void raw_nvml_start(struct target *unused __attribute__((unused)))
 {
 	char version[NV_STRING_SIZE] = "";
 	double ms[5];
@@ -108,7 +108,7 @@ void nvml_start(struct target *unused __attribute__((unused)))
 	    "NVML leaks %d descriptors for each start and shutdown", open[3] - open[2]);
 }
 
-void nvml_attach(struct target *target)
+void raw_nvml_attach(struct target *target)
 {
 	void *device;
 
@@ -132,12 +132,12 @@ static bool read_field(struct target *target, uint32_t id, uint64_t *value)
 	return true;
 }
 
-bool nvml_energy(struct target *target, uint64_t *millijoules)
+bool raw_nvml_energy(struct target *target, uint64_t *millijoules)
 {
 	return read_field(target, NV_ENERGY, millijoules);
 }
 
-bool nvml_power(struct target *target, uint64_t *milliwatts)
+bool raw_nvml_power(struct target *target, uint64_t *milliwatts)
 {
 	uint32_t value;
 
@@ -162,7 +162,7 @@ static bool take(struct target *target, const struct subject *subject, uint64_t 
 		*value = energy;
 		return true;
 	case POWER_CALL:
-		return nvml_power(target, value);
+		return raw_nvml_power(target, value);
 	case UTILIZATION_CALL:
 		if (!nvml.utilization || nvml.utilization(target->nvml, &percent))
 			return false;
@@ -173,7 +173,7 @@ static bool take(struct target *target, const struct subject *subject, uint64_t 
 	}
 }
 
-void nvml_time_calls(struct target *target)
+void raw_nvml_time_calls(struct target *target)
 {
 	struct subject subjects[] = {
 		{ "NVML field 83 (energy)", take, .id = NV_ENERGY },
