@@ -6,11 +6,11 @@
 static void print(struct gpupmu_figure amount)
 {
 	static const char *const marks[] = {
-		"simulated", "sampled", "multiplexed", "gap", "short", "not counted"
+		"simulated", "sampled", "multiplexed", "gap", "short", "not counted", NULL
 	};
 
 	printf("%.15g +- %.3g", amount.value, amount.bound);
-	for (unsigned int bit = 0; bit < sizeof(marks) / sizeof(marks[0]); bit++)
+	for (unsigned int bit = 0; marks[bit]; bit++)
 		if (amount.marks >> bit & 1)
 			printf(" (%s)", marks[bit]);
 	putchar('\n');

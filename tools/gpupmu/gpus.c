@@ -2,10 +2,12 @@
 /*
  * What several commands ask of the library's GPUs.
  */
+#include <linux/gpu_pmu.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli.h"
 #include "gpus.h"
 #include "json.h"
 
@@ -84,6 +86,30 @@ static bool parse_range(const char *item, struct range *range)
 	       parse_number(last, 999, &range->last);
 }
 
+/* Speaks up only if CUDA means another GPU by the same number. */
+static void check_cuda_number(struct gpupmu *ctx, const char *item)
+{
+	const char *visible = getenv("CUDA_VISIBLE_DEVICES");
+	char list[4096], key[128], *rest = list, *entry = NULL;
+	const struct gpupmu_gpu *gpu;
+	uint64_t number, index;
+
+	if (!visible || !parse_number(item, GPU_PMU_MAX_DEVICES, &number))
+		return;
+
+	snprintf(list, sizeof(list), "%s", visible);
+	for (uint64_t i = 0; i <= number; i++)
+		entry = rest ? next_item(&rest) : NULL;
+	if (!entry)
+		return;
+
+	snprintf(key, sizeof(key), "%s%.100s", parse_number(entry, 999, &index) ? "nvidia" : "",
+		 entry);
+	if (!gpupmu_gpu_find(ctx, key, &gpu) && gpupmu_gpu_index(gpu) != number)
+		say("GPU %s is dev%s; by CUDA_VISIBLE_DEVICES, CUDA's device %s is likely dev%u",
+		    item, item, item, gpupmu_gpu_index(gpu));
+}
+
 static bool add_item(struct gpupmu *ctx, const char *item, uint64_t *mask, struct error *error)
 {
 	struct range range;
@@ -91,8 +117,12 @@ static bool add_item(struct gpupmu *ctx, const char *item, uint64_t *mask, struc
 
 	if (!strcasecmp(item, "all"))
 		return add_all(ctx, mask, error);
-	if (!parse_range(item, &range))
-		return add_gpu(ctx, item, mask, error);
+	if (!parse_range(item, &range)) {
+		if (!add_gpu(ctx, item, mask, error))
+			return false;
+		check_cuda_number(ctx, item);
+		return true;
+	}
 
 	if (range.first > range.last)
 		return fail(error, "the GPUs \"%s\" run backwards: give the lower number first",

@@ -172,7 +172,7 @@ int gpupmu_use_direct(struct gpupmu *ctx, const char *sysfs)
 
 	if (ctx->backend)
 		return refuse(ctx, EINVAL, "the context has its backend already: %s",
-			      "call gpupmu_use_direct() once, before the first scan");
+			      "choose one once, before the first scan");
 
 	err = direct_open(ctx, sysfs ?: "/sys");
 	if (err)

@@ -10,10 +10,6 @@
 
 #define ADD_FLAGS	(GPUPMU_ADD_GROUPED | GPUPMU_ADD_PINNED | GPUPMU_ADD_MAPPED)
 
-#define for_each_counter(counter, session)					\
-	for (struct session_counter *counter = (session)->counters;		\
-	     counter < (session)->counters + (session)->nr_counters; counter++)
-
 struct gpupmu_session *gpupmu_session_create(struct gpupmu *ctx)
 {
 	struct gpupmu_session *session = calloc(1, sizeof(*session));
@@ -100,8 +96,8 @@ int gpupmu_session_start(struct gpupmu_session *session)
 		return err;
 
 	session->running = true;
-	for_each_counter(counter, session)
-		rate_note_start(counter);
+	for (size_t i = 0; i < session->nr_counters; i++)
+		rate_note_start(&session->counters[i]);
 	return 0;
 }
 
@@ -118,8 +114,8 @@ static int read_counters(struct gpupmu_session *session, bool fresh)
 		return 0;
 
 	err = session->ctx->backend->read(session);
-	for_each_counter(counter, session)
-		rate_note_read(counter, fresh, session->running);
+	for (size_t i = 0; i < session->nr_counters; i++)
+		rate_note_read(&session->counters[i], fresh, session->running);
 	return err;
 }
 
@@ -153,8 +149,8 @@ int session_zero(struct gpupmu_session *session)
 	if (err)
 		return err;
 
-	for_each_counter(counter, session)
-		zero_counter(counter);
+	for (size_t i = 0; i < session->nr_counters; i++)
+		zero_counter(&session->counters[i]);
 	memcpy(session->zero_gap_ns, session->gap_ns, sizeof(session->gap_ns));
 	return 0;
 }

@@ -44,11 +44,24 @@ struct direct_session {
 	uint64_t pause_ns;
 };
 
-#define for_each_tap(tap, own) \
-	for (struct tap *tap = (own)->taps; tap < (own)->taps + (own)->nr_taps; tap++)
+static struct tap *end_of(const struct direct_session *own)
+{
+	return own->taps + own->nr_taps;
+}
 
-/* Visits each of a session's GPUs once, through its tap of gpu/unavailable/. */
-#define for_each_gpu_tap(tap, own)	for_each_tap(tap, own) if (tap->counter < 0)
+/* Whether the tap's GPU is in a mask. */
+static bool is_on(const struct tap *tap, uint64_t gpus)
+{
+	return gpus >> tap->slot->status.index & 1;
+}
+
+/* Each GPU has just one tap that is the session's own. */
+static void ask_gpus(const struct direct_session *own, uint64_t gpus)
+{
+	for (struct tap *tap = own->taps; tap < end_of(own); tap++)
+		if (tap->counter < 0 && is_on(tap, gpus))
+			slot_ask(tap->slot);
+}
 
 static int check_config(struct gpupmu *ctx, uint64_t config)
 {
@@ -99,13 +112,13 @@ static int direct_add(struct gpupmu_session *session, const struct gpupmu_select
 		return err;
 
 	before = own->nr_taps;
-	for (size_t i = 0; ok && i < ctx->direct->nr_slots; i++) {
-		int index = ctx->direct->slots[i]->status.index;
+	for (struct slot *slot = ctx->direct->slots; ok && slot; slot = slot->next) {
+		int index = slot->status.index;
 
 		if (index < 0 || !(selector->gpus >> index & 1))
 			continue;
-		tap.slot = ctx->direct->slots[i];
-		unavailable.slot = tap.slot;
+		tap.slot = slot;
+		unavailable.slot = slot;
 		ok = add_tap(own, &tap) && (own->gpus >> index & 1 || add_tap(own, &unavailable));
 	}
 	direct_unlock(ctx);
@@ -125,14 +138,12 @@ static void poll_now(struct direct_session *own, uint64_t gpus, uint64_t limit_n
 {
 	uint64_t now = monotonic_ns();
 
-	for_each_gpu_tap(tap, own)
-		if (gpus >> tap->slot->status.index & 1)
-			slot_ask(tap->slot);
-	for_each_tap(tap, own)
-		if (gpus >> tap->slot->status.index & 1)
+	ask_gpus(own, gpus);
+	for (struct tap *tap = own->taps; tap < end_of(own); tap++)
+		if (is_on(tap, gpus))
 			tap->serial = tap->slot->asked;
-	for_each_gpu_tap(tap, own)
-		if (gpus >> tap->slot->status.index & 1)
+	for (struct tap *tap = own->taps; tap < end_of(own); tap++)
+		if (tap->counter < 0 && is_on(tap, gpus))
 			slot_await(tap->slot, now, limit_ns);
 }
 
@@ -141,7 +152,7 @@ static uint64_t stale_gpus(const struct direct_session *own)
 {
 	uint64_t now = monotonic_ns(), gpus = 0;
 
-	for_each_gpu_tap(tap, own)
+	for (struct tap *tap = own->taps; tap < end_of(own); tap++)
 		if (tap->slot->answered >= tap->serial && tap->slot->polled_ns + STALE_NS < now)
 			gpus |= 1ULL << tap->slot->status.index;
 	return gpus;
@@ -155,7 +166,7 @@ static int direct_start(struct gpupmu_session *session)
 	if (err)
 		return err;
 
-	for_each_tap(tap, own) {
+	for (struct tap *tap = own->taps; tap < end_of(own); tap++) {
 		const struct session_counter *counter = session_counter(session, tap->counter);
 
 		tap_attach(tap);
@@ -171,7 +182,7 @@ static int direct_start(struct gpupmu_session *session)
 	own->started_ns = monotonic_ns();
 	own->read_ns = own->started_ns;
 	own->pause_ns = 0;
-	for_each_tap(tap, own)
+	for (struct tap *tap = own->taps; tap < end_of(own); tap++)
 		tap_begin(tap, own->started_ns);
 	direct_unlock(session->ctx);
 	return 0;
@@ -188,7 +199,7 @@ static bool note_look(struct direct_session *own, uint64_t now)
 
 	own->read_ns = now;
 	own->pause_ns = pause;
-	for_each_tap(tap, own) {
+	for (struct tap *tap = own->taps; tap < end_of(own); tap++) {
 		if (!tells || tap->counter < 0 || tap->look_ends_ns == UINT64_MAX)
 			continue;
 		if (now >= tap->look_ends_ns || look < tap->look_ns - tap->look_ns / 4 ||
@@ -212,10 +223,10 @@ static int direct_flush(struct gpupmu_session *session)
 
 	own->flushed_ns = monotonic_ns();
 	note_look(own, own->flushed_ns);
-	for_each_tap(tap, own)
+	for (struct tap *tap = own->taps; tap < end_of(own); tap++)
 		tap->latch_ns = own->flushed_ns;
 	poll_now(own, own->gpus, READ_WAIT_NS);
-	for_each_tap(tap, own)
+	for (struct tap *tap = own->taps; tap < end_of(own); tap++)
 		tap_end_flush(tap);
 	direct_unlock(session->ctx);
 	return 0;
@@ -228,11 +239,10 @@ static void direct_stop(struct gpupmu_session *session)
 	if (direct_lock(session->ctx))
 		return;
 
-	for_each_tap(tap, own)
+	for (struct tap *tap = own->taps; tap < end_of(own); tap++)
 		tap_detach(tap);
 	/* The pollers have to hear that less is wanted. */
-	for_each_gpu_tap(tap, own)
-		slot_ask(tap->slot);
+	ask_gpus(own, own->gpus);
 	direct_unlock(session->ctx);
 	own->enabled_ns += own->flushed_ns - own->started_ns;
 }
@@ -286,7 +296,7 @@ static struct tap *read_counter(struct gpupmu_session *session, struct tap *tap,
 	const struct tap *first = tap;
 	struct totals sum = {};
 
-	for (; tap < own->taps + own->nr_taps && tap->counter <= first->counter; tap++) {
+	for (; tap < end_of(own) && tap->counter <= first->counter; tap++) {
 		struct totals totals = totals_of(own, tap, now);
 
 		if (tap->counter < 0) {
@@ -317,16 +327,14 @@ static int direct_read(struct gpupmu_session *session)
 
 	now = own->flushed_ns ?: monotonic_ns();
 	if (session->running && !own->flushed_ns) {
-		bool faster = note_look(own, now);
-
-		for_each_gpu_tap(tap, own) {
-			taps_check_stall(tap->slot, now);
-			if (faster)
-				slot_ask(tap->slot);
-		}
+		if (note_look(own, now))
+			ask_gpus(own, own->gpus);
+		for (struct tap *tap = own->taps; tap < end_of(own); tap++)
+			if (tap->counter < 0)
+				taps_check_stall(tap->slot, now);
 	}
 
-	for (struct tap *tap = own->taps; tap < own->taps + own->nr_taps;)
+	for (struct tap *tap = own->taps; tap < end_of(own);)
 		tap = read_counter(session, tap, now);
 	own->flushed_ns = 0;
 	direct_unlock(session->ctx);
@@ -338,7 +346,7 @@ static int direct_peek(const struct gpupmu_session *session, int counter, uint64
 	const struct direct_session *own = session->priv;
 
 	*count = 0;
-	for_each_tap(tap, own)
+	for (struct tap *tap = own->taps; tap < end_of(own); tap++)
 		if (tap->counter == counter)
 			*count += __atomic_load_n(&tap->shown, __ATOMIC_RELAXED);
 	/* A gap goes on between polls, so a read may have seen more of it. */

@@ -86,6 +86,7 @@ struct tap {
 /**
  * struct slot - a bus address at which a GPU has been found; it outlasts the GPU
  * @direct: its owner
+ * @next: the slot that was made after this one
  * @worker: the thread that reads the GPU; NULL while the GPU is gone
  * @wake: tells the worker of a request, or that it is dismissed
  * @asked: the serial of the last request for a fresh poll
@@ -97,7 +98,7 @@ struct tap {
  * @taps: those of the running sessions
  * @generation: rises when the GPU comes, or changes what it offers
  * @found_ns: when the GPU came
- * @probed: its first probe is over
+ * @probed_ns: when its first probe ended, or zero
  * @status: a copy of what the poller says of the GPU
  * @tiles: how many the GPU has
  * @counts: a copy of the poller's, each with the last total that was known
@@ -108,6 +109,7 @@ struct tap {
  */
 struct slot {
 	struct direct *direct;
+	struct slot *next;
 	struct worker *worker;
 	pthread_cond_t wake;
 	uint64_t asked;
@@ -120,7 +122,7 @@ struct slot {
 
 	uint64_t generation;
 	uint64_t found_ns;
-	bool probed;
+	uint64_t probed_ns;
 	struct gpu_status status;
 	unsigned int tiles;
 	struct count *counts;
@@ -144,8 +146,7 @@ struct slot {
  * @searches_asked: the serial of the last request to look for GPUs
  * @searches_done: that of the last request that is done
  * @search_err: the negative errno of the last search, or zero
- * @slots: in the order in which they were found
- * @nr_slots: how many
+ * @slots: a list, in the order in which they were found
  * @nr_numbers: how many of them have a number
  */
 struct direct {
@@ -161,8 +162,7 @@ struct direct {
 	uint64_t searches_asked;
 	uint64_t searches_done;
 	int search_err;
-	struct slot *slots[MAX_GPUS];
-	size_t nr_slots;
+	struct slot *slots;
 	unsigned int nr_numbers;
 };
 

@@ -13,18 +13,15 @@
 #include "hw/capture.h"
 
 /*
- * A GPU that takes longer to probe gets its number now, and its events later. While no GPU has
- * answered, there is nobody whom a longer wait would hold up.
+ * A scan waits for the probes until none has ended for a while, as NVML starts its GPUs in turn. A
+ * GPU that takes longer gets its number now, and its events later. While no GPU has answered, there
+ * is nobody whom the full wait would hold up.
  */
 #define PROBE_WAIT_NS		(2 * NS_PER_SECOND)
-#define FIRST_PROBE_WAIT_NS	(10 * NS_PER_SECOND)
+#define MAX_PROBE_WAIT_NS	(10 * NS_PER_SECOND)
 
 /* What a source keeps for the name of its tree, however long the rest is. */
 #define TREE_ROOM		48
-
-#define for_each_slot(slot, direct)						\
-	for (struct slot **at_ = (direct)->slots, *slot;			\
-	     at_ < (direct)->slots + (direct)->nr_slots && (slot = *at_); at_++)
 
 int direct_open(struct gpupmu *ctx, const char *path)
 {
@@ -77,7 +74,7 @@ static bool is_usable(const struct slot *slot)
 
 static bool is_probing(const struct slot *slot)
 {
-	return slot->worker && !slot->probed;
+	return slot->worker && !slot->probed_ns;
 }
 
 /* A GPU that is counted is probed again by its poller, and an idle one only on request. */
@@ -91,29 +88,31 @@ static void probe_idle(struct direct *direct)
 {
 	uint64_t now = monotonic_ns();
 
-	for_each_slot(slot, direct)
+	for (struct slot *slot = direct->slots; slot; slot = slot->next)
 		if (is_idle(slot))
 			slot_ask(slot);
-	for_each_slot(slot, direct)
+	for (struct slot *slot = direct->slots; slot; slot = slot->next)
 		if (slot->asked_ns >= now)
 			slot_await(slot, now, PROBE_WAIT_NS);
 }
 
-/* Waits for first probes, for a time from when each GPU was found. */
 static void await_probes(struct direct *direct)
 {
-	for (;;) {
-		uint64_t found_ns = 0, limit_ns = FIRST_PROBE_WAIT_NS;
+	uint64_t found_ns, ready_ns, deadline;
 
-		for_each_slot(slot, direct) {
+	do {
+		found_ns = 0;
+		ready_ns = 0;
+		for (struct slot *slot = direct->slots; slot; slot = slot->next) {
 			if (is_probing(slot))
 				found_ns = MAX(found_ns, slot->found_ns);
-			if (slot->worker && slot->status.state == POLLER_READY)
-				limit_ns = PROBE_WAIT_NS;
+			else if (slot->worker && slot->status.state == POLLER_READY)
+				ready_ns = MAX(ready_ns, slot->probed_ns);
 		}
-		if (!found_ns || !direct_wait(direct, found_ns + limit_ns))
-			return;
-	}
+		deadline = found_ns + MAX_PROBE_WAIT_NS;
+		if (ready_ns)
+			deadline = MIN(deadline, MAX(ready_ns, found_ns) + PROBE_WAIT_NS);
+	} while (found_ns && direct_wait(direct, deadline));
 }
 
 /* A number is never given twice, and stays with its bus address. */
@@ -121,7 +120,7 @@ static void give_numbers(struct direct *direct)
 {
 	uint64_t now = monotonic_ns();
 
-	for_each_slot(slot, direct) {
+	for (struct slot *slot = direct->slots; slot; slot = slot->next) {
 		if (slot->status.index >= 0 || !is_usable(slot))
 			continue;
 		/* It may yet prove useless, and those after it have to keep their order. */
@@ -238,14 +237,11 @@ static int explain_none(struct gpupmu *ctx)
 {
 	const struct direct *direct = ctx->direct;
 
-	for (size_t i = 0; i < direct->nr_slots; i++) {
-		const struct gpu_status *status = &direct->slots[i]->status;
-
-		if (direct->slots[i]->worker)
+	for (const struct slot *slot = direct->slots; slot; slot = slot->next)
+		if (slot->worker)
 			return refuse(ctx, ENODEV, "no GPU in %s can be read: for %s, %s; %s",
-				      direct->sysfs, status->bus_id, status->problem,
+				      direct->sysfs, slot->status.bus_id, slot->status.problem,
 				      "see \"gpupmu probe\"");
-	}
 	if (capture_is_replay(direct->capture))
 		return refuse(ctx, ENODEV, "the capture %s holds no GPU", direct->sysfs);
 	return refuse(ctx, ENODEV, "no GPU was found in %s: %s", direct->sysfs,
@@ -266,7 +262,7 @@ static int scan_locked(struct gpupmu *ctx)
 	give_numbers(direct);
 
 	for (int index = 0; index < (int)direct->nr_numbers; index++)
-		for_each_slot(slot, direct)
+		for (struct slot *slot = direct->slots; slot; slot = slot->next)
 			if (slot->status.index == index && is_usable(slot) &&
 			    describe(&ctx->gpus[ctx->nr_gpus++], slot))
 				return no_memory(ctx);
@@ -292,7 +288,7 @@ uint64_t direct_changed_gpus(struct gpupmu *ctx)
 		return 0;
 
 	give_numbers(ctx->direct);
-	for_each_slot(slot, ctx->direct) {
+	for (struct slot *slot = ctx->direct->slots; slot; slot = slot->next) {
 		int index = slot->status.index;
 
 		if (is_idle(slot) && slot->status.state != POLLER_READY)
@@ -324,7 +320,7 @@ void gpupmu_poller_await(struct gpupmu *ctx, unsigned int ms)
 	if (!ctx->direct || direct_lock(ctx))
 		return;
 
-	for_each_slot(slot, ctx->direct)
+	for (struct slot *slot = ctx->direct->slots; slot; slot = slot->next)
 		while (is_probing(slot) && direct_wait(ctx->direct, deadline))
 			;
 	direct_unlock(ctx);
@@ -336,7 +332,7 @@ static const struct slot *lock_present(struct gpupmu *ctx, size_t i)
 	if (!ctx->direct || direct_lock(ctx))
 		return NULL;
 
-	for_each_slot(slot, ctx->direct)
+	for (struct slot *slot = ctx->direct->slots; slot; slot = slot->next)
 		if (slot->worker && !i--)
 			return slot;
 	direct_unlock(ctx);
@@ -353,7 +349,7 @@ bool gpupmu_poller_status(struct gpupmu *ctx, size_t i, struct gpu_status *statu
 	*status = slot->status;
 	if (!is_usable(slot))
 		status->index = -1;
-	if (slot->probed && slot->busy_ns && slot->busy_ns + READ_WAIT_NS < monotonic_ns())
+	if (slot->probed_ns && slot->busy_ns && slot->busy_ns + READ_WAIT_NS < monotonic_ns())
 		snprintf(status->problem, sizeof(status->problem), "its driver does not answer");
 	direct_unlock(ctx);
 	return true;

@@ -11,8 +11,6 @@
 /* A poll that is later than this is a stall, and not the scheduler's jitter. */
 #define GRACE_NS	(250 * NS_PER_MS)
 
-#define for_each_tap(tap, slot) for (struct tap *tap = (slot)->taps; tap; tap = tap->next)
-
 static uint64_t gaps_at(const struct gap_clock *gaps, uint64_t time)
 {
 	time = MAX(time, gaps->start);
@@ -88,7 +86,7 @@ void taps_wish(const struct slot *slot, struct poller *poller, uint64_t now)
 	for_each_count(count, poller) {
 		count->wanted = false;
 		count->look_us = 0;
-		for_each_tap(tap, slot) {
+		for (struct tap *tap = slot->taps; tap; tap = tap->next) {
 			uint64_t look_us = MIN(tap->look_ns / 1000 + 1, UINT32_MAX);
 
 			if (!selects(tap, count) && !is_span_of(tap, count))
@@ -105,11 +103,11 @@ static void review_unavailable(struct slot *slot, uint64_t now)
 {
 	uint64_t since = UINT64_MAX;
 
-	for_each_tap(tap, slot)
+	for (struct tap *tap = slot->taps; tap; tap = tap->next)
 		if (!is_unavailable(tap) && tap->gaps.open)
 			since = MIN(since, tap->gaps.start);
 
-	for_each_tap(tap, slot) {
+	for (struct tap *tap = slot->taps; tap; tap = tap->next) {
 		if (!is_unavailable(tap))
 			continue;
 		if (since != UINT64_MAX || !slot->alive)
@@ -198,12 +196,12 @@ void taps_take(struct slot *slot, const struct poller *poller, uint64_t serial, 
 	slot->polled_ns = now;
 	slot->alive = poller->alive;
 
-	for_each_tap(tap, slot)
+	for (struct tap *tap = slot->taps; tap; tap = tap->next)
 		if (!is_unavailable(tap))
 			take(tap, poller, serial >= tap->serial, now);
 	review_unavailable(slot, now);
 
-	for_each_tap(tap, slot) {
+	for (struct tap *tap = slot->taps; tap; tap = tap->next) {
 		if (is_unavailable(tap) && poller->alive)
 			tap->good_ns = MIN(poller->read_ns, now);
 		if (tap->latch_ns && serial >= tap->serial)
@@ -225,7 +223,7 @@ static void unprime(struct tap *tap)
 void taps_break(struct slot *slot)
 {
 	slot->alive = false;
-	for_each_tap(tap, slot)
+	for (struct tap *tap = slot->taps; tap; tap = tap->next)
 		unprime(tap);
 }
 
@@ -237,7 +235,7 @@ void taps_check_stall(struct slot *slot, uint64_t now)
 		return;
 
 	slot->alive = false;
-	for_each_tap(tap, slot)
+	for (struct tap *tap = slot->taps; tap; tap = tap->next)
 		begin_gap(tap, due);
 }
 

@@ -81,11 +81,14 @@ static void leave(struct direct *direct)
 	if (!last)
 		return;
 
-	for (size_t i = 0; i < direct->nr_slots; i++) {
-		pthread_cond_destroy(&direct->slots[i]->wake);
-		free(direct->slots[i]->counts);
-		free(direct->slots[i]->absences);
-		free(direct->slots[i]);
+	while (direct->slots) {
+		struct slot *slot = direct->slots;
+
+		direct->slots = slot->next;
+		pthread_cond_destroy(&slot->wake);
+		free(slot->counts);
+		free(slot->absences);
+		free(slot);
 	}
 	if (direct->nudge >= 0)
 		close(direct->nudge);
@@ -167,7 +170,7 @@ static void run_poller(struct worker *worker, uint64_t now)
 	worker->version = poller->version;
 	worker->rest_ns = poller->idle_ns;
 	slot->busy_ns = 0;
-	slot->probed = true;
+	slot->probed_ns = slot->probed_ns ?: monotonic_ns();
 	if (changed)
 		copy_counts(slot, poller);
 	if (changed || poller->state != POLLER_READY)
@@ -246,20 +249,20 @@ static void dismiss(struct slot *slot)
 
 static struct slot *find_slot(struct direct *direct, const char *bus_id)
 {
-	struct slot *slot;
+	struct slot **link, *slot;
 
-	for (size_t i = 0; i < direct->nr_slots; i++)
-		if (!strcmp(direct->slots[i]->status.bus_id, bus_id))
-			return direct->slots[i];
+	for (link = &direct->slots; *link; link = &(*link)->next)
+		if (!strcmp((*link)->status.bus_id, bus_id))
+			return *link;
 
-	slot = direct->nr_slots < MAX_GPUS ? calloc(1, sizeof(*slot)) : NULL;
+	slot = calloc(1, sizeof(*slot));
 	if (!slot)
 		return NULL;
 	slot->direct = direct;
 	slot->status.index = -1;
 	COPY_TEXT(slot->status.bus_id, bus_id);
 	init_cond(&slot->wake);
-	direct->slots[direct->nr_slots++] = slot;
+	*link = slot;
 	return slot;
 }
 
@@ -285,7 +288,7 @@ static int employ(struct direct *direct, struct poller **poller)
 
 	*poller = NULL;
 	slot->worker = worker;
-	slot->probed = false;
+	slot->probed_ns = 0;
 	slot->found_ns = monotonic_ns();
 	copy_counts(slot, worker->poller);
 	copy_findings(slot, worker->poller);
@@ -319,9 +322,9 @@ static void search(struct direct *direct, bool hotplug)
 	pthread_mutex_lock(&direct->lock);
 
 	err = MIN(nr, 0);
-	for (size_t i = 0; !err && i < direct->nr_slots; i++)
-		if (direct->slots[i]->worker && !is_current(direct->slots[i], found, nr, hotplug))
-			dismiss(direct->slots[i]);
+	for (struct slot *slot = direct->slots; !err && slot; slot = slot->next)
+		if (slot->worker && !is_current(slot, found, nr, hotplug))
+			dismiss(slot);
 	for (int i = 0; i < nr; i++) {
 		if (!direct->closing)
 			err = employ(direct, &found[i]) ?: err;
@@ -396,7 +399,7 @@ int direct_search(struct direct *direct)
 	eventfd_write(direct->nudge, 1);
 	while (direct->searches_done != direct->searches_asked)
 		if (!direct_wait(direct, deadline))
-			return direct->nr_slots ? 0 : -ETIMEDOUT;
+			return direct->slots ? 0 : -ETIMEDOUT;
 	return direct->search_err;
 }
 
@@ -431,9 +434,7 @@ void direct_free(struct direct *direct)
 	nr_stuck = direct->searches_done != direct->searches_asked;
 	if (direct->nudge >= 0)
 		eventfd_write(direct->nudge, 1);
-	for (size_t i = 0; i < direct->nr_slots; i++) {
-		struct slot *slot = direct->slots[i];
-
+	for (struct slot *slot = direct->slots; slot; slot = slot->next) {
 		nr_stuck += slot->busy_ns && slot->busy_ns + READ_WAIT_NS / 2 < now;
 		dismiss(slot);
 	}

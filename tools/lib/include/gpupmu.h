@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * libgpupmu: the counters of the "gpu" perf PMU, for programs.
+ * libgpupmu: the counters of every GPU, for programs.
  * See Documentation/api/library.rst.
  *
  * A function that returns int gives a negative errno on failure, and leaves the
@@ -41,17 +41,17 @@ const char *gpupmu_error(const struct gpupmu *ctx);
  * threads of the caller's process, with no module and no root.
  */
 
-/* Chooses "direct", before the first scan. @sysfs is NULL, a tree in place of /sys, or a capture. */
+/* Chooses "direct", before the first scan. @sysfs is NULL, a tree like /sys, or a capture. */
 int gpupmu_use_direct(struct gpupmu *ctx, const char *sysfs);
-/* The name of the backend; "" before the first scan. */
+/* The name of the backend; "" until one is chosen. */
 const char *gpupmu_backend(const struct gpupmu *ctx);
 
 /* Enumeration. Each _at() returns NULL past the end. */
 
 /*
- * Looks for GPUs and returns how many there are, which is at least one: -ENOENT
- * says that the module is not loaded, and -ENODEV that it has no GPU. Handles of
- * GPUs, units and events last until the next scan; sessions and streams outlast it.
+ * Looks for GPUs and returns how many there are, which is at least one. With no GPU on either
+ * backend, -ENOENT says that the module is not loaded, and else it is -ENODEV. Handles of GPUs,
+ * units and events last until the next scan; sessions and streams outlast it.
  */
 int gpupmu_scan(struct gpupmu *ctx);
 
@@ -59,7 +59,7 @@ int gpupmu_scan(struct gpupmu *ctx);
 uint64_t gpupmu_changed_gpus(struct gpupmu *ctx);
 
 const struct gpupmu_gpu *gpupmu_gpu_at(const struct gpupmu *ctx, size_t i);
-/* By N, devN, bus id or UUID, in any letter case. */
+/* By N, devN, the vendor's index, bus id, or UUID or its start; in any letter case. */
 int gpupmu_gpu_find(struct gpupmu *ctx, const char *key, const struct gpupmu_gpu **gpu);
 
 /* The N of devN. */
@@ -72,7 +72,7 @@ const char *gpupmu_gpu_uuid(const struct gpupmu_gpu *gpu);
 const char *gpupmu_gpu_source(const struct gpupmu_gpu *gpu);
 bool gpupmu_gpu_simulated(const struct gpupmu_gpu *gpu);
 unsigned int gpupmu_gpu_tiles(const struct gpupmu_gpu *gpu);
-/* A fed count is at most the sum of these two old. Both are 0 for registers. */
+/* A count is at most the sum of these two old. Both are 0 for registers. */
 unsigned int gpupmu_gpu_interval_ms(const struct gpupmu_gpu *gpu);
 unsigned int gpupmu_gpu_refresh_ms(const struct gpupmu_gpu *gpu);
 
@@ -171,12 +171,12 @@ int gpupmu_session_add_selector(struct gpupmu_session *session,
 				const struct gpupmu_selector *selector, unsigned int flags);
 
 /*
- * Counts go on from where they stopped. Both calls first wait, for up to 2 s, for
- * fresh values of the fed counters. Stopping also reads.
+ * Counts go on from where they stopped. Both calls first wait for fresh values: for up to 2 s, but
+ * a start for up to 30 s if a source has to start. Stopping also reads.
  */
 int gpupmu_session_start(struct gpupmu_session *session);
 int gpupmu_session_stop(struct gpupmu_session *session);
-/* Fetches all counts, for the functions below. It does not wait for a feed. */
+/* Fetches all counts, for the functions below. It does not wait for fresh values. */
 int gpupmu_session_read(struct gpupmu_session *session);
 
 /* The same, after a wait for fresh values as at a stop. Call this at the end of an interval. */
@@ -215,7 +215,7 @@ uint64_t gpupmu_session_running_ns(const struct gpupmu_session *session, int cou
 /* The time that the GPUs in a mask, or all for 0, were not counted. It should be 0. */
 uint64_t gpupmu_session_gap_ns(const struct gpupmu_session *session, uint64_t gpus);
 
-/* Gives a mapped counter's count, up to 1 ms old, with no system call. -EAGAIN: try again. */
+/* Gives a mapped counter's latest count, with no system call. -EAGAIN: try again. */
 int gpupmu_session_peek(const struct gpupmu_session *session, int counter, uint64_t *count);
 
 /*
@@ -228,7 +228,7 @@ int gpupmu_session_peek(const struct gpupmu_session *session, int counter, uint6
 int gpupmu_query_begin(struct gpupmu_session *session);
 int gpupmu_query_end(struct gpupmu_session *session);
 
-/* Streams and markers */
+/* Streams and markers, which need the perf backend */
 
 /*
  * Opens the OA reports of one tile, stopped, with a loaded metric set or 0. Its CPU

@@ -6,6 +6,7 @@
 #include "../../selftests/library/library.h"
 
 #include <dirent.h>
+#include <fcntl.h>
 #include <math.h>
 #include <pthread.h>
 #include <signal.h>
@@ -26,7 +27,7 @@
 static struct sensor {
 	atomic_bool held, failing, hopeless, signal_open;
 	atomic_uint probes, reads, waiting, rests, releases;
-	_Atomic uint64_t microjoules;
+	atomic_ullong microjoules;
 	const char *origin, *uuid;
 } sensors[NR_SENSORS];
 
@@ -144,7 +145,7 @@ static int nr_entries(const char *path)
 	return nr;
 }
 
-static void close_all(FIXTURE_DATA(direct) *self)
+static void close_all(struct _test_data_direct *self)
 {
 	gpupmu_session_destroy(self->session);
 	gpupmu_free(self->ctx);
@@ -401,6 +402,8 @@ TEST_F(direct, finds_gpus_as_people_name_them)
 	};
 	struct error error;
 	uint64_t mask;
+	const char *said;
+	int saved;
 
 	add_card(&self->tree, "nvidia", 0x10de, 0x2330);
 	add_card(&self->tree, "xe", 0x8086, 0xe20b);
@@ -421,6 +424,17 @@ TEST_F(direct, finds_gpus_as_people_name_them)
 		EXPECT_NE(NULL, strstr(error.text, bad[i].part))
 			TH_LOG("%s", error.text);
 	}
+
+	/* Only the number 1 means another GPU to CUDA. */
+	setenv("CUDA_VISIBLE_DEVICES", "GPU-none,1,junk,GPU-1234-6789", 1);
+	saved = dup(STDERR_FILENO);
+	dup2(creat(text("%s/said", self->tree.root), 0600), STDERR_FILENO);
+	find_gpus(self->ctx, "0,1,2,3,dev1", &mask, &error);
+	dup2(saved, STDERR_FILENO);
+	EXPECT_EQ(0xf, mask);
+	said = read_file(text("%s/said", self->tree.root));
+	EXPECT_EQ(1, occurrences(said, "gpupmu: "));
+	EXPECT_NE(NULL, strstr(said, "CUDA's device 1 is likely dev3"));
 }
 
 TEST_HARNESS_MAIN
