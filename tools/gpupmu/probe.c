@@ -1,214 +1,379 @@
 // SPDX-License-Identifier: MIT
 /*
- * gpupmu probe: what the daemon would make of each GPU, with no module and no root.
+ * gpupmu probe: counts all that each GPU offers through the direct backend, and says why the rest
+ * is absent.
  */
+#include <errno.h>
+#include <libgen.h>
+#include <limits.h>
 #include <math.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
+#include <sys/param.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-#include "hw/poller.h"
-#include "json.h"
+#include "health.h"
+#include "hw/capture.h"
+#include "json_read.h"
 #include "options.h"
 
-#define WATCH_NS	NS_PER_SECOND
-#define LOOK_US		100000
+#define USUAL_NS		NS_PER_SECOND
+/* By then, each source has moved or has been found stuck. */
+#define LONGEST_NS		(6 * NS_PER_SECOND)
+/* A run is not made longer for a source that is slower than this. */
+#define SLOW_MS			1000
+/* The share of a rate that its bound has to be under. A 1 s sensor needs 3 s for it. */
+#define USEFUL_BOUND		0.75
+#define CAPTURE_NS		(5 * NS_PER_SECOND)
+#define MAX_SECONDS		600
 
-#define HUNG_SECONDS	10
+/* A problem may pass, so the backend is asked for it this often. That reads no GPU. */
+#define LISTEN_NS		(50 * NS_PER_MS)
 
 struct request {
 	const char *sysfs;
+	const char *capture;
+	uint64_t duration_ns;
 	bool json;
 };
 
-struct survey {
-	struct poller *poller;
-	pthread_t thread;
-	bool missed[GPU_PMU_FEED_MAX_COUNTERS];
-};
-
+/* One event of one GPU. Its place in the survey is its number in the session. */
 struct finding {
-	bool offered, sampled, gap;
-	double rate;
+	size_t gpu;
+	const struct gpupmu_event *event;
 };
 
-static void *watch(void *arg)
-{
-	struct survey *survey = arg;
-	struct poller *poller = survey->poller;
-	uint64_t end;
+struct survey {
+	struct gpupmu *ctx;
+	struct gpupmu_session *session;
+	bool replayed;
+	/* As at the start, but with the first problem since. In gpupmu_poller_status()'s order. */
+	struct gpu_status gpus[MAX_GPUS];
+	size_t nr_gpus;
+	struct finding *findings;
+	size_t nr_findings;
+};
 
-	gpupmu_poller_run(poller, false);
-	if (poller->state != POLLER_READY)
+#define for_each_finding(finding, survey)					\
+	for (struct finding *finding = (survey)->findings;			\
+	     finding < (survey)->findings + (survey)->nr_findings; finding++)
+
+/* Whether a stock driver may have the event. The other units are reached only by registers. */
+static bool is_for_sources(uint64_t config)
+{
+	uint64_t unit = config & GPU_PMU_CONFIG_UNIT;
+
+	return config != DEVICE_EVENT(UNAVAILABLE) &&
+	       (unit == GPU_PMU_CONFIG(GPU_PMU_UNIT_DEVICE, 0) ||
+		unit == GPU_PMU_CONFIG(GPU_PMU_UNIT_XGMI, 0));
+}
+
+/* Why a GPU has no events to show, or NULL. */
+static const char *problem_of(const struct gpu_status *status)
+{
+	if (status->state != POLLER_READY)
+		return status->problem;
+	return status->index < 0 ? "there are numbers for only 64 GPUs" : NULL;
+}
+
+static bool add_gpu(struct survey *survey, size_t place, const struct gpupmu_gpu *gpu,
+		    struct error *error)
+{
+	struct gpupmu_selector selector = { .gpus = 1ULL << gpupmu_gpu_index(gpu) };
+	const struct gpupmu_event *event;
+	struct finding *findings;
+
+	for (size_t i = 0; (event = gpupmu_event_at(gpu, i)); i++) {
+		selector.config = gpupmu_event_config(event);
+		if (selector.config == DEVICE_EVENT(UNAVAILABLE))
+			continue;
+
+		findings = grow(survey->findings, survey->nr_findings, sizeof(*findings));
+		if (!findings)
+			return fail(error, "out of memory");
+		survey->findings = findings;
+		findings[survey->nr_findings++] = (struct finding) { .gpu = place, .event = event };
+		if (gpupmu_session_add_selector(survey->session, &selector, 0) < 0)
+			return fail(error, "%s", gpupmu_error(survey->ctx));
+	}
+	return true;
+}
+
+static bool find_events(struct survey *survey, struct error *error)
+{
+	int nr = scan_patiently(survey->ctx);
+	const struct gpupmu_gpu *gpu;
+
+	/* GPUs that cannot be read are a finding, and so is there being none. */
+	if (nr < 0 && nr != -ENODEV)
+		return fail(error, "%s", gpupmu_error(survey->ctx));
+
+	for (size_t place = 0; place < MAX_GPUS; place++) {
+		struct gpu_status *status = &survey->gpus[place];
+
+		if (!gpupmu_poller_status(survey->ctx, place, status))
+			break;
+		survey->nr_gpus++;
+		for (size_t i = 0; !problem_of(status) && (gpu = gpupmu_gpu_at(survey->ctx, i)); i++)
+			if ((int)gpupmu_gpu_index(gpu) == status->index &&
+			    !add_gpu(survey, place, gpu, error))
+				return false;
+	}
+	return true;
+}
+
+static void note_problems(struct survey *survey)
+{
+	struct gpu_status now;
+
+	for (size_t i = 0; i < survey->nr_gpus && gpupmu_poller_status(survey->ctx, i, &now); i++) {
+		struct gpu_status *status = &survey->gpus[i];
+
+		if (!*status->problem && status->index == now.index)
+			memcpy(status->problem, now.problem, sizeof(status->problem));
+	}
+}
+
+static bool count_until(struct survey *survey, uint64_t end_ns)
+{
+	int err;
+
+	for (uint64_t now; (now = monotonic_ns()) < end_ns;) {
+		struct timespec pause = to_timespec(MIN(end_ns - now, LISTEN_NS));
+
+		nanosleep(&pause, NULL);
+		note_problems(survey);
+	}
+	err = gpupmu_session_refresh(survey->session);
+	note_problems(survey);
+	return !err;
+}
+
+static struct gpupmu_figure rate_of(const struct survey *survey, const struct finding *finding)
+{
+	return gpupmu_session_rate(survey->session, (int)(finding - survey->findings), 0);
+}
+
+/* Whether a source is slow or may be stuck, so that more time would tell. */
+static bool needs_time(const struct survey *survey)
+{
+	for_each_finding(finding, survey) {
+		const struct gpupmu_event *event = finding->event;
+		uint64_t config = gpupmu_event_config(event);
+		struct gpupmu_figure rate = rate_of(survey, finding);
+
+		if (rate.marks & GPUPMU_MARK_GAP || gpupmu_event_refresh_ms(event) > SLOW_MS)
+			continue;
+		if (isnan(rate.value))
+			return true;
+		/* Other counts may be zero, but a GPU that is awake uses energy. */
+		if ((config == DEVICE_EVENT(ENERGY) || config == DEVICE_EVENT(PACKAGE_ENERGY)) &&
+		    rate.bound >= USEFUL_BOUND * rate.value)
+			return true;
+	}
+	return false;
+}
+
+/* With no @duration_ns, it takes the time that the sources need. */
+static bool count(struct survey *survey, uint64_t duration_ns, struct error *error)
+{
+	bool ok = !gpupmu_session_start(survey->session);
+	uint64_t began = monotonic_ns(), length = duration_ns ?: USUAL_NS;
+
+	if (!survey->nr_findings)
+		return true;
+
+	ok = ok && count_until(survey, began + length);
+	while (ok && !duration_ns && length < LONGEST_NS && needs_time(survey)) {
+		length += USUAL_NS;
+		ok = count_until(survey, began + length);
+	}
+	return ok || fail(error, "%s", gpupmu_error(survey->ctx));
+}
+
+/* Why a finding has no rate, or NULL. */
+static const char *why_no_rate(const struct survey *survey, const struct finding *finding)
+{
+	struct gpupmu_figure rate = rate_of(survey, finding);
+	const char *problem = survey->gpus[finding->gpu].problem;
+
+	if (!(rate.marks & (GPUPMU_MARK_GAP | GPUPMU_MARK_NOT_COUNTED)))
 		return NULL;
-
-	poller->active = true;
-	poller->probe_ns = POLLER_NEVER;
-	for_each_count(count, poller)
-		count->wanted = count->offered;
-	gpupmu_poller_run(poller, true);
-	end = monotonic_ns() + WATCH_NS;
-	for (bool last = false; !last;) {
-		uint64_t due = gpupmu_poller_due(poller);
-		struct timespec until = to_timespec(due < end ? due : end);
-
-		clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL);
-		last = due >= end;
-		gpupmu_poller_run(poller, last);
-		for (size_t i = 0; i < poller->nr_counts; i++)
-			survey->missed[i] |= !poller->counts[i].known;
-	}
-	return NULL;
+	if (*problem)
+		return problem;
+	if (!(rate.marks & GPUPMU_MARK_GAP))
+		return "it got no new value; try a longer --duration";
+	if (!gpupmu_session_count(survey->session, (int)(finding - survey->findings)))
+		return "its value stands still, or cannot be read";
+	return "some readings were missed, or could not be right";
 }
 
-static struct finding find(const struct survey *survey, const struct known_event *event)
+static void describe_event(struct json_object *object, const struct survey *survey,
+			   const struct finding *finding)
 {
-	struct finding found = {};
-	double total = 0, span = 0, nr = 0;
+	struct gpupmu_figure rate = rate_of(survey, finding);
+	const char *why = why_no_rate(survey, finding);
 
-	for_each_count(count, survey->poller) {
-		if (count->offered && count->event == (event->config | GPU_PMU_CONFIG_SPAN))
-			span = (double)count->total;
-		if (!count->offered || count->event != event->config)
-			continue;
-		found.offered = true;
-		found.sampled |= count->sampled;
-		found.gap |= survey->missed[count - survey->poller->counts];
-		total += (double)count->total;
-		nr++;
-	}
-	if (event->quantity->combination == GPUPMU_COMBINE_MEAN)
-		total /= nr;
-	found.rate = total * (event->scale ? strtod(event->scale, NULL) : 1) * NS_PER_SECOND / span *
-		     event->quantity->rate_scale;
-	return found;
+	json_add_text(object, "name", gpupmu_event_name(finding->event));
+	json_add_bool(object, "exact", !gpupmu_event_sampled(finding->event));
+	json_add_real(object, "rate", why ? NAN : rate.value);
+	json_add_text(object, "rate_measure", gpupmu_event_rate_measure(finding->event));
+	json_add_text(object, "error", why);
+	json_add_real(object, "bound", why ? NAN : rate.bound);
+	json_add_bool(object, "short", !why && rate.marks & GPUPMU_MARK_SHORT);
 }
 
-static void describe(struct json_object *object, const struct survey *survey, const char *problem)
+static bool has_event(const struct survey *survey, size_t gpu, uint64_t config)
 {
-	const struct poller *poller = survey->poller;
+	for_each_finding(finding, survey)
+		if (finding->gpu == gpu && gpupmu_event_config(finding->event) == config)
+			return true;
+	return false;
+}
+
+static void describe_gpu(struct json_object *object, const struct survey *survey, size_t gpu)
+{
+	const struct gpu_status *status = &survey->gpus[gpu];
+	const char *problem = problem_of(status);
 	struct json_object *events, *absent, *entry;
-	const struct known_event *event;
+	const struct known_event *known;
+	char reason[2 * REASON_SIZE];
 
-	json_add_text(object, "bus_id", poller->at.bus_id);
-	json_add_text(object, "name", poller->gpu->name);
-	json_add_text(object, "uuid", poller->gpu->uuid);
-	json_add_text(object, "source", problem ? "" : poller->origins);
+	json_add_text(object, "bus_id", status->bus_id);
+	json_add_text(object, "name", status->name);
+	json_add_text(object, "uuid", status->uuid);
+	json_add_text(object, "source", problem ? NULL : status->origins);
+	json_add_bool(object, "replayed", survey->replayed);
 	json_add_text(object, "error", problem);
+
 	events = json_add_array(object, "events");
+	for_each_finding(finding, survey)
+		if (finding->gpu == gpu)
+			describe_event(json_add_object(events, NULL), survey, finding);
+
 	absent = json_add_array(object, "absent");
-
-	for (size_t i = 1; !problem && (event = known_event_at(i))->config >> 16 <= GPU_PMU_UNIT_XGMI;
-	     i++) {
-		struct finding found = find(survey, event);
-
-		entry = json_add_object(found.offered ? events : absent, NULL);
-		json_add_text(entry, "name", event->name);
-		if (!found.offered) {
-			json_add_text(entry, "reason", gpupmu_poller_why_absent(poller, event->config));
+	for (size_t i = 0; !problem && (known = known_event_at(i)); i++) {
+		if (!is_for_sources(known->config) || has_event(survey, gpu, known->config))
 			continue;
-		}
-		json_add_bool(entry, "exact", !found.sampled);
-		json_add_real(entry, "rate", found.gap ? NAN : found.rate);
-		json_add_text(entry, "rate_measure", event->quantity->rate_measure);
-		json_add_text(entry, "error", found.gap ? "some readings were missed" : NULL);
+		gpupmu_poller_absence(survey->ctx, gpu, known->config, reason, sizeof(reason));
+		entry = json_add_object(absent, NULL);
+		json_add_text(entry, "name", known->name);
+		json_add_text(entry, "reason", reason);
 	}
 }
 
-static void print_text(const struct survey *survey, const char *problem)
+static void print_event(struct json_object *event)
 {
-	const struct poller *poller = survey->poller;
-	const struct known_event *event;
-
-	if (problem) {
-		printf("%s: nothing to count: %s\n\n", poller->at.bus_id, problem);
+	printf("  %-26s %-8s", text_of(event, "name"),
+	       json_object_get_boolean(member(event, "exact")) ? "exact" : "sampled");
+	if (member(event, "error")) {
+		printf("no rate: %s\n", text_of(event, "error"));
 		return;
 	}
 
-	printf("%s: %s, from %s\n", poller->at.bus_id, poller->gpu->name, poller->origins);
-	for (int offered = 1; offered >= 0; offered--) {
-		for (size_t i = 1; (event = known_event_at(i))->config >> 16 <= GPU_PMU_UNIT_XGMI; i++) {
-			struct finding found = find(survey, event);
-			const char *how = found.sampled ? "sampled" : "exact";
+	printf("%.1f %s", json_object_get_double(member(event, "rate")),
+	       text_of(event, "rate_measure"));
+	if (member(event, "bound"))
+		printf(" +/- %.1f", json_object_get_double(member(event, "bound")));
+	puts(json_object_get_boolean(member(event, "short")) ? " [short]" : "");
+}
 
-			if (found.offered != offered)
-				continue;
-			if (!offered)
-				printf("  %-26s absent  %s\n", event->name,
-				       gpupmu_poller_why_absent(poller, event->config));
-			else if (found.gap)
-				printf("  %-26s %-8sno rate: some readings were missed\n", event->name, how);
-			else
-				printf("  %-26s %-8s%.1f %s\n", event->name, how, found.rate,
-				       event->quantity->rate_measure);
-		}
+static void print_gpu(struct json_object *gpu)
+{
+	struct json_object *event;
+
+	if (member(gpu, "error")) {
+		printf("%s: nothing to count: %s\n\n", text_of(gpu, "bus_id"), text_of(gpu, "error"));
+		return;
 	}
+
+	printf("%s: %s, from %s%s\n", text_of(gpu, "bus_id"), text_of(gpu, "name"),
+	       text_of(gpu, "source"),
+	       json_object_get_boolean(member(gpu, "replayed")) ? ", replayed" : "");
+	for_each_item(event, member(gpu, "events"))
+		print_event(event);
+	for_each_item(event, member(gpu, "absent"))
+		printf("  %-26s absent  %s\n", text_of(event, "name"), text_of(event, "reason"));
 	putchar('\n');
 }
 
-static void survey_all(struct poller **gpus, int nr, bool json, struct json_object *list)
+/* The text is made from the JSON, so the two always agree. */
+static bool report(const struct survey *survey, const struct request *request, struct error *error)
 {
-	static struct survey surveys[MAX_GPUS];
-	struct timespec deadline;
-
-	for (int i = 0; i < nr; i++) {
-		surveys[i].poller = gpus[i];
-		if (pthread_create(&surveys[i].thread, NULL, watch, &surveys[i]))
-			watch(&surveys[i]);
-	}
-
-	clock_gettime(CLOCK_REALTIME, &deadline);
-	deadline.tv_sec += HUNG_SECONDS;
-	for (int i = 0; i < nr; i++) {
-		bool hung = surveys[i].thread && pthread_timedjoin_np(surveys[i].thread, NULL, &deadline);
-		const char *problem = hung ? "reading it does not end" :
-				      gpus[i]->state != POLLER_READY ? gpus[i]->problem : NULL;
-
-		if (json)
-			describe(json_add_object(list, NULL), &surveys[i], problem);
-		else
-			print_text(&surveys[i], problem);
-		if (!hung)
-			gpupmu_poller_free(gpus[i]);
-	}
-}
-
-static bool print_json(struct poller **gpus, int nr, struct error *error)
-{
-	struct json_object *top = json_start();
+	struct json_object *top = json_start(), *gpus = json_add_array(top, "devices"), *gpu;
 	bool ok;
 
-	survey_all(gpus, nr, true, json_add_array(top, "devices"));
-	ok = json_print(stdout, top, false);
+	for (size_t i = 0; i < survey->nr_gpus; i++)
+		describe_gpu(json_add_object(gpus, NULL), survey, i);
+	ok = request->json ? json_print(stdout, top, false) : json_is_whole();
+
+	if (ok && !request->json) {
+		if (!survey->nr_gpus)
+			printf("No GPU was found in %s.\n", request->sysfs);
+		for_each_item(gpu, gpus)
+			print_gpu(gpu);
+	}
 	json_object_put(top);
 	return ok || fail(error, "out of memory");
 }
 
+/* The file is written at the end, but a wrong directory should not cost the wait. */
+static bool start_capture(struct gpupmu *ctx, const char *path, struct capture **capture,
+			  struct error *error)
+{
+	char copy[PATH_MAX];
+
+	snprintf(copy, sizeof(copy), "%s", path);
+	if (access(path, W_OK) && access(dirname(copy), W_OK))
+		return fail(error, "cannot write %s: %m", path);
+
+	*capture = gpupmu_poller_capture_new();
+	if (!*capture)
+		return fail(error, "out of memory");
+	return !gpupmu_poller_record(ctx, *capture) || fail(error, "%s", gpupmu_error(ctx));
+}
+
+static bool run(struct survey *survey, const struct request *request, struct error *error)
+{
+	struct capture *capture = NULL;
+	struct stat st;
+
+	survey->session = survey->ctx ? gpupmu_session_create(survey->ctx) : NULL;
+	if (!survey->session || gpupmu_use_direct(survey->ctx, request->sysfs))
+		return fail(error, "%s", gpupmu_error(survey->ctx));
+	survey->replayed = !stat(request->sysfs, &st) && S_ISREG(st.st_mode);
+	if (request->capture && !start_capture(survey->ctx, request->capture, &capture, error))
+		return false;
+
+	return find_events(survey, error) &&
+	       count(survey, request->duration_ns ?: capture ? CAPTURE_NS : 0, error) &&
+	       (!capture || gpupmu_poller_capture_save(capture, request->capture, error)) &&
+	       report(survey, request, error);
+}
+
 static bool probe(const struct request *request, struct error *error)
 {
-	struct poller *gpus[MAX_GPUS];
-	int nr = gpupmu_poller_discover(request->sysfs, NULL, gpus);
+	struct survey survey = { .ctx = gpupmu_new() };
+	bool ok = run(&survey, request, error);
 
-	if (nr < 0)
-		return fail(error, "cannot look for GPUs in %s: %s", request->sysfs, strerror(-nr));
-	if (request->json)
-		return print_json(gpus, nr, error);
-
-	if (!nr)
-		printf("No GPU was found in %s.\n", request->sysfs);
-	survey_all(gpus, nr, false, NULL);
-	return true;
+	gpupmu_session_destroy(survey.session);
+	gpupmu_free(survey.ctx);
+	free(survey.findings);
+	return ok;
 }
 
 static bool take_option(void *data, int key, const char *value)
 {
 	struct request *request = data;
 
+	if (key == OPTION_DURATION)
+		return parse_run_time(value, MAX_SECONDS, &request->duration_ns);
 	if (key == OPTION_SYSFS)
 		request->sysfs = value;
+	else if (key == OPTION_CAPTURE)
+		request->capture = value;
 	else
 		request->json = true;
 	return true;
@@ -216,8 +381,13 @@ static bool take_option(void *data, int key, const char *value)
 
 static const struct syntax syntax = {
 	.usage = "Usage: gpupmu probe [OPTION]...\n"
-		 "Read each GPU for half a second, and show the events that it would offer.",
-	.options = { SYSFS_OPTION, JSON_OPTION },
+		 "Read each GPU for a second: show its events, and why it lacks the others.",
+	.options = {
+		{ OPTION_DURATION, "duration", "TIME", "read for this long, up to 10m" },
+		{ OPTION_CAPTURE, "capture", "FILE", "save the drivers' answers of 5 s, for --sysfs" },
+		SYSFS_OPTION,
+		JSON_OPTION,
+	},
 	.take = take_option,
 };
 

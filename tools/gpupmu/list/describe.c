@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "gpus.h"
+#include "health.h"
 #include "listing.h"
 #include "oa/lookup.h"
 
@@ -263,7 +264,27 @@ static bool add_sets(struct json_object *array, const struct scope *scope, struc
 	return true;
 }
 
-bool describe_gpus(struct json_object *listing, const struct gpupmu *ctx, uint64_t gpus,
+/* The events of such a GPU may be only those that it offers until it has been read. */
+static void add_problems(struct json_object *problems, struct gpupmu *ctx, uint64_t gpus)
+{
+	struct gpu_status status;
+
+	for (size_t i = 0; gpupmu_poller_status(ctx, i, &status); i++) {
+		struct json_object *object;
+
+		if (!*status.problem || (status.index < 0 ? ~gpus : !(gpus >> status.index & 1)))
+			continue;
+		object = json_add_object(problems, NULL);
+		if (status.index < 0)
+			json_add_null(object, "gpu");
+		else
+			json_add_number(object, "gpu", status.index);
+		json_add_text(object, "bus_id", status.bus_id);
+		json_add_text(object, "reason", status.problem);
+	}
+}
+
+bool describe_gpus(struct json_object *listing, struct gpupmu *ctx, uint64_t gpus,
 		   unsigned int sections, struct error *error)
 {
 	static const struct {
@@ -286,6 +307,7 @@ bool describe_gpus(struct json_object *listing, const struct gpupmu *ctx, uint64
 	}
 	json_add_text(listing, "backend", gpupmu_backend(ctx));
 	add_numbers(listing, "simulated", simulated);
+	add_problems(json_add_array(listing, "unread"), ctx, gpus);
 
 	for (size_t part = 0; part < ARRAY_SIZE(parts); part++) {
 		struct json_object *array;

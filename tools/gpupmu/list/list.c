@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "gpus.h"
+#include "health.h"
 #include "listing.h"
 #include "options.h"
 
@@ -77,7 +78,7 @@ static bool describe(struct json_object *listing, struct gpupmu *ctx,
 	if (request->chip)
 		return describe_chip(listing, request->chip, error);
 
-	if ((request->sysfs && gpupmu_use_direct(ctx, request->sysfs)) || gpupmu_scan(ctx) < 0)
+	if ((request->sysfs && gpupmu_use_direct(ctx, request->sysfs)) || scan_patiently(ctx) < 0)
 		return fail(error, "%s%s", gpupmu_error(ctx),
 			    request->sections == 1U << SECTION_METRICS ?
 			    "; \"gpupmu list --chip 910b\" needs no GPU" : "");

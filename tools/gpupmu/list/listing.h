@@ -7,35 +7,18 @@
 #define GPUPMU_LIST_LISTING_H
 
 #include "gpupmu.h"
-#include "json.h"
+#include "json_read.h"
 #include "metrics/table.h"
 
 enum section { SECTION_GPUS, SECTION_UNITS, SECTION_EVENTS, SECTION_METRICS, NR_SECTIONS };
 
 /* Fills @listing with a mask of @sections, for a mask of the scanned @gpus. */
-bool describe_gpus(struct json_object *listing, const struct gpupmu *ctx, uint64_t gpus,
+bool describe_gpus(struct json_object *listing, struct gpupmu *ctx, uint64_t gpus,
 		   unsigned int sections, struct error *error);
 bool describe_chip(struct json_object *listing, const struct metric_chip *chip,
 		   struct error *error);
 
 void print_listing(struct json_object *listing);
-
-#define member			json_object_object_get
-
-/* Takes NULL for an empty array. */
-static inline struct json_object *item_at(struct json_object *array, size_t i)
-{
-	return array ? json_object_array_get_idx(array, i) : NULL;
-}
-
-#define for_each_item(item, array) \
-	for (size_t item##_i = 0; ((item) = item_at(array, item##_i)); item##_i++)
-
-/* "" for null. */
-static inline const char *text_of(struct json_object *object, const char *key)
-{
-	return json_object_get_string(member(object, key)) ?: "";
-}
 
 static inline uint64_t mask_of(struct json_object *numbers)
 {

@@ -226,12 +226,15 @@ void print_listing(struct json_object *listing)
 	};
 	uint64_t simulated = mask_of(member(listing, "simulated"));
 	bool first = !member(listing, "backend");
+	struct json_object *gpu;
 	char text[RANGES_SIZE];
 
 	if (!first)
 		printf("Backend: %s\n", text_of(listing, "backend"));
 	if (simulated)
 		printf("Simulated GPUs, not hardware: %s\n", ranges(text, simulated));
+	for_each_item(gpu, member(listing, "unread"))
+		printf("Not read: %s: %s\n", text_of(gpu, "bus_id"), text_of(gpu, "reason"));
 
 	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
 		struct json_object *array = member(listing, parts[i].key);

@@ -151,10 +151,10 @@ static struct layout lay_out(const struct model *model, const struct view *view)
 			present[nr++] = id;
 	}
 
-	/* The name gives way to one graph, but keeps room for "gone". */
+	/* The name gives way to one graph, but keeps room for "asleep". */
 	for (const struct row *row = NULL; next_row(model, &row);)
 		layout.name_width = MAX(layout.name_width, (int)strlen(row->name));
-	layout.name_width = MAX(4, MIN(layout.name_width, MIN(room / 2, room - 12)));
+	layout.name_width = MAX(6, MIN(layout.name_width, MIN(room / 2, room - 12)));
 	room -= layout.name_width;
 	if (room < 8 || !nr)
 		return layout;
@@ -184,7 +184,8 @@ static void draw_graph(struct pen *pen, const struct row *row, enum figure_id id
 
 static void draw_row(struct pen *pen, const struct row *row, const struct layout *layout)
 {
-	const char *state = row->gone ? "gone" : all_gaps(row) ? "gap" : NULL;
+	const char *state = row->gone ? "gone" : row->asleep ? "asleep" :
+			    all_gaps(row) ? "gap" : NULL;
 	char text[TEXT_SIZE];
 
 	put(pen, state ? STYLE_WARNING : STYLE_PLAIN, "%-*.*s", layout->name_width,

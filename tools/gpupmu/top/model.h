@@ -40,13 +40,14 @@ struct link {
 struct row {
 	bool shown;
 	bool gone;
+	bool asleep;
 	bool simulated;
 	bool package;
 	char vendor_index[GPU_PMU_ID_SIZE];
 	char name[GPU_PMU_ID_SIZE];
 	char bus_id[GPU_PMU_ID_SIZE];
 	/* Why it is not being counted, or "". */
-	char problem[256];
+	char problem[320];
 	bool has[NR_FIGURES];
 	struct gpupmu_figure figures[NR_FIGURES];
 	/* The newest first; NAN for a gap. */

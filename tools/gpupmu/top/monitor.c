@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "gpus.h"
+#include "health.h"
 #include "monitor.h"
 
 #define RETRY_NS		(5 * NS_PER_SECOND)
@@ -55,6 +56,7 @@ void monitor_forget(struct monitor *monitor)
 {
 	close_session(monitor);
 	monitor->row->gone = true;
+	monitor->row->asleep = false;
 	monitor->row->problem[0] = '\0';
 }
 
@@ -157,6 +159,7 @@ void monitor_open(struct monitor *monitor, const struct gpupmu_gpu *gpu)
 	struct row *row = monitor->row;
 	int err;
 
+	monitor->index = gpupmu_gpu_index(gpu);
 	if (strcmp(row->bus_id, gpupmu_gpu_bus_id(gpu)) != 0)
 		row->nr_history = 0;
 	snprintf(row->name, sizeof(row->name), "%s", gpupmu_gpu_name(gpu));
@@ -193,6 +196,23 @@ bool monitor_fits(const struct monitor *monitor, const struct gpupmu_gpu *gpu)
 	return !strcmp(monitor->row->name, gpupmu_gpu_name(gpu));
 }
 
+/*
+ * Shows why the direct backend cannot read the GPU. Returns false if the GPU has not answered, as a
+ * start would then wait for its driver.
+ */
+static bool check_health(struct monitor *monitor)
+{
+	struct row *row = monitor->row;
+	struct gpu_status status;
+
+	if (!find_status(monitor->ctx, monitor->index, &status))
+		return true;
+
+	row->asleep = status.asleep;
+	snprintf(row->problem, sizeof(row->problem), "%s", status.asleep ? "" : status.problem);
+	return status.asleep || status.state == POLLER_READY;
+}
+
 /* Makes one of the calls that wait for fresh values. */
 static int wait_for_gpu(struct monitor *monitor, int (*call)(struct gpupmu_session *session))
 {
@@ -209,7 +229,7 @@ bool monitor_start(struct monitor *monitor)
 {
 	int err;
 
-	if (!monitor->session || monitor->started)
+	if (!monitor->session || monitor->started || !check_health(monitor))
 		return false;
 
 	monitor->started = true;
@@ -261,8 +281,10 @@ void monitor_read(struct monitor *monitor, bool may_wait)
 	else
 		err = gpupmu_session_read(monitor->session);
 
-	if (err)
+	if (err) {
 		give_up(monitor, err);
-	else
-		fill_row(monitor);
+		return;
+	}
+	fill_row(monitor);
+	check_health(monitor);
 }

@@ -11,6 +11,7 @@ struct monitor {
 
 	/* NULL while the GPU is absent, or cannot be counted. */
 	struct gpupmu_session *session;
+	unsigned int index;
 	bool started;
 	/* After a failure, no session is opened until then. */
 	uint64_t retry_ns;
@@ -25,7 +26,7 @@ struct monitor {
 void monitor_open(struct monitor *monitor, const struct gpupmu_gpu *gpu);
 /* Whether the row still has the name and the figures of a scanned GPU. */
 bool monitor_fits(const struct monitor *monitor, const struct gpupmu_gpu *gpu);
-/* Starts a session that is open and has not been started. Returns whether there was one. */
+/* Starts an open session once its GPU has answered. Returns whether that was now. */
 bool monitor_start(struct monitor *monitor);
 /* Fills in the row's figures for a frame, from fresh values if it may wait for them. */
 void monitor_read(struct monitor *monitor, bool may_wait);

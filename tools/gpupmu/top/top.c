@@ -50,7 +50,7 @@ static const struct syntax syntax = {
 	.usage = "Usage: gpupmu top [OPTION]...\n"
 		 "Show each GPU's load, power and traffic as they change, and mark slow links.",
 	.options = {
-		{ 'I', "interval", "MS", "time between frames, 100 to 60000 (1000)" },
+		{ 'I', "interval", "TIME", "time between frames, 100ms to 60s (1s); bare, in ms" },
 		GPU_OPTION,
 		SYSFS_OPTION,
 	},

@@ -62,8 +62,8 @@ bad_input_is_explained()
 	expect_failure 1 'no GPU' gpupmu top
 	add_gpu a vega20
 	expect_failure 1 'needs a terminal.*gpupmu stat -I' gpupmu top
-	expect_failure 2 '100 to 60000 milliseconds, not "99"' gpupmu top -I 99
-	expect_failure 2 '100 to 60000 milliseconds, not "1s"' gpupmu top -I 1s
+	expect_failure 2 '100 to 60000 milliseconds.* not "99"' gpupmu top -I 99
+	expect_failure 2 '100 to 60000 milliseconds.* not "2m"' gpupmu top -I 2m
 	expect_failure 2 'no argument such as "0"' gpupmu top 0
 	expect_failure 1 'did you mean "sim:selftest-a"' gpupmu top --gpu sim:selftest-b
 	start_top 120 24 TERM=dumb

@@ -101,6 +101,24 @@ gaps_are_marked_and_gpus_come_and_go()
 	shows "^$a +sim Sim" "not ^$a +sim +[0-9?]" 'not gone'
 }
 
+a_stopped_daemon_holds_up_no_other_gpu()
+{
+	add_fed stopped 0 '2 255 -1 250e6'
+	fed=dev$index
+	add_gpu a vega20
+	beats 0 0 100
+	start_top 100 24 LC_ALL=C
+	shows '^gpupmu top  perf backend  2 GPUs' "^$fed .*2[45].W " "^dev$index +sim +3.20G +0$"
+
+	kill -STOP "$feeder"
+	beats 0 0 50
+	# The daemon must go on, or it cannot be ended.
+	(shows "^dev$index +sim +1.60G +0$" "not ^$fed .* 2[45].W ") || stalled=1
+	kill -CONT "$feeder"
+	[ -z "${stalled:-}" ]
+	shows "^$fed .*2[45].W "
+}
+
 gpus_can_be_chosen()
 {
 	add_pair
@@ -114,4 +132,5 @@ run_cases \
 	six_links_on_four_counters_are_estimated \
 	busy_is_the_mean_of_tiles_or_cores \
 	gaps_are_marked_and_gpus_come_and_go \
+	a_stopped_daemon_holds_up_no_other_gpu \
 	gpus_can_be_chosen

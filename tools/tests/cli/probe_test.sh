@@ -1,67 +1,115 @@
 #!/bin/sh
 # SPDX-License-Identifier: GPL-2.0-only
 #
-# gpupmu probe on a made-up tree.
+# gpupmu probe on made-up trees.
 
 # shellcheck source=tools/tests/helpers/host.sh
 . "$(dirname "$0")/../helpers/host.sh"
+# shellcheck source=tools/tests/helpers/cards.sh
+. "$top/tools/tests/helpers/cards.sh"
 
-# add_card N DRIVER [SENSOR VALUE]: sets $device
-add_card()
+probe()
 {
-	device=$tmp/sys/class/drm/card$1/device
-	mkdir -p "$device/hwmon/hwmon1" "$device/power"
-	echo 0x8086 >"$device/vendor"
-	echo 0xfffe >"$device/device"
-	printf 'DRIVER=%s\nPCI_SLOT_NAME=0000:0%d:00.0\n' "$2" $((9 - $1)) >"$device/uevent"
-	[ $# -eq 2 ] || echo "$4" >"$device/hwmon/hwmon1/$3"
+	gpupmu probe --sysfs "$tmp/sys" "$@" >"$tmp/out" 2>"$tmp/err"
 }
 
-setup()
+has()
+{
+	expect_in "$tmp/out" "$1"
+}
+
+add_cards()
 {
 	add_card 0 'a "quoted\driver' power1_input 42500000
 	add_card 1 other energy1_input 7
 	add_card 2 other
 	add_card 3 other energy1_input 7
 	echo suspended >"$device/power/runtime_status"
-	chmod -R a+rX "$tmp"
 }
 
 power_is_near()
 {
-	as_nobody "probe --sysfs $tmp/sys" >"$tmp/out"
-	expect_in "$tmp/out" '^  energy +sampled 4[23]\.[0-9] W$'
+	as_nobody "probe --duration 1.1s --sysfs $tmp/sys" >"$tmp/out"
+	has '^  energy +sampled 4[23]\.[0-9] W .*\[short\]$'
 }
 
 text_without_root()
 {
-	setup
+	add_cards
 	settles power_is_near
-	expect_in "$tmp/out" '^0000:09:00.0: .*\[8086:fffe\], from .* hwmon power1_input$'
-	expect_in "$tmp/out" '^  energy +exact +0\.0 W$'
-	expect_in "$tmp/out" '^  xgmi_beats_tx +absent +no source has it'
-	expect_in "$tmp/out" '^0000:07:00.0: nothing to count: no hwmon energy or power sensor'
-	expect_in "$tmp/out" '^0000:06:00.0: nothing to count: it is suspended'
+	has '^0000:09:00.0: .*\[8086:fffe\], from .* hwmon power1_input$'
+	has '^  xgmi_beats_tx +absent +no source has it'
+	has '^0000:07:00.0: nothing to count: no hwmon energy or power sensor'
+	has '^0000:06:00.0: nothing to count: it is suspended'
 }
 
 json()
 {
 	need jq
-	setup
-	gpupmu probe --json --sysfs "$tmp/sys" >"$tmp/out"
-	expect '["0000:06:00.0",[]]["0000:07:00.0",[]]["0000:08:00.0",["energy",true]]' \
-		"$(jq -cj '.devices[:3][] | [.bus_id, [.events[] | .name, .exact]]' "$tmp/out")"
-	expect 'a "quoted\driver GPU [8086:fffe], a "quoted\driver hwmon power1_input, false, 27' "$(jq -r \
-		'.devices[3] | "\(.name), \(.source), \(.events[0].exact), \(.absent | length)"' \
-		"$tmp/out")"
+	add_cards
+	probe --json --duration 10ms
+	expect '["0000:06:00.0",[]]["0000:07:00.0",[]]["0000:08:00.0",["energy",true,null]]' \
+		"$(jq -cj '.devices[:3][] | [.bus_id, [.events[] | .name, .exact, .rate]]' "$tmp/out")"
+	expect 'a "quoted\driver GPU [8086:fffe], a "quoted\driver hwmon power1_input, false, 27' \
+		"$(jq -r '.devices[3] | [.name, .source, .events[0].exact, (.absent | length)] |
+			map(tostring) | join(", ")' "$tmp/out")"
+	expect 'bound error exact name rate rate_measure short' \
+		"$(jq -r '.devices[3].events[0] | keys | join(" ")' "$tmp/out")"
+}
+
+has_the_load()
+{
+	has '^  energy +exact +(699\.[5-9]|700\.[0-5]) W \+/- [0-9]\.[0-9]$'
+	has '^  busy +exact +(59\.[5-9]|60\.[0-5]) % '
+}
+
+a_stepping_table_gives_its_load_and_so_does_its_capture()
+{
+	start_firmware mi300:700:60
+	probe --duration 800ms --capture "$tmp/capture"
+	has_the_load
+	has '^  package_energy +absent +it is not an APU'
+
+	end_jobs
+	gpupmu probe --sysfs "$tmp/capture" --duration 400ms >"$tmp/out"
+	has_the_load
+	has '^0000:10:00.0: .*, replayed$'
+	expect_failure 1 'of a capture' gpupmu probe --sysfs "$tmp/capture" --capture "$tmp/again"
+}
+
+a_stuck_table_is_waited_for_and_named()
+{
+	start_firmware mi300:700 mi300:300
+	touch "$tmp/frozen0"
+	probe
+	has '^  energy +exact +no rate: .*stands still'
+	has '^  energy +exact +(299\.[5-9]|300\.[0-5]) W'
 }
 
 no_gpu()
 {
 	expect '{"devices":[]}' "$(gpupmu probe --json --sysfs "$tmp" | tr -d ' \n')"
 	expect "No GPU was found in $tmp." "$(gpupmu probe --sysfs "$tmp")"
-	expect_failure 1 "$tmp/none: No such file" gpupmu probe --sysfs "$tmp/none"
-	expect_failure 2 'unknown option' gpupmu probe --jsno
+	add_card 0 other
+	probe
+	has '^0000:09:00.0: nothing to count: no hwmon'
 }
 
-run_cases text_without_root json no_gpu
+bad_input_is_explained()
+{
+	expect_failure 1 "$tmp/none: No such file" gpupmu probe --sysfs "$tmp/none"
+	expect_failure 2 'unknown option' gpupmu probe --jsno
+	expect_failure 2 'to 600 seconds.*not "1h"' gpupmu probe --duration 1h
+	expect_failure 1 "cannot write $tmp/none/capture: No such file" \
+		gpupmu probe --sysfs "$tmp" --capture "$tmp/none/capture"
+	echo 'some text' >"$tmp/text"
+	expect_failure 1 "$tmp/text.*capture" gpupmu probe --sysfs "$tmp/text"
+}
+
+run_cases \
+	text_without_root \
+	json \
+	a_stepping_table_gives_its_load_and_so_does_its_capture \
+	a_stuck_table_is_waited_for_and_named \
+	no_gpu \
+	bad_input_is_explained
