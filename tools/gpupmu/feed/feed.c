@@ -28,7 +28,7 @@ static const struct syntax syntax = {
 	.usage = "Usage: gpupmu feed [OPTION]...\n"
 		 "Feed this machine's GPUs to the gpu PMU until killed. Needs root.",
 	.options = {
-		{ 'I', "interval", "MS", "longest time between reads of a total (1000)" },
+		{ 'I', "interval", "TIME", "longest time between reads of a total (1s)" },
 		SYSFS_OPTION,
 		{ OPTION_SIMULATED, "simulated", NULL,
 		  "mark the GPUs as simulated: for a tree of made-up data" },

@@ -7,7 +7,8 @@
 const struct metric_row rows_of_any_core[] = {
 	AMOUNT(IN_BASIC, "duration", "us", DURATION, "Time in which the busiest core ran tasks"),
 	ROW(IN_BASIC, "cores_used", "cores", "$cores", "Cores that ran a task"),
-	AMOUNT(IN_OCCUPANCY, "core_time", "us", MICROSECONDS("$cycles"), "Each core's time in tasks"),
+	AMOUNT(IN_OCCUPANCY, "core_time", "us", MICROSECONDS("$cycles"),
+	       "Each core's time in tasks"),
 	{}
 };
 

@@ -115,10 +115,15 @@ static int open_event(const struct cpu_event *event, bool user_only)
 	return (int)syscall(SYS_perf_event_open, &attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
-/* A container's filter may answer ENOSYS. */
+static bool is_absence(int err)
+{
+	return err == ENOENT || err == ENODEV || err == EOPNOTSUPP || err == EINVAL;
+}
+
+/* A container's filter may answer with any error. */
 static bool is_refusal(int err)
 {
-	return err == EACCES || err == EPERM || err == ENOSYS;
+	return !is_absence(err) && err != EMFILE && err != ENFILE && err != ENOMEM && err != EBUSY;
 }
 
 static bool open_counter(struct cpu_counter *counter, const struct cpu_event *event)
@@ -134,7 +139,7 @@ static bool open_counter(struct cpu_counter *counter, const struct cpu_event *ev
 	if (is_refusal(errno))
 		counter->marks = read_rusage(event, &counter->last.count) ? MARK_RUSAGE :
 									    MARK_NOT_PERMITTED;
-	else if (errno == ENOENT || errno == ENODEV || errno == EOPNOTSUPP || errno == EINVAL)
+	else if (is_absence(errno))
 		counter->marks = MARK_UNSUPPORTED;
 	else
 		return false;

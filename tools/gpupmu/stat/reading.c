@@ -91,7 +91,7 @@ static void want(struct counters *counters, const struct scope *scope, const str
 		counters_want(counters, &each[i], 0);
 }
 
-/* Only what may not fit in one pass is split. The backend combines the rest, as the catalog says. */
+/* Only what may not fit in one pass is split. The backend combines the rest. */
 static size_t split(const struct counters *counters, const struct scope *scope,
 		    struct scope pieces[MAX_PARTS], unsigned int *instances)
 {

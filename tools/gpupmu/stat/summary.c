@@ -93,7 +93,8 @@ void summary_report(struct job *job)
 {
 	for (size_t i = 0; i < job->report.nr_gpus; i++) {
 		const struct gpupmu_gpu *gpu = job->gpus[i];
-		const struct scope gaps = scope_of_event(gpu, gpupmu_event_find(gpu, "unavailable"));
+		const struct gpupmu_event *missed = gpupmu_event_find(gpu, "unavailable");
+		const struct scope gaps = scope_of_event(gpu, missed);
 		struct reading gap = counters_take(&job->counters, &gaps);
 
 		add_amount(job, &gaps.place, "time", "s", "Time for which the GPU was watched",

@@ -106,15 +106,19 @@ a_lost_reading_marks_only_its_own_event()
 	mkdir -p "$card"
 	printf 'DRIVER=amdgpu\nPCI_SLOT_NAME=0000:c1:00.0\n' >"$card/uevent"
 	echo 0x74a1 >"$card/device"
-	# An MI300's table, revision 1.5, with every counter zero.
-	{ printf '\150\1\1\5' && head -c 356 /dev/zero; } >"$card/gpu_metrics"
+	# An MI300's table, revision 1.5, with every counter zero but the energy.
+	{
+		printf '\150\1\1\5' && head -c 84 /dev/zero
+		printf '\1' && head -c 271 /dev/zero
+	} >"$card/gpu_metrics"
 	start_daemon 'c1:00.0: dev' --sysfs "$tmp/sys" --simulated --interval 60000
 
 	# All ones in the energy is no reading.
 	head -c 8 /dev/zero | tr '\0' '\377' >"$tmp/ones"
 	run_stat -e energy,xgmi_beats_tx,gpu/energy,gap/ -- sh -c \
 		"dd if=$tmp/ones of=$card/gpu_metrics bs=1 seek=88 conv=notrunc; sleep 0.2"
-	expect 'simulated gap|simulated' "$(marks energy)|$(marks xgmi_beats_tx)"
+	expect 'gap|' "$(marks energy | grep -o gap)|$(marks xgmi_beats_tx | grep -o gap)"
+	expect 0 "$(values xgmi_beats_tx)"
 	expect ns "$(column 9 energy+)"
 	holds "$(values energy+) >= 2e8"
 }

@@ -152,7 +152,8 @@ gpupmu plan --chip 950 -M aiv_icache_m|aiv_icache_miss_rate
 gpupmu plan --chip=910b -M aic_cube_op|aic_cube_operations
 gpupmu plan --chip 950 -M aic_cube_op|
 gpupmu record -x $tmp/d|$tmp/data.xml $tmp/dir
-gpupmu probe --sysfs $tmp/d|$tmp/dir
+gpupmu probe --sysfs $tmp/d|$tmp/data.xml $tmp/dir
+gpupmu stat -M sum|Summary
 gpupmu sets load $tmp/da|$tmp/data.xml
 gpupmu stat --no-replay -- gpupm|gpupmu
 gpupmu record gpupm|gpupmu
