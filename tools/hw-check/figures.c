@@ -24,8 +24,6 @@
 /* A figure whose own bound is over this share of it, or of 100%, would agree with anything. */
 #define MAX_BOUND	0.25
 
-#define BROKEN		(GPUPMU_MARK_GAP | GPUPMU_MARK_NOT_COUNTED)
-
 static struct gpupmu *ctx;
 
 /* One event of one GPU in a session. */
@@ -103,10 +101,12 @@ static bool is_usable(struct target *target, const char *what, uint32_t event,
 	if (result->counter < 0)
 		say(&target->section, SKIP, "%s: %s", what,
 		    gpupmu_poller_why_absent(target->poller, event));
-	else if ((result->amount.marks | result->rate.marks) & BROKEN)
-		say(&target->section, FAIL, "%s: %s", what,
-		    result->amount.marks & GPUPMU_MARK_NOT_COUNTED ? "it was not counted" :
-								     "the count has a gap");
+	else if (result->amount.marks & GPUPMU_MARK_NOT_COUNTED)
+		say(&target->section, FAIL, "%s: it was not counted", what);
+	else if ((result->amount.marks | result->rate.marks) & GPUPMU_MARK_GAP)
+		say(&target->section, FAIL, "%s: the count has a gap", what);
+	else if (result->rate.marks & GPUPMU_MARK_NOT_COUNTED)
+		say(&target->section, SKIP, "%s: it was not refreshed within the phase", what);
 	else
 		return true;
 	return false;
@@ -119,8 +119,8 @@ static void compare(struct target *target, const char *what, const char *measure
 	enum verdict verdict = PASS;
 
 	if (isnan(theirs)) {
-		say(&target->section, SKIP, "%s: %.1f %s, not compared: %s", what, ours.value,
-		    measure, target->tool_problem);
+		say(&target->section, SKIP, "%s: %.1f %s (bound %.1f), not compared: %s", what,
+		    ours.value, measure, ours.bound, target->tool_problem);
 		return;
 	}
 

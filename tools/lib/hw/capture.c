@@ -170,11 +170,15 @@ static bool note(struct capture *capture, const char *bus_id, const char *key,
 		return false;
 
 	if (!is_repeat(question, head, bytes)) {
+		if (question->nr_answers)
+			question->end->lag_us = MAX(question->end->lag_us,
+						    head->time_us - question->asked_us);
 		capture->file_size += size;
 		if (capture->file_size > (size_t)CAPTURE_MAX_MIB << 20 ||
 		    !capture_add_answer(capture, question, head, bytes))
 			return false;
 	}
+	question->asked_us = head->time_us;
 	question->end->end_us = head->time_us;
 	return true;
 }
@@ -246,6 +250,24 @@ ssize_t capture_replay(struct capture *capture, const char *bus_id, const char *
 		memcpy(buf, answer->bytes, MIN(size, answer->len));
 	}
 	return answer->result;
+}
+
+unsigned int capture_lag_ms(const struct capture *capture, const char *bus_id)
+{
+	const struct question *end;
+
+	end = capture_is_replay(capture) ? find(capture, bus_id, CAPTURE_END_KEY) : NULL;
+	return end ? (end->lag_us + 999) / 1000 : 0;
+}
+
+bool capture_sleep(struct capture *capture, const char *bus_id, bool asleep)
+{
+	static const char key[] = "suspended";
+
+	if (capture_is_replay(capture))
+		return capture_replay(capture, bus_id, key, NULL, 0) > 0;
+	capture_record(capture, bus_id, key, NULL, 0, asleep);
+	return asleep;
 }
 
 void capture_record_gpu(struct capture *capture, const struct gpu_address *at)

@@ -49,6 +49,12 @@ ssize_t capture_replay(struct capture *capture, const char *bus_id, const char *
 void capture_record(struct capture *capture, const char *bus_id, const char *key, const void *buf,
 		    size_t len, ssize_t result);
 
+/* How much later than from its driver a change of a GPU's value may come in a replay; else zero. */
+unsigned int capture_lag_ms(const struct capture *capture, const char *bus_id);
+
+/* Records whether a GPU sleeps, and returns @asleep; or in a replay, what was recorded. */
+bool capture_sleep(struct capture *capture, const char *bus_id, bool asleep);
+
 /* For discovery: notes a GPU if the capture is being recorded, and gives a replay's GPUs. */
 void capture_record_gpu(struct capture *capture, const struct gpu_address *at);
 const struct gpu_address *capture_gpu_at(const struct capture *capture, size_t index);

@@ -174,11 +174,12 @@ static bool take_gpu(struct capture *capture, const struct line *line, struct er
 static bool take_end(struct capture *capture, const struct line *line, struct error *error)
 {
 	struct question *end;
-	uint64_t us;
+	uint64_t us, lag_us = 0;
 
-	if (line->nr != 3)
-		return fail(error, "expected: end TIME BUS_ID");
-	if (!parse_time(line->words[1].text, &us, error) || !is_bus_id(&line->words[2], error))
+	if (line->nr != 3 && line->nr != 4)
+		return fail(error, "expected: end TIME BUS_ID [LAG]");
+	if (!parse_time(line->words[1].text, &us, error) || !is_bus_id(&line->words[2], error) ||
+	    (line->nr == 4 && !parse_time(line->words[3].text, &lag_us, error)))
 		return false;
 
 	end = ask(capture, line->words[2].text, CAPTURE_END_KEY, error);
@@ -187,6 +188,7 @@ static bool take_end(struct capture *capture, const struct line *line, struct er
 	if (us < end->end_us)
 		return fail(error, "the end is earlier than an answer");
 	end->end_us = us;
+	end->lag_us = lag_us;
 	end->ended = true;
 	return true;
 }

@@ -119,6 +119,8 @@ static void write_capture(FILE *file, const struct capture *capture)
 		fputs("end ", file);
 		write_time(file, end->end_us);
 		write_name(file, end->bus_id);
+		fputc(' ', file);
+		write_time(file, end->lag_us);
 		fputc('\n', file);
 	}
 }

@@ -115,6 +115,25 @@ TEST_F(capture, answers_come_at_their_times_and_then_fail)
 	EXPECT_EQ(-ENOENT, capture_replay(capture, BUS, "never asked", NULL, 0));
 }
 
+TEST_F(capture, a_replay_tells_how_late_a_change_may_be_and_when_the_gpu_slept)
+{
+	struct capture *capture = gpupmu_poller_capture_new();
+
+	for (int i = 0; i <= 30; i++, clock_ns += STEP) {
+		EXPECT_EQ(i > 15, capture_sleep(capture, BUS, i > 15));
+		if (i % 7 == 0)
+			note(capture, "energy", text("%d", i));
+		if (i % 30 == 0)
+			note(capture, "name", "always the same");
+	}
+	EXPECT_EQ(0, capture_lag_ms(capture, BUS));
+	capture = replay_of(capture);
+
+	EXPECT_EQ(700, capture_lag_ms(capture, BUS));
+	for (int i = 0; i <= 31; i++, clock_ns += STEP)
+		EXPECT_EQ(i > 15 && i <= 30, capture_sleep(capture, BUS, false));
+}
+
 TEST_F(capture, each_gpu_ends_by_itself)
 {
 	struct capture *capture = gpupmu_poller_capture_new();
