@@ -29,10 +29,10 @@ check_four_gpus()
 {
 	export FAKE_NVML="$tmp/nvml"
 	mkdir -p "$tmp/sys" "$tmp/bin"
-	add_gpu $right
-	add_gpu $wrong divisor=3
-	add_gpu $broken launch_error=719
-	add_gpu $hidden no_cuda=1
+	add_gpu "$right"
+	add_gpu "$wrong" divisor=3
+	add_gpu "$broken" launch_error=719
+	add_gpu "$hidden" no_cuda=1
 	echo 580.95.05 >"$FAKE_NVML/driver"
 	cat >"$tmp/bin/nvidia-smi" <<-'END'
 	#!/bin/sh
@@ -53,21 +53,21 @@ check_four_gpus()
 	expect_in "$tmp/out/report.txt" '^NOTE  libcuda is .*/build/tests/cuda/libcuda.so.1$'
 	expect '' "$(grep -l GPU-fake "$tmp"/out/*)"
 	expect 4 "$(gpupmu list --sysfs "$tmp/out/capture.txt" | grep -c 'Fake NVML GPU.* capture')"
-	part $wrong
+	part "$wrong"
 	expect_in "$tmp/part" '^FAIL  full load, busy: '
 	expect_in "$tmp/part" '^FAIL  copies to the GPU, pcie_bytes_rx: '
-	part $broken
+	part "$broken"
 	expect_in "$tmp/part" '^FAIL  the known load: cuLaunchKernel: a fake error \(719\)'
 	expect '' "$(grep -E '(full|half) load' "$tmp/part")"
-	part $hidden
+	part "$hidden"
 	expect_in "$tmp/part" '^SKIP  a known load: CUDA does not show this GPU: invalid device'
 	rm "$tmp/invariant"
 
-	part $wrong
+	part "$wrong"
 	expect_in "$tmp/part" '^FAIL  full load, energy: .* by nvidia-smi'
 	expect_in "$tmp/part" '^FAIL  full load, power: .* by nvidia-smi'
 	expect_in "$tmp/part" '^FAIL  copies from the GPU, pcie_bytes_tx: .* 0.367 times'
-	part $right
+	part "$right"
 	expect '' "$(grep ^FAIL "$tmp/part")"
 	expect_in "$tmp/part" '^PASS  full load, power: .* above the idle'
 	expect_in "$tmp/part" '^PASS  full load, busy: .* and (9.|100)\.. by the known load'

@@ -6,14 +6,14 @@
 . "$(dirname "$0")/../helpers/host.sh"
 
 # The fake NVML has no driver here, which keeps the machine's own GPUs out.
-export LD_LIBRARY_PATH="$FAKE_NVML_LIBDIR" FAKE_NVML=/nonexistent
+export FAKE_NVML=/nonexistent
 unset HW_LOAD
 
 # hw_check PHASE_MS: with only the tools in $tmp/bin
 hw_check()
 {
-	PATH=$tmp/bin "$top/build/hw-check/hw-check" --sysfs "$tmp/sys" \
-		--phase-ms $(($1 * slowness)) "$tmp/out"
+	PATH=$tmp/bin LD_LIBRARY_PATH=$FAKE_NVML_LIBDIR "$top/build/hw-check/hw-check" \
+		--sysfs "$tmp/sys" --phase-ms $(($1 * slowness)) "$tmp/out"
 }
 
 # start_firmware KIND...
@@ -72,7 +72,7 @@ it_builds_with_nothing_but_libc()
 check_under_a_load()
 {
 	echo 100:0:0 >"$tmp/load0"
-	export HW_LOAD="cd '$tmp'; echo 500:90:0 >new; mv new load0; sleep 99 & echo \$! >pid; wait"
+	export HW_LOAD="cd $tmp; echo 500:90:0 >new; mv new load0; sleep 99 & echo \$! >pid; wait"
 	expect_failure 1 ' passed, 3 failed' hw_check 400
 	part 1
 	expect_in "$tmp/part" '^PASS  idle, power: (99|100)\.. W .* and 100.0 by amd-smi'
@@ -133,7 +133,7 @@ a_load_that_ends_is_a_failure()
 a_signal_ends_the_load_too()
 {
 	start_firmware mi300
-	export HW_LOAD="echo \$\$ >'$tmp/pid'; kill \$PPID; exec sleep 300"
+	export HW_LOAD="echo \$\$ >$tmp/pid; kill \$PPID; exec sleep 300"
 	hw_check 100 && exit 1
 	wait_until has_ended "$(cat "$tmp/pid")"
 }
