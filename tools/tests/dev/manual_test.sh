@@ -59,7 +59,8 @@ missing_targets()
 		for page in $pages; do "$page"; done
 		# shellcheck disable=SC2016
 		grep -ohE '`(sudo )?make [^`]*' "${manual[@]}" | tr -d '`'
-	} | sed -nE '/ -C /d; s/ *(#|&&|\|).*//; s/\w+=("[^"]*"|\S*)//g; s/^(sudo )?make //p' |
+	} | tr "'" '"' |
+		sed -nE '/ -C /d; s/\w+=("[^"]*"|\S*)//g; s/ *(#|&&|\|).*//; s/^(sudo )?make //p' |
 		xargs -n 1 | grep -v '^-' | sort -u | while read -r target; do
 			grep -q "^$target:" "$tmp/rules" || echo "no target $target"
 		done

@@ -19,7 +19,8 @@ make_origin()
 # make_in_clone TARGET: in $tmp/clone, without root. Only build/ may be new, there or at home.
 make_in_clone()
 {
-	local as_user=(env -i "PATH=$PATH" "HOME=$tmp/home") litter
+	# Where cc is ccache, its files at home would pass for ours.
+	local as_user=(env -i "PATH=$PATH" "HOME=$tmp/home" CCACHE_DISABLE=1) litter
 
 	rm -rf "$tmp/clone"
 	mkdir -p "$tmp/home"
