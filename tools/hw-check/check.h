@@ -64,8 +64,6 @@ struct target {
 	struct section section;
 	struct poller *poller;		/* for its identity, and for timing its sources */
 	struct poller *recorder;	/* for the capture */
-	bool unreadable;		/* its probe failed, or it sleeps */
-	bool skipped;			/* it is unreadable, or a call has hung */
 	struct job job;
 
 	void *nvml;			/* NVML's handle, or NULL */
@@ -73,8 +71,6 @@ struct target {
 
 	struct cuda_gpu *cuda;		/* NULL if it has no known load */
 	struct job load;
-	enum load_kind load_kind;
-	atomic_bool stop_load;
 	pthread_mutex_t lock;		/* guards @progress */
 	struct progress progress;
 
@@ -82,6 +78,11 @@ struct target {
 	struct level theirs;		/* by that tool, in this phase */
 	char tool_problem[REASON_SIZE];
 	double idle_power;
+
+	enum load_kind load_kind;
+	atomic_bool stop_load;
+	bool unreadable;		/* its probe failed, or it sleeps */
+	bool skipped;			/* it is unreadable, or a call has hung */
 	bool shared;			/* another program keeps it busy */
 };
 

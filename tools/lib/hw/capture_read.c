@@ -45,15 +45,16 @@ static bool unquote(char **rest, struct word *word, struct error *error)
 	char *in = *rest + 1, *out = word->text;
 
 	for (; *in != '"'; in++) {
+		bool escaped = *in == '\\';
+
 		if (!*in)
 			return fail(error, "a quote is not closed");
 
-		if (*in != '\\') {
+		in += escaped;
+		if (!escaped || *in == '"' || *in == '\\') {
 			*out++ = *in;
-		} else if (*++in == 'n' || *in == '0') {
+		} else if (*in == 'n' || *in == '0') {
 			*out++ = *in == 'n' ? '\n' : '\0';
-		} else if (*in == '"' || *in == '\\') {
-			*out++ = *in;
 		} else if (*in == 'x' && hex_byte(in + 1) >= 0) {
 			*out++ = (char)hex_byte(in + 1);
 			in += 2;
