@@ -122,6 +122,12 @@ static bool is_silent(const struct stretch *s)
 	return s->time < 1.5 * s->age;
 }
 
+/* An estimate may be made up for later, so a clock does not make it exact. */
+static bool is_timed(const struct stretch *s)
+{
+	return s->span_kind == SPAN_EXACT && !(s->marks & GPUPMU_MARK_SAMPLED);
+}
+
 /* In counts for each ns, and with no marks but the stretch's. */
 static struct gpupmu_figure rate_of(const struct stretch *s, double peak)
 {
@@ -130,7 +136,7 @@ static struct gpupmu_figure rate_of(const struct stretch *s, double peak)
 
 	if (isnan(s->count) || is_silent(s))
 		return rate;
-	if (s->span_kind == SPAN_EXACT) {
+	if (is_timed(s)) {
 		rate.value = s->count / span;
 		rate.bound = rate.value * (MIN(s->age, TICK_NS) + s->gap) / span;
 		return rate;
@@ -140,7 +146,8 @@ static struct gpupmu_figure rate_of(const struct stretch *s, double peak)
 	 * Nobody saw when the value at the start was made, so a span from there is too short. The
 	 * time is a fairer divisor, but says nothing if it is less than one step of the source.
 	 */
-	if (!span || (s->from_start && s->time - span > MAX(s->time / 10, LAG_NS))) {
+	if (!span || (s->span_kind == SPAN_SEEN && s->from_start &&
+		      s->time - span > MAX(s->time / 10, LAG_NS))) {
 		if (s->time < s->age)
 			return rate;
 		span = s->time;
@@ -173,7 +180,7 @@ static void advance_rate(struct meter *meter)
 	meter->rate.marks = own.marks | (waits ? 0 : s.marks);
 
 	/* The rate may be of a longer time than the interval, and is no surer for that. */
-	if (own.span_kind != SPAN_EXACT && own.time <= own.blind)
+	if (!is_timed(&own) && own.time <= own.blind)
 		meter->rate.bound = INFINITY;
 }
 

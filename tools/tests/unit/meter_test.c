@@ -198,6 +198,21 @@ TEST(a_window_that_lags_is_covered)
 	}
 }
 
+/* The source took the open window to be idle, and makes up for that in the next interval. */
+TEST(an_estimate_with_a_clock_has_the_bound_of_its_count)
+{
+	struct meter meter = {
+		.source = { 1, 1, 200 * NS_PER_MS, 0, SPAN_EXACT, false, GPUPMU_MARK_SAMPLED },
+	};
+
+	meter_start(&meter, METER_FRESH);
+	meter_read(&meter, &(struct meter_reading) { 85, 1e9, 1e9, 0, 1e9 }, METER_FRESH);
+	EXPECT_TRUE(covers(meter_rate(&meter, LAST), 100));
+	meter_read(&meter, &(struct meter_reading) { 200, 2e9, 2e9, 0, 2e9 }, METER_FRESH);
+	EXPECT_TRUE(covers(meter_rate(&meter, LAST), 100));
+	EXPECT_EQ(GPUPMU_MARK_SAMPLED | SHORT, meter_rate(&meter, LAST).marks);
+}
+
 TEST(a_clock_gives_the_exact_rate_at_any_interval)
 {
 	static const unsigned int intervals[] = { 10, 70, 150, 1000 };
