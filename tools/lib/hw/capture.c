@@ -117,6 +117,8 @@ struct question *capture_question(struct capture *capture, const char *bus_id, c
 	struct question *end = find_or_add(capture, bus_id, CAPTURE_END_KEY);
 	struct question *question = end ? find_or_add(capture, bus_id, key) : NULL;
 
+	if (end)
+		end->end = end;
 	if (question)
 		question->end = end;
 	return question;

@@ -249,6 +249,7 @@ TEST_F(capture, a_damaged_file_names_its_line)
 		{ HEAD "end 1 b\n2 b k ok\n", "line 3: it comes after" },
 		{ HEAD "gpu b xe 1 2 slot3\n", "line 2: expected: gpu" },
 		{ HEAD "gpu b xe 1 2 pci\n0 b k ok\n", "line 3: the capture is cut short" },
+		{ HEAD "0 \"\" k ok\n", "line 2: the capture is cut short" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
