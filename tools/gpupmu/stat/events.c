@@ -54,7 +54,10 @@ static char *next_event(char **list)
 static bool explain(struct job *job, const char *name, int err, struct error *error)
 {
 	static const char *const selectors[] = { "dev", "tile", "link", "core" };
-	const char *cpu = err == -EINVAL ? cpu_event_nearest(name) : NULL;
+	const char *nearest = cpu_event_nearest(name);
+
+	/* The other words are too near to the library's own events. */
+	nearest = nearest ?: nearest_name(name, &rate_names->name, 1);
 
 	for (size_t i = 0; i < ARRAY_SIZE(selectors); i++) {
 		size_t len = strlen(selectors[i]);
@@ -64,8 +67,8 @@ static bool explain(struct job *job, const char *name, int err, struct error *er
 			return fail(error, "\"%s\" is no event: write a selector as gpu/EVENT,%s/",
 				    name, name);
 	}
-	if (cpu)
-		return fail(error, "unknown event \"%s\"; did you mean \"%s\"?", name, cpu);
+	if (nearest && err == -EINVAL)
+		return fail(error, "unknown event \"%s\"; did you mean \"%s\"?", name, nearest);
 	return fail(error, "%s", gpupmu_error(job->ctx));
 }
 

@@ -108,7 +108,7 @@ static void bound_cell(struct grid *grid, const struct row *row)
 {
 	double bound = row ? row->bound : NAN, step;
 
-	if (!(bound > 0) || isinf(bound) || bound < value_real(row->value) / 100) {
+	if (!row || !(bound > 0) || isinf(bound) || bound < value_real(row->value) / 100) {
 		cell(grid, "%s", isinf(bound) ? "+-inf" : "");
 		return;
 	}

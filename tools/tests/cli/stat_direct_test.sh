@@ -150,6 +150,7 @@ what_people_type_is_taken()
 	done
 	expect_failure 2 'duration takes' run_stat --duration 0
 	expect_failure 1 'did you mean Summary' run_stat -M Sumary -- true
+	expect_failure 1 'did you mean "power"' run_stat -e powr -- true
 	expect_failure 1 'power is a rate' run_stat -e gpu/power,gap/ -- true
 	expect_failure 1 'nowhere' gpupmu stat --sysfs "$tmp/nowhere" -- true
 }
