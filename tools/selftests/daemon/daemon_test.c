@@ -5,6 +5,7 @@
  */
 #include <kselftest_harness.h>
 #include <sys/inotify.h>
+#include <sys/stat.h>
 
 #include "tree.h"
 
@@ -37,6 +38,7 @@ TEST_F(daemon, mi300_links_energy_and_busy)
 	}
 	table_set(card, V5_ENERGY, 8, BIT(40));
 	table_set(card, V5_BUSY, 4, 5000);
+	card_write(card, "product_name", "AMD Instinct MI300X\n");
 	daemon_start(&self->tree);
 
 	tx = open_running(BEATS, 0, 0);
@@ -62,8 +64,7 @@ TEST_F(daemon, mi300_links_energy_and_busy)
 	EXPECT_EQ(7 * 1024, count(bytes_rx));
 	EXPECT_EQ(3 * JOULE, count(energy));
 	EXPECT_EQ(2500000, count(busy));
-	EXPECT_STREQ("AMD Instinct MI300 [1002:74a1]",
-		     dev_file(card_number(&self->tree, card), "name"));
+	EXPECT_STREQ("AMD Instinct MI300X", dev_file(card_number(&self->tree, card), "name"));
 	EXPECT_STREQ(text("amdgpu gpu_metrics 1.5 in %s", self->tree.root),
 		     dev_file(card_number(&self->tree, card), "source"));
 	EXPECT_STREQ("1", dev_file(card_number(&self->tree, card), "simulated"));
@@ -131,7 +132,7 @@ TEST_F(daemon, navi_33_is_not_taken_for_the_navi_23s_around_its_id)
 		table_set(add_amd_card(&self->tree, ids[i], 3), V3_ENERGY, 8, 12345);
 
 	output = tree_probe(&self->tree);
-	EXPECT_EQ(2, occurrences(output, "AMD Navi 2x"));
+	EXPECT_EQ(2, occurrences(output, "from amdgpu gpu_metrics"));
 	EXPECT_EQ(1, occurrences(output, "1002:73f0 fills no counter whose unit is known"));
 }
 
@@ -168,11 +169,11 @@ TEST_F(daemon, energy_of_an_apu_is_the_package_s)
 	struct card *card = add_amd_card(&self->tree, MI300A, 5);
 	int fd;
 
-	table_set(card, V5_ENERGY, 8, 0);
+	table_set(card, V5_ENERGY, 8, 65536);
 	daemon_start(&self->tree);
 	EXPECT_EQ(ENODEV, refusal(ENERGY, 0, 0));
 	fd = open_running(DEVICE(PACKAGE_ENERGY), 0, 0);
-	table_set(card, V5_ENERGY, 8, 65536);
+	table_set(card, V5_ENERGY, 8, 2 * 65536);
 	EXPECT_EQ(JOULE, fresh(fd));
 }
 
@@ -190,13 +191,13 @@ TEST_F(daemon, reset_is_a_gap_and_not_a_spike)
 	wide_gap = open_running(UNAVAILABLE, card_mask(&self->tree, wide), 0);
 
 	table_set(narrow, V3_ENERGY, 8, 3);
-	table_set(wide, V5_ENERGY, 8, 0);
+	table_set(wide, V5_ENERGY, 8, 1);
 	EXPECT_EQ(0, fresh(fd));
 	EXPECT_GT(count(narrow_gap), 0);
 	EXPECT_GT(count(wide_gap), 0);
 
 	table_set(narrow, V3_ENERGY, 8, 5);
-	table_set(wide, V5_ENERGY, 8, 65536);
+	table_set(wide, V5_ENERGY, 8, 1 + 65536);
 	EXPECT_EQ(3 * JOULE, fresh(fd));
 }
 
@@ -222,8 +223,7 @@ TEST_F(daemon, bad_tables_get_one_line_each)
 	EXPECT_EQ(5, occurrences(daemon_said(&self->tree), "gpupmu: "));
 	EXPECT_EQ(1, occurrences(daemon_said(&self->tree),
 				 "ef:00.0: skipped: gpu_metrics is truncated: 60 of"));
-	EXPECT_EQ(1, occurrences(daemon_said(&self->tree),
-				 "ee:00.0: skipped: gpu_metrics is truncated: 0"));
+	EXPECT_EQ(1, occurrences(daemon_said(&self->tree), "gpu_metrics is empty"));
 	EXPECT_EQ(1, occurrences(daemon_said(&self->tree), "its size as 96 bytes, not 120"));
 	EXPECT_EQ(1, occurrences(daemon_said(&self->tree), "unknown revision 1.99"));
 }
@@ -346,11 +346,11 @@ TEST_F(daemon, suspended_gpu_is_not_woken)
 
 	set_power(card, "suspended\n");
 	daemon_start(&self->tree);
-	EXPECT_EQ(1, occurrences(daemon_said(&self->tree), "will be added when it wakes"));
+	EXPECT_EQ(1, occurrences(daemon_said(&self->tree), "it is suspended"));
 	EXPECT_FALSE(is_read(card));
 
 	set_power(card, "active\n");
-	WAIT_UNTIL(card_number(&self->tree, card) >= 0);
+	WAIT_UNTIL(strstr(daemon_said(&self->tree), "from amdgpu"));
 	fd = open_running(ENERGY, 0, 0);
 	gap = open_running(UNAVAILABLE, 0, 0);
 
@@ -362,6 +362,43 @@ TEST_F(daemon, suspended_gpu_is_not_woken)
 	table_set(card, V3_ENERGY, 8, 102);
 	set_power(card, "active\n");
 	EXPECT_EQ(2 * JOULE, fresh(fd));
+}
+
+TEST_F(daemon, gpu_that_is_asleep_or_failing_keeps_its_number_and_is_counted_later)
+{
+	struct card *last = add_mi100(&self->tree, 100), *failing = add_mi100(&self->tree, 100);
+	struct card *asleep = add_mi100(&self->tree, 100);
+	const char *table = text("%s/gpu_metrics", failing->dir), *lines;
+	int fd, gap, asleep_number, failing_number;
+
+	/* Reading a directory fails, as reading the table does during a reset. */
+	ASSERT_EQ(0, unlink(table) || mkdir(table, 0755));
+	set_power(asleep, "suspended\n");
+	daemon_start(&self->tree);
+	asleep_number = card_number(&self->tree, asleep);
+	failing_number = card_number(&self->tree, failing);
+	lines = daemon_said(&self->tree);
+	EXPECT_EQ(3, occurrences(lines, ":00.0: dev"));
+	EXPECT_LT(strstr(lines, asleep->bus_id), strstr(lines, failing->bus_id));
+	EXPECT_LT(strstr(lines, failing->bus_id), strstr(lines, last->bus_id));
+
+	fd = open_running(ENERGY, 0, 0);
+	gap = open_running(UNAVAILABLE, BIT(failing_number), 0);
+	EXPECT_TRUE(rising(gap));
+
+	rmdir(text("%s/gpu_metrics", failing->dir));
+	table_save(failing);
+	set_power(asleep, "active\n");
+	WAIT_UNTIL(occurrences(daemon_said(&self->tree), "from amdgpu") == 3);
+	lines = daemon_said(&self->tree);
+	EXPECT_EQ(2, occurrences(lines, text("ee:00.0: dev%d ", asleep_number)));
+	EXPECT_EQ(2, occurrences(lines, text("ef:00.0: dev%d ", failing_number)));
+
+	flush();
+	flush();
+	table_set(asleep, V3_ENERGY, 8, 101);
+	table_set(failing, V3_ENERGY, 8, 110);
+	EXPECT_EQ(11 * JOULE, fresh(fd));
 }
 
 static void load(struct card *card, const char *capture)

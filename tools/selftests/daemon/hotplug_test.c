@@ -166,7 +166,9 @@ TEST_F(gpus, hung_gpus_delay_no_other)
 
 	hang(add_mi100(&self->tree, 100));
 	daemon_spawn(&self->tree);
-	SAID(&self->tree, 2, ": dev");
+	SAID(&self->tree, 3, ": dev");
+	EXPECT_EQ(1, occurrences(daemon_said(&self->tree), "has not answered yet"));
+	EXPECT_LT(card_number(&self->tree, &self->tree.cards[2]), card_number(&self->tree, later));
 	fd = open_running(ENERGY, 0, 0);
 	gap = open_running(UNAVAILABLE, card_mask(&self->tree, later), 0);
 
@@ -192,8 +194,30 @@ TEST_F(gpus, change_during_a_slow_probe_brings_another_try)
 	plug(&self->tree, 1, true);
 	SAID(&self->tree, 1, "ef:00.0: dev");
 	close(writer);
-	SAID(&self->tree, 1, "f0:00.0: skipped");
-	SAID(&self->tree, 1, "f0:00.0: dev");
+	SAID(&self->tree, 2, "from amdgpu");
+}
+
+/* The test's own feed stands for a GPU's driver, as it names no sysfs tree. */
+TEST_F(gpus, gpu_that_its_driver_has_added_is_left_to_it)
+{
+	struct card *taken = add_mi100(&self->tree, 100), *card = add_mi100(&self->tree, 100);
+	union description desc;
+	int fd;
+
+	describe_default(&desc);
+	strcpy(desc.msg.bus_id, taken->bus_id);
+	feed_add(&desc);
+	daemon_start(&self->tree);
+	SAID(&self->tree, 1, "f0:00.0: skipped: already in the PMU: its own driver has added it");
+
+	/* The daemon has outlived the refusal if it follows a later change. */
+	plug(&self->tree, 1, false);
+	SAID(&self->tree, 1, "ef:00.0: removed");
+	plug(&self->tree, 1, true);
+	SAID(&self->tree, 2, "ef:00.0: dev");
+	fd = open_running(ENERGY, card_mask(&self->tree, card), 0);
+	table_set(card, V3_ENERGY, 8, 103);
+	WAIT_UNTIL(count(fd) == 3 * JOULE);
 }
 
 /* Over all of a process's threads. */

@@ -484,7 +484,7 @@ TEST(a_sleeping_gpu_counts_zero_until_it_wakes)
 	EXPECT_TRUE(ENERGY->known);
 
 	/* What the GPU did between its waking and the next look is lost, and is a gap. */
-	ASSERT_EQ(10, pwrite(status, "active   \n", 10, 0));
+	ASSERT_EQ(7, pwrite(status, "active\n", 7, 0));
 	pass(SECONDS);
 	EXPECT_EQ(POLLER_READY, poller->state);
 	EXPECT_FALSE(ENERGY->known);
