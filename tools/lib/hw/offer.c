@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "capture.h"
 #include "gpu.h"
 #include "poller.h"
 
@@ -43,15 +44,20 @@ static struct count *offer(struct poller *poller, uint32_t event, uint8_t tile, 
 /* A placeholder has no @reader. */
 static bool offer_counter(struct poller *poller, struct reader *reader, struct counter *counter)
 {
+	/* A replayed value moves only as often as it was read for the capture. */
+	unsigned int lag_ms = capture_lag_ms(poller->at.capture, poller->at.bus_id);
 	struct count *count;
 	size_t span;
+
+	if (counter->still_ms)
+		counter->still_ms += lag_ms;
 
 	count = offer(poller, counter->event | GPU_PMU_CONFIG_SPAN, GPU_PMU_TILE_COMMON,
 		      NO_INSTANCE);
 	if (!count)
 		return false;
 	count->sampled = !counter->cadence.clocked;
-	count->refresh_ms = counter->cadence.refresh_ms;
+	count->refresh_ms = counter->cadence.refresh_ms + lag_ms;
 	count->state.reader = reader;
 	span = count - poller->counts;
 
@@ -60,7 +66,7 @@ static bool offer_counter(struct poller *poller, struct reader *reader, struct c
 		return false;
 	count->sampled = counter->sampled;
 	count->delicate = counter->cadence.delicate;
-	count->refresh_ms = counter->cadence.refresh_ms;
+	count->refresh_ms = counter->cadence.refresh_ms + lag_ms;
 	count->state.reader = reader;
 	count->state.counter = reader ? counter : NULL;
 	count->state.span = span;

@@ -13,6 +13,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "capture.h"
 #include "gpu.h"
 #include "poller.h"
 
@@ -402,7 +403,8 @@ bool gpupmu_poller_run(struct poller *poller, bool fresh)
 	probes = now >= poller->probe_ns;
 	polls = poller->active && (fresh || probes || now + EARLY_NS >= poller->poll_ns);
 	if (polls || probes)
-		poller->asleep = is_suspended(poller);
+		poller->asleep = capture_sleep(poller->at.capture, poller->at.bus_id,
+					       is_suspended(poller));
 	if (probes)
 		poller_probe(poller);
 

@@ -441,6 +441,28 @@ TEST_F(capture, a_sensor_replays_to_the_same_figures)
 	expect_same_replay(_metadata, move_hwmon, 90);
 }
 
+static void move_and_sleep(int step)
+{
+	set_power(&tree.cards[0], step > 10 && step <= 20 ? "suspended" : "active");
+	card_write(&tree.cards[0], "hwmon/hwmon1/energy1_input",
+		   text("%llu\n", (100 + step - (step > 20 ? 10 : 0)) * JOULE));
+}
+
+TEST_F(capture, a_replay_sleeps_when_the_gpu_did_and_states_its_lag)
+{
+	struct capture *capture;
+
+	add_card(&tree, "nouveau", 0x10de, 0x1b80);
+	move_and_sleep(0);
+	expect_same_replay(_metadata, move_and_sleep, 20);
+
+	capture = open_replay(path);
+	EXPECT_TRUE(count_gpu(path, capture, 15, NULL).poller->asleep);
+	/* The sensor's second, and the 1.1 s in which it was not read. */
+	capture = open_replay(path);
+	EXPECT_EQ(2100, energy_of(count_gpu(path, capture, 1, NULL).poller)->refresh_ms);
+}
+
 /* The table counts energy in units of 2^-16 J. */
 static void move_table(int step)
 {
