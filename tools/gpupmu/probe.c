@@ -56,10 +56,6 @@ struct survey {
 	size_t nr_findings;
 };
 
-#define for_each_finding(finding, survey)					\
-	for (struct finding *finding = (survey)->findings;			\
-	     finding < (survey)->findings + (survey)->nr_findings; finding++)
-
 /* Whether a stock driver may have the event. The other units are reached only by registers. */
 static bool is_for_sources(uint64_t config)
 {
@@ -116,7 +112,9 @@ static bool find_events(struct survey *survey, struct error *error)
 		if (!gpupmu_poller_status(survey->ctx, place, status))
 			break;
 		survey->nr_gpus++;
-		for (size_t i = 0; !problem_of(status) && (gpu = gpupmu_gpu_at(survey->ctx, i)); i++)
+		if (problem_of(status))
+			continue;
+		for (size_t i = 0; (gpu = gpupmu_gpu_at(survey->ctx, i)); i++)
 			if ((int)gpupmu_gpu_index(gpu) == status->index &&
 			    !add_gpu(survey, place, gpu, error))
 				return false;
@@ -159,7 +157,8 @@ static struct gpupmu_figure rate_of(const struct survey *survey, const struct fi
 /* Whether a source is slow or may be stuck, so that more time would tell. */
 static bool needs_time(const struct survey *survey)
 {
-	for_each_finding(finding, survey) {
+	for (size_t i = 0; i < survey->nr_findings; i++) {
+		const struct finding *finding = &survey->findings[i];
 		const struct gpupmu_event *event = finding->event;
 		uint64_t config = gpupmu_event_config(event);
 		struct gpupmu_figure rate = rate_of(survey, finding);
@@ -227,8 +226,9 @@ static void describe_event(struct json_object *object, const struct survey *surv
 
 static bool has_event(const struct survey *survey, size_t gpu, uint64_t config)
 {
-	for_each_finding(finding, survey)
-		if (finding->gpu == gpu && gpupmu_event_config(finding->event) == config)
+	for (size_t i = 0; i < survey->nr_findings; i++)
+		if (survey->findings[i].gpu == gpu &&
+		    gpupmu_event_config(survey->findings[i].event) == config)
 			return true;
 	return false;
 }
@@ -249,9 +249,9 @@ static void describe_gpu(struct json_object *object, const struct survey *survey
 	json_add_text(object, "error", problem);
 
 	events = json_add_array(object, "events");
-	for_each_finding(finding, survey)
-		if (finding->gpu == gpu)
-			describe_event(json_add_object(events, NULL), survey, finding);
+	for (size_t i = 0; i < survey->nr_findings; i++)
+		if (survey->findings[i].gpu == gpu)
+			describe_event(json_add_object(events, NULL), survey, &survey->findings[i]);
 
 	absent = json_add_array(object, "absent");
 	for (size_t i = 0; !problem && (known = known_event_at(i)); i++) {
@@ -285,7 +285,8 @@ static void print_gpu(struct json_object *gpu)
 	struct json_object *event;
 
 	if (member(gpu, "error")) {
-		printf("%s: nothing to count: %s\n\n", text_of(gpu, "bus_id"), text_of(gpu, "error"));
+		printf("%s: nothing to count: %s\n\n", text_of(gpu, "bus_id"),
+		       text_of(gpu, "error"));
 		return;
 	}
 
@@ -384,7 +385,7 @@ static const struct syntax syntax = {
 		 "Read each GPU for a second: show its events, and why it lacks the others.",
 	.options = {
 		{ OPTION_DURATION, "duration", "TIME", "read for this long, up to 10m" },
-		{ OPTION_CAPTURE, "capture", "FILE", "save the drivers' answers of 5 s, for --sysfs" },
+		{ OPTION_CAPTURE, "capture", "FILE", "save 5 s of the drivers' answers" },
 		SYSFS_OPTION,
 		JSON_OPTION,
 	},

@@ -91,7 +91,8 @@ json_has_it_all()
 	has "^Mine +$index +[0-9]+ +tgl +$(uuid 1)$"
 
 	list --json
-	expect_json '["backend","simulated","unread","gpus","units","events","groups","sets"]' keys_unsorted
+	expect_json '["backend","simulated","unread","gpus","units","events","groups","sets"]' \
+		keys_unsorted
 	expect_json '[2,"a\"b",true,500]' \
 		"[(.simulated | length), (.gpus[] | select(.gpu == $fed) | .bus_id, .simulated, .refresh_ms)]"
 	expect_json '[[0,[0,1],4,4],[1,[0,1],4,4]]' \

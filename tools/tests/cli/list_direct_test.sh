@@ -49,7 +49,8 @@ json_says_what_each_value_is()
 		'.events[] | select(.name == "energy") |
 		[.kind, .combination, .rate_measure, .gpus, .refresh_ms]'
 	expect_json '["mean","%",true]' \
-		'.events[] | select(.name == "busy") | [.combination, .rate_measure, .rate_scale == 1e-7]'
+		'.events[] | select(.name == "busy") |
+		[.combination, .rate_measure, .rate_scale == 1e-7]'
 }
 
 the_vendors_index_is_shown_and_taken()

@@ -49,7 +49,8 @@ json()
 	add_cards
 	probe --json --duration 10ms
 	expect '["0000:06:00.0",[]]["0000:07:00.0",[]]["0000:08:00.0",["energy",true,null]]' \
-		"$(jq -cj '.devices[:3][] | [.bus_id, [.events[] | .name, .exact, .rate]]' "$tmp/out")"
+		"$(jq -cj '.devices[:3][] | [.bus_id, [.events[] | .name, .exact, .rate]]' \
+			"$tmp/out")"
 	expect 'a "quoted\driver GPU [8086:fffe], a "quoted\driver hwmon power1_input, false, 27' \
 		"$(jq -r '.devices[3] | [.name, .source, .events[0].exact, (.absent | length)] |
 			map(tostring) | join(", ")' "$tmp/out")"

@@ -21,7 +21,8 @@ a_gpu_that_is_slow_to_answer_keeps_its_row()
 	add_nvidia 03 100
 	touch "$fake/hang"
 	start_top 100 24 LC_ALL=C "-I 150ms --sysfs $tmp/sys"
-	shows '^dev0 +nvidia0 .* \? +\? ' '^  its driver has not answered yet' '^dev1 +amd0 .* 700W '
+	shows '^dev0 +nvidia0 .* \? +\? ' '^  its driver has not answered yet' \
+		'^dev1 +amd0 .* 700W '
 	rm "$fake/hang"
 	shows '^dev0 +nvidia0 .* ~50% +~[0-9.]+W ' 'not has not answered' '^dev1 +amd0 .* 700W '
 }
@@ -35,7 +36,7 @@ energy_is_read_at_most_twice_a_second()
 	sleep 2
 	reads=$(($(wc -c <"$fake/reads") - before)) ms=$((($(date +%s%N) - began) / 1000000))
 	echo "$reads reads in $ms ms"
-	[ $reads -le $((2 * ms / 1000 + 1)) ]
+	[ "$reads" -le $((2 * ms / 1000 + 1)) ]
 }
 
 run_cases \
