@@ -2,7 +2,6 @@
 /*
  * GPUs that have not answered: waiting for them, and asking the direct backend why.
  */
-#include <errno.h>
 #include <signal.h>
 #include <sys/param.h>
 #include <unistd.h>
@@ -17,10 +16,7 @@ static void say_waiting(int number __attribute__((unused)))
 {
 	static const char text[] =
 		"gpupmu: waiting up to 30 s for a driver to answer; NVML can take 20 s to start\n";
-	int err = errno;
-
-	if (write(STDERR_FILENO, text, sizeof(text) - 1) < 0)
-		errno = err;
+	ssize_t written __attribute__((unused)) = write(STDERR_FILENO, text, sizeof(text) - 1);
 }
 
 int scan_patiently(struct gpupmu *ctx)
