@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * "gpupmu feed" on NVIDIA GPUs that are made up by nvml/fake.c. Field ids are
- * written out here, so that they do not come from the code under test.
+ * "gpupmu feed" on NVIDIA GPUs that are made up by nvml/fake.c. Field ids are written out here, so
+ * that they do not come from the code under test. What needs no kernel is in nvidia_test.
  */
 #include <kselftest_harness.h>
 #include <libgen.h>
@@ -31,12 +31,22 @@ static const char *in_gpu(const struct card *gpu, const char *name)
 	return text("%s/%s", gpu->dir, name);
 }
 
+/* A flush takes no new reading of energy within 20 ms of the last. */
+static void set_energy(const struct card *gpu, const char *value)
+{
+	card_write(gpu, "field.83.0", value);
+	usleep(21000);
+}
+
 static void set_field(const struct card *gpu, int id, int scope, uint64_t value)
 {
 	char name[32];
 
 	snprintf(name, sizeof(name), "field.%d.%d", id, scope);
-	card_write(gpu, name, text("%llu", (unsigned long long)value));
+	if (id == ENERGY_FIELD)
+		set_energy(gpu, text("%llu", (unsigned long long)value));
+	else
+		card_write(gpu, name, text("%llu", (unsigned long long)value));
 }
 
 /* Its PCIe link is so slow that no poll is too late for it. */
@@ -59,15 +69,6 @@ static void add_gpm(const struct card *gpu)
 	card_write(gpu, "gpm.2", "80");
 	card_write(gpu, "gpm.5", "40");
 	card_write(gpu, "gpm.10", "2.5");
-}
-
-/* Whether a probe's line for @event goes on with @rest. */
-static bool says(const char *output, const char *event, const char *rest)
-{
-	if (strstr(output, text("  %-26s %s", event, rest)))
-		return true;
-	printf("# no \"%s\" for %s in:\n%s", rest, event, output);
-	return false;
 }
 
 static void hang(const struct card *gpu)
@@ -168,12 +169,12 @@ TEST_F(nvml, values_are_decoded_by_their_type)
 	daemon_start(&self->tree);
 	fd = open_running(ENERGY, 0, 0);
 	for (int type = 0; type <= 6; type++) {
-		card_write(self->gpu, "field.83.0", text("%d %d", 1001 + type, type));
+		set_energy(self->gpu, text("%d %d", 1001 + type, type));
 		EXPECT_EQ((1 + type) * 1000, fresh(fd));
 	}
 
 	gap = open_running(UNAVAILABLE, 0, 0);
-	card_write(self->gpu, "field.83.0", "2000 7");
+	set_energy(self->gpu, "2000 7");
 	EXPECT_EQ(7000, fresh(fd));
 	EXPECT_GT(count(gap), 0);
 }
@@ -241,41 +242,6 @@ TEST_F(nvml, poll_too_late_for_a_fast_link_is_a_gap)
 
 	/* That much was sent at least. */
 	WAIT_UNTIL(count(fd) == 1000);
-}
-
-TEST_F(nvml, power_brake_field_follows_the_driver)
-{
-	static const struct {
-		const char *version;
-		uint64_t count;
-	} drivers[] = {
-		{ "575.51.03", 253 }, { "580.65.06", 253 }, { "590.44.01", 271 }, { "610.57", 271 },
-		{ "570.86.15", 0 }, { "580.82.07", 0 }, { "580.105.08", 0 }, { "unknown", 0 },
-	};
-
-	set_field(self->gpu, 253, 0, 0);
-	set_field(self->gpu, 271, 0, 0);
-	daemon_start(&self->tree);
-
-	for (size_t i = 0; i < ARRAY_SIZE(drivers); i++) {
-		int fd, gap;
-
-		WAIT_UNTIL(!exists(in_tree(&self->tree, "held")));
-		write_file(in_tree(&self->tree, "driver"), drivers[i].version);
-		fd = open_running(DEVICE(THROTTLED_EXTERNAL), 0, 0);
-		gap = open_running(UNAVAILABLE, 0, 0);
-		set_field(self->gpu, 253, 0, 253 * (i + 1));
-		set_field(self->gpu, 271, 0, 271 * (i + 1));
-		EXPECT_EQ(drivers[i].count, fresh(fd))
-			TH_LOG("driver %s", drivers[i].version);
-		EXPECT_TRUE(drivers[i].count || count(gap));
-		close(fd);
-		close(gap);
-	}
-
-	write_file(in_tree(&self->tree, "driver"), "580.82.07");
-	EXPECT_TRUE(says(tree_probe(&self->tree), "throttled_external",
-			 "absent  its NVML field is not known for driver 580.82.07"));
 }
 
 TEST_F(nvml, gauges_are_integrated)
@@ -354,26 +320,6 @@ TEST_F(nvml, gpm_nan_and_mig_are_gaps)
 	}
 }
 
-TEST_F(nvml, probe_explains_mig_vgpu_and_older_gpus)
-{
-	struct card *vgpu = add_gpu(&self->tree), *mig = add_gpu(&self->tree);
-	const char *output;
-
-	add_gpm(vgpu);
-	card_write(vgpu, "gpm_error", "999");
-	add_gpm(mig);
-	card_write(mig, "mig", "1");
-
-	output = tree_probe(&self->tree);
-	EXPECT_TRUE(says(output, "core_busy", "absent  it needs GPM"));
-	EXPECT_TRUE(says(output, "core_busy", "absent  the GPU has GPM, but sampling it fails"));
-	EXPECT_TRUE(says(output, "core_busy", "absent  the GPU is in MIG mode"));
-	EXPECT_TRUE(says(output, "busy", "absent  the GPU is in MIG mode"));
-	EXPECT_TRUE(says(output, "busy", "sampled"));
-	EXPECT_EQ(3, occurrences(output, text("  %-26s exact", "energy")));
-	EXPECT_FALSE(exists(in_tree(&self->tree, "held")));
-}
-
 TEST_F(nvml, reads_only_what_is_wanted_and_lets_go)
 {
 	struct card *other = add_gpu(&self->tree);
@@ -382,7 +328,7 @@ TEST_F(nvml, reads_only_what_is_wanted_and_lets_go)
 	add_gpm(other);
 	set_field(self->gpu, 94, 0, 0);
 	daemon_start(&self->tree);
-	EXPECT_FALSE(exists(in_tree(&self->tree, "held")));
+	WAIT_UNTIL(!exists(in_tree(&self->tree, "held")));
 
 	ASSERT_EQ(0, unlink(in_gpu(self->gpu, "asked.83")));
 	first = open_running(DEVICE(PCIE_REPLAYS), card_mask(&self->tree, self->gpu), 0);
@@ -430,7 +376,6 @@ TEST_F(nvml, hung_gpu_does_not_hold_up_another)
 	open_running(ENERGY, card_mask(&self->tree, self->gpu), 0);
 	hang(self->gpu);
 
-	/* The other takes hold of NVML, reads and lets go, and then does so again. */
 	for (int i = 2; i < 4; i++) {
 		int fd = open_running(ENERGY, card_mask(&self->tree, other), 0);
 
@@ -451,8 +396,8 @@ TEST_F(nvml, lists_gpus_that_sysfs_lacks_but_for_one_that_is_denied)
 
 	card_write(denied, "uevent", "PCI_SLOT_NAME=nowhere\n");
 	daemon_spawn(&self->tree);
-	WAIT_UNTIL(card_number(&self->tree, self->gpu) >= 0);
-	EXPECT_FALSE(exists(in_tree(&self->tree, "held")));
+	WAIT_UNTIL(strstr(daemon_said(&self->tree), "from NVML"));
+	WAIT_UNTIL(!exists(in_tree(&self->tree, "held")));
 	fd = open_running(ENERGY, 0, 0);
 	set_field(self->gpu, ENERGY_FIELD, 0, 2000);
 	EXPECT_EQ(JOULE, fresh(fd));
@@ -466,34 +411,14 @@ TEST_F(nvml, gpu_is_added_when_its_node_is_made)
 
 	card_write(self->gpu, "error", "4");
 	daemon_spawn(&self->tree);
-	WAIT_UNTIL(strstr(daemon_said(&self->tree), "skipped"));
+	WAIT_UNTIL(strstr(daemon_said(&self->tree), "Insufficient Permissions"));
 
 	unlink(in_gpu(self->gpu, "error"));
 	ASSERT_EQ(0, mknod(NODE, S_IFREG | 0600, 0));
-	WAIT_UNTIL(card_number(&self->tree, self->gpu) >= 0);
+	WAIT_UNTIL(strstr(daemon_said(&self->tree), "from NVML"));
 	fd = open_running(ENERGY, 0, 0);
 	set_field(self->gpu, ENERGY_FIELD, 0, 2000);
 	EXPECT_EQ(JOULE, fresh(fd));
-}
-
-TEST_F(nvml, no_driver)
-{
-	unlink(in_tree(&self->tree, "driver"));
-	EXPECT_NE(NULL, strstr(tree_probe(&self->tree), "driver is not loaded"));
-
-	remove_all(in_tree(&self->tree, "class"));
-	EXPECT_STREQ(text("No GPU was found in %s.\n", self->tree.root), tree_probe(&self->tree));
-}
-
-TEST_F(nvml, no_library)
-{
-	unsetenv("LD_LIBRARY_PATH");
-	if (exists("/proc/driver/nvidia"))
-		SKIP(return, "this machine has the real library");
-	EXPECT_NE(NULL, strstr(tree_probe(&self->tree), "cannot load NVML"));
-
-	remove_all(in_tree(&self->tree, "class"));
-	EXPECT_STREQ(text("No GPU was found in %s.\n", self->tree.root), tree_probe(&self->tree));
 }
 
 TEST_HARNESS_MAIN

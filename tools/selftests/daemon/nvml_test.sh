@@ -25,10 +25,10 @@ energy_and_links_from_a_fake_library()
 	export FAKE_NVML="$tmp" LD_LIBRARY_PATH="$here/nvml"
 	start_daemon '3b:00.0: dev' --simulated --sysfs "$tmp" --interval 1000
 
-	# A third of the 67 ms in which this link can wrap its byte counter.
-	expect 22 "$(cat /sys/class/gpu_pmu/dev*/poll_interval_ms)"
+	# Only the PCIe bytes, which are not counted here, need a shorter interval.
+	expect 1000 "$(cat /sys/class/gpu_pmu/dev*/poll_interval_ms)"
 	expect "42.50 5120 4096" "$(counts gpu/energy/,gpu/link_bytes_tx/,gpu/link_bytes_tx,link1/ \
-		sh -c "mv $tmp/after/* $gpu && $flush")"
+		sh -c "mv $tmp/after/* $gpu && sleep 0.03 && $flush")"
 }
 
 run_cases energy_and_links_from_a_fake_library

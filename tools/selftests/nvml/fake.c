@@ -194,7 +194,6 @@ static int driver_version(char *text, uint32_t size)
 		return NV_INVALID_ARGUMENT;
 	return holds && get(path_of(root(), "driver"), text) ? NV_SUCCESS : NV_UNINITIALIZED;
 }
-EXPORT(nvmlSystemGetDriverVersion, driver_version);
 
 static int by_bus_id(const char *bus_id, struct device **device)
 {
@@ -210,14 +209,12 @@ static int by_bus_id(const char *bus_id, struct device **device)
 		gpu++;
 	if (!*gpu->dir)
 		memcpy(gpu->dir, dir, sizeof(dir));
-	if (gpu->start != starts)
-		gpu->start = starts;
+	gpu->start = starts;
 	pthread_mutex_unlock(&lock);
 
 	*device = gpu;
 	return enter(gpu);
 }
-EXPORT(nvmlDeviceGetHandleByPciBusId_v2, by_bus_id);
 
 static int count(uint32_t *nr)
 {
@@ -228,7 +225,6 @@ static int count(uint32_t *nr)
 	globfree(&found);
 	return holds ? NV_SUCCESS : NV_UNINITIALIZED;
 }
-EXPORT(nvmlDeviceGetCount_v2, count);
 
 static int by_index(uint32_t index, struct device **device)
 {
@@ -241,7 +237,6 @@ static int by_index(uint32_t index, struct device **device)
 	globfree(&found);
 	return status;
 }
-EXPORT(nvmlDeviceGetHandleByIndex_v2, by_index);
 
 static int pci_info(struct device *gpu, struct nv_pci *pci)
 {
@@ -254,43 +249,48 @@ static int pci_info(struct device *gpu, struct nv_pci *pci)
 		 pci->device);
 	return enter(gpu);
 }
-EXPORT(nvmlDeviceGetPciInfo_v3, pci_info);
 
 static int product_name(struct device *gpu, char *text, uint32_t size)
 {
 	snprintf(text, size, "Fake NVML GPU");
 	return enter(gpu);
 }
-EXPORT(nvmlDeviceGetName, product_name);
 
 static int uuid(struct device *gpu, char *text, uint32_t size)
 {
 	snprintf(text, size, "GPU-fake-%s", basename(gpu->dir));
 	return enter(gpu);
 }
-EXPORT(nvmlDeviceGetUUID, uuid);
 
 static int minor_number(struct device *gpu, uint32_t *minor)
 {
 	return get_number(gpu, "minor", minor);
 }
-EXPORT(nvmlDeviceGetMinorNumber, minor_number);
 
 static int pcie_generation(struct device *gpu, uint32_t *generation)
 {
 	return get_number(gpu, "pcie_generation", generation);
 }
-EXPORT(nvmlDeviceGetMaxPcieLinkGeneration, pcie_generation);
 
 static int pcie_width(struct device *gpu, uint32_t *lanes)
 {
 	return get_number(gpu, "pcie_width", lanes);
 }
-EXPORT(nvmlDeviceGetMaxPcieLinkWidth, pcie_width);
 
 static int mig_mode(struct device *gpu, uint32_t *now, uint32_t *pending)
 {
 	*pending = 0;
 	return get_number(gpu, "mig", now);
 }
+
+EXPORT(nvmlSystemGetDriverVersion, driver_version);
+EXPORT(nvmlDeviceGetHandleByPciBusId_v2, by_bus_id);
+EXPORT(nvmlDeviceGetCount_v2, count);
+EXPORT(nvmlDeviceGetHandleByIndex_v2, by_index);
+EXPORT(nvmlDeviceGetPciInfo_v3, pci_info);
+EXPORT(nvmlDeviceGetName, product_name);
+EXPORT(nvmlDeviceGetUUID, uuid);
+EXPORT(nvmlDeviceGetMinorNumber, minor_number);
+EXPORT(nvmlDeviceGetMaxPcieLinkGeneration, pcie_generation);
+EXPORT(nvmlDeviceGetMaxPcieLinkWidth, pcie_width);
 EXPORT(nvmlDeviceGetMigMode, mig_mode);

@@ -73,10 +73,10 @@ int nr_gpm_samples(void);
 
 /* Exports @function as @symbol. The dynamic linker asks at each dlsym() whether it is there. */
 #define EXPORT(symbol, function)						\
-	static typeof(function) *find_##symbol(void)				\
+	static int (*find_##symbol(void))(void)					\
 	{									\
-		return is_lacking(#symbol) ? NULL : (function);			\
+		return is_lacking(#symbol) ? NULL : (void *)(function);		\
 	}									\
-	typeof(function) symbol __attribute__((ifunc("find_" #symbol)))
+	int symbol(void) __attribute__((ifunc("find_" #symbol)))
 
 #endif

@@ -56,13 +56,12 @@ static uint64_t risen_millijoules(struct device *gpu, int watts)
 	return (uint64_t)(gpu->millijoules + 0.5);
 }
 
-static int power(struct device *gpu, uint32_t *milliwatts)
+static int power_usage(struct device *gpu, uint32_t *milliwatts)
 {
 	touch(path_of(gpu->dir, "asked.power"));
 	gpu->disturbed = seconds_of(CLOCK_MONOTONIC);
 	return get_number(gpu, "milliwatts", milliwatts);
 }
-EXPORT(nvmlDeviceGetPowerUsage, power);
 
 /* What a narrow type leaves of the union is rubbish, and a field that fails reads zero. */
 static void fill(struct device *gpu, struct nv_field *field)
@@ -110,7 +109,6 @@ static int field_values(struct device *gpu, int nr, struct nv_field *fields)
 	}
 	return status ?: any ? NV_SUCCESS : fields[0].status;
 }
-EXPORT(nvmlDeviceGetFieldValues, field_values);
 
 struct load {
 	double percent, from, to, window;
@@ -162,7 +160,6 @@ static int utilization(struct device *gpu, struct nv_utilization *percent)
 	}
 	return NV_SUCCESS;
 }
-EXPORT(nvmlDeviceGetUtilizationRates, utilization);
 
 static int get_samples(struct device *gpu, int kind, uint64_t since_us, uint32_t *type,
 		       uint32_t *nr, struct nv_sample *samples)
@@ -196,7 +193,6 @@ static int get_samples(struct device *gpu, int kind, uint64_t since_us, uint32_t
 	}
 	return *nr ? NV_SUCCESS : NV_NOT_FOUND;
 }
-EXPORT(nvmlDeviceGetSamples, get_samples);
 
 static int gpm_support(struct device *gpu, struct nv_gpm_support *support)
 {
@@ -204,7 +200,6 @@ static int gpm_support(struct device *gpu, struct nv_gpm_support *support)
 		return NV_INVALID_ARGUMENT;
 	return get_number(gpu, "gpm", &support->supported);
 }
-EXPORT(nvmlGpmQueryDeviceSupport, gpm_support);
 
 int nr_gpm_samples(void)
 {
@@ -217,7 +212,6 @@ static int gpm_alloc(void **sample)
 	*sample = calloc(1, sizeof(struct gpm_sample));
 	return *sample ? NV_SUCCESS : NV_UNKNOWN;
 }
-EXPORT(nvmlGpmSampleAlloc, gpm_alloc);
 
 static int gpm_free(void *sample)
 {
@@ -225,7 +219,6 @@ static int gpm_free(void *sample)
 	free(sample);
 	return NV_SUCCESS;
 }
-EXPORT(nvmlGpmSampleFree, gpm_free);
 
 static int gpm_get(struct device *gpu, struct gpm_sample *sample)
 {
@@ -236,7 +229,6 @@ static int gpm_get(struct device *gpu, struct gpm_sample *sample)
 	};
 	return status;
 }
-EXPORT(nvmlGpmSampleGet, gpm_get);
 
 static int gpm_metrics(struct nv_metrics *request)
 {
@@ -266,4 +258,13 @@ static int gpm_metrics(struct nv_metrics *request)
 	}
 	return NV_SUCCESS;
 }
+
+EXPORT(nvmlDeviceGetPowerUsage, power_usage);
+EXPORT(nvmlDeviceGetFieldValues, field_values);
+EXPORT(nvmlDeviceGetUtilizationRates, utilization);
+EXPORT(nvmlDeviceGetSamples, get_samples);
+EXPORT(nvmlGpmQueryDeviceSupport, gpm_support);
+EXPORT(nvmlGpmSampleAlloc, gpm_alloc);
+EXPORT(nvmlGpmSampleFree, gpm_free);
+EXPORT(nvmlGpmSampleGet, gpm_get);
 EXPORT(nvmlGpmMetricsGet, gpm_metrics);

@@ -34,10 +34,10 @@
 #define SPAN(event)	((event) | GPU_PMU_CONFIG_SPAN)
 
 #define EXPECT_NEAR(right, got, within) do {				\
-	double got_ = (got);						\
+	double got_ = (got), right_ = (right);				\
 									\
-	EXPECT_TRUE(fabs(got_ - (right)) <= (within))			\
-		TH_LOG("%s is %g, and not %g", #got, got_, (double)(right));	\
+	EXPECT_TRUE(fabs(got_ - right_) <= (within))			\
+		TH_LOG("%s is %g, and not %g", #got, got_, right_);	\
 } while (0)
 
 static _Atomic uint64_t clock_ns = 1000 * SECONDS + 37 * MS;
@@ -208,7 +208,8 @@ static void want_list(const uint32_t *events)
 		for_each_count(count, gpus[i]) {
 			count->wanted = false;
 			for (const uint32_t *event = events; *event; event++)
-				count->wanted |= count->offered && SPAN(count->event) == SPAN(*event);
+				count->wanted |= SPAN(count->event) == SPAN(*event);
+			count->wanted &= count->offered;
 		}
 		run(i, true);
 		for_each_count(count, gpus[i])
@@ -796,6 +797,40 @@ TEST_F(nvidia, thermal_time_has_both_kinds_once_by_the_drivers_ids)
 		EXPECT_TRUE(had_gap(0, THERMAL));
 		forget_gpus();
 	}
+}
+
+TEST_F(nvidia, the_power_brakes_field_follows_the_driver)
+{
+	static const struct {
+		const char *version;
+		uint64_t count;
+	} drivers[] = {
+		{ "575.51.03", 253 }, { "580.65.06", 253 }, { "580.82.07", 271 },
+		{ "580.105.08", 271 }, { "590.44.01", 271 }, { "610.57", 271 },
+		{ "570.86.15", 0 }, { "unknown", 0 }, { "580.76.05", 0 },
+	};
+	const uint32_t brake = DEVICE(THROTTLED_EXTERNAL);
+
+	set(0, "field.253.0", "0");
+	set(0, "field.271.0", "0");
+	find_gpus();
+	for (size_t i = 0; i < ARRAY_SIZE(drivers); i++) {
+		want(0);
+		pass(6 * SECONDS);
+		set(-1, "driver", drivers[i].version);
+		want(brake);
+		set(0, "field.253.0", text("%zu", 253 * (i + 1)));
+		set(0, "field.271.0", text("%zu", 271 * (i + 1)));
+		pass_and_flush(100 * MS);
+		EXPECT_EQ(drivers[i].count, rise(0, brake))
+			TH_LOG("driver %s", drivers[i].version);
+		EXPECT_EQ(!drivers[i].count, had_gap(0, brake));
+	}
+
+	forget_gpus();
+	find_gpus();
+	EXPECT_STREQ("its NVML field is not known for driver 580.76.05",
+		     gpupmu_poller_why_absent(gpus[0], brake));
 }
 
 TEST_F(nvidia, pcie_errors_wrap_at_16_bits_or_go_on)

@@ -54,7 +54,7 @@ uint32_t nvidia_slowdown_id(const struct nvidia *nv, enum nv_field_id id);
 
 /*
  * nvml_probe.c: adds the counters of an attached GPU. Returns the status of the gravest failure, or
- * zero if NVML answered everything that this GPU has. @earlier is the GPU's present reader, or NULL.
+ * zero if NVML answered all that this GPU has. @earlier is the GPU's present reader, or NULL.
  */
 int nvidia_find_counters(struct reader *reader, struct nvidia *nv, const struct reader *earlier);
 

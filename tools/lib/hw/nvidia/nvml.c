@@ -283,7 +283,7 @@ static size_t nvml_list(struct capture *capture, char (*bus_ids)[GPU_PMU_ID_SIZE
 	}
 	nvml_leave(&list);
 
-	/* GPUs that have no reader yet are about to be probed, and the probes take over the hold. */
+	/* GPUs that have no reader yet are about to be probed, and the probes take the hold. */
 	nvml_hold_drop(&list.holder, nr && !has_readers() ? NVML_KEEP_RUNNING : NVML_STOP_IF_LAST);
 	return nr;
 }

@@ -19,13 +19,20 @@
 #define SAMPLE_AGE_US	12000000
 
 /* Makes the call, or returns why not. */
-#define CALL(name, ...)	(nvml_api.name ? nvml_api.name(__VA_ARGS__) : NV_FUNCTION_NOT_FOUND)
+#define CALL(name, ...) ({						\
+	__auto_type call = nvml_api.name;				\
+									\
+	call ? call(__VA_ARGS__) : NV_FUNCTION_NOT_FOUND;		\
+})
 
-/* The same through the capture, for a call whose answer is the object at @answer. */
-#define ASK_AS(gpu, key, answer, name, ...)						\
-	(is_replay(gpu) ? replay(gpu, key, answer, sizeof(*(answer))) :			\
-			  record(gpu, key, answer, sizeof(*(answer)), CALL(name, __VA_ARGS__)))
-#define ASK(gpu, answer, name, ...)	ASK_AS(gpu, #name, answer, name, __VA_ARGS__)
+/* The same for the GPU that is @of, through its capture. The answer is the object at @to. */
+#define ASK(of, to, name, ...) ({						\
+	const struct nvml_gpu *asked = (of);					\
+	__auto_type answer = (to);						\
+										\
+	is_replay(asked) ? replay(asked, #name, answer, sizeof(*answer)) :	\
+		record(asked, #name, answer, sizeof(*answer), CALL(name, __VA_ARGS__));	\
+})
 
 static bool is_replay(const struct nvml_gpu *gpu)
 {
@@ -334,10 +341,12 @@ int nvml_get_address(const struct nvml_gpu *list, uint32_t index, struct nv_pci 
 	int status;
 
 	*pci = (struct nv_pci) {};
-	status = is_replay(list) ? NV_SUCCESS : CALL(nvmlDeviceGetHandleByIndex_v2, index, &device);
-	if (status)
-		return record(list, key, NULL, 0, status);
-	return ASK_AS(list, key, pci, nvmlDeviceGetPciInfo_v3, device, pci);
+	if (is_replay(list))
+		return replay(list, key, pci, sizeof(*pci));
+
+	status = CALL(nvmlDeviceGetHandleByIndex_v2, index, &device);
+	return record(list, key, pci, sizeof(*pci),
+		      status ?: CALL(nvmlDeviceGetPciInfo_v3, device, pci));
 }
 
 bool nvml_is_fatal(int status)

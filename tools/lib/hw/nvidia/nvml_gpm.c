@@ -42,6 +42,7 @@ static struct gpm_totals measure(struct gpm *gpm, const struct nvml_gpu *gpu,
 				 const struct gpm_point *from, uint64_t now)
 {
 	struct nv_metrics *request = gpm->request;
+	double elapsed = (double)(now - from->totals.time_ns);
 	struct gpm_totals totals = gpm->totals;
 
 	request->version = NV_GPM_VERSION;
@@ -60,8 +61,7 @@ static struct gpm_totals measure(struct gpm *gpm, const struct nvml_gpu *gpu,
 				 share >= 0 && share <= 1.01 ? NV_SUCCESS : NV_NO_DATA;
 		if (gpm->status[i])
 			continue;
-		totals.busy_ns[i] = from->totals.busy_ns[i] +
-				    (uint64_t)((double)(now - from->totals.time_ns) * MIN(share, 1));
+		totals.busy_ns[i] = from->totals.busy_ns[i] + (uint64_t)(elapsed * MIN(share, 1));
 		gpm->totals.busy_ns[i] = MAX(gpm->totals.busy_ns[i], totals.busy_ns[i]);
 	}
 	totals.time_ns = now;

@@ -106,7 +106,7 @@ static void unload(void)
 	hold.library = NULL;
 }
 
-static bool load(void)
+static bool bind_library(void)
 {
 	const char *why;
 
@@ -133,7 +133,7 @@ static bool load_and_init(void)
 {
 	int status;
 
-	if (!hold.library && !load())
+	if (!hold.library && !bind_library())
 		return false;
 
 	status = nvml_api.nvmlInit_v2();

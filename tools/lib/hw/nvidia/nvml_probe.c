@@ -290,7 +290,8 @@ static uint64_t pcie_speed(const struct nvml_gpu *gpu)
 {
 	uint32_t generation, lanes;
 
-	if (nvml_get_number(gpu, NVML_PCIE_GENERATION, &generation) || !generation || generation > 7)
+	if (nvml_get_number(gpu, NVML_PCIE_GENERATION, &generation) || !generation ||
+	    generation > 7)
 		generation = 6;
 	if (nvml_get_number(gpu, NVML_PCIE_LANES, &lanes) || !lanes || lanes > 32)
 		lanes = 16;

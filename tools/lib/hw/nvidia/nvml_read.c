@@ -11,9 +11,10 @@
 #define ERRORS_TOP		0xffff
 #define ERRORS_NEAR_WRAP	0x1000
 
-#define for_each_counter(counter, reader)			\
-	for (struct counter *counter = (reader)->counters;	\
-	     counter < (reader)->counters + (reader)->nr_counters; counter++)
+static struct counter *end_of(const struct reader *reader)
+{
+	return reader->counters + reader->nr_counters;
+}
 
 static struct slot *slot_of(const struct reader *reader, const struct counter *counter)
 {
@@ -34,7 +35,7 @@ void nvidia_forget_unwanted(const struct reader *reader, struct nvidia *nv)
 {
 	bool gpm_wanted = false;
 
-	for_each_counter(counter, reader) {
+	for (struct counter *counter = reader->counters; counter < end_of(reader); counter++) {
 		gpm_wanted |= counter->wanted && counter->where >= AT_GPM;
 		if (counter->wanted)
 			continue;
@@ -56,13 +57,13 @@ static void read_gpm(struct reader *reader, struct nvidia *nv)
 {
 	bool due = false;
 
-	for_each_counter(counter, reader)
+	for (struct counter *counter = reader->counters; counter < end_of(reader); counter++)
 		due |= counter->due && counter->where >= AT_GPM;
 	if (!due)
 		return;
 
 	gpm_poll(&nv->gpm, &nv->gpu);
-	for_each_counter(counter, reader) {
+	for (struct counter *counter = reader->counters; counter < end_of(reader); counter++) {
 		size_t i = counter->where - AT_GPM;
 
 		if (counter->wanted && counter->where >= AT_GPM)
@@ -187,10 +188,11 @@ static void put_fields(struct reader *reader, struct nvidia *nv, struct counter 
 
 static void read_fields(struct reader *reader, struct nvidia *nv)
 {
+	static const struct nv_field no_field = { .status = NV_NOT_SUPPORTED };
 	struct nv_field *field = nv->fields;
 	uint32_t ids[2];
 
-	for_each_counter(counter, reader) {
+	for (struct counter *counter = reader->counters; counter < end_of(reader); counter++) {
 		uint32_t scope = counter->instance == NO_INSTANCE ? 0 : counter->instance;
 
 		if (!counter->due)
@@ -203,14 +205,14 @@ static void read_fields(struct reader *reader, struct nvidia *nv)
 	nvml_get_fields(&nv->gpu, nv->fields, field - nv->fields);
 
 	field = nv->fields;
-	for_each_counter(counter, reader) {
+	for (struct counter *counter = reader->counters; counter < end_of(reader); counter++) {
 		struct nv_field parts[2];
 
 		if (!counter->due || counter->where > AT_POWER_BRAKE)
 			continue;
 		find_ids(nv, counter, ids);
 		for (int i = 0; i < 2; i++)
-			parts[i] = ids[i] ? *field++ : (struct nv_field) { .status = NV_NOT_SUPPORTED };
+			parts[i] = ids[i] ? *field++ : no_field;
 		put_fields(reader, nv, counter, parts);
 	}
 }
@@ -230,7 +232,7 @@ static int judge(const struct reader *reader, const struct nvidia *nv)
 	bool any_wanted = false, any_answer = false;
 	int failure = NV_SUCCESS;
 
-	for_each_counter(counter, reader) {
+	for (struct counter *counter = reader->counters; counter < end_of(reader); counter++) {
 		int status = slot_of(reader, counter)->status;
 
 		if (!counter->wanted)
@@ -251,7 +253,7 @@ int nvidia_take_readings(struct reader *reader, struct nvidia *nv)
 {
 	nvidia_forget_unwanted(reader, nv);
 	read_gpm(reader, nv);
-	for_each_counter(counter, reader)
+	for (struct counter *counter = reader->counters; counter < end_of(reader); counter++)
 		if (counter->due)
 			read_single(reader, nv, counter);
 	/* Fields come last, to be nearest to the time that their wraps are judged by. */
