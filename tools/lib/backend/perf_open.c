@@ -110,9 +110,10 @@ bool perf_may_count(struct gpupmu *ctx)
 	};
 	int fd = syscall(SYS_perf_event_open, &attr, -1, 0, -1, PERF_FLAG_FD_CLOEXEC);
 
+	/* A seccomp filter may refuse with any errno. These four are not about permission. */
 	if (fd >= 0)
 		close(fd);
-	else if (errno == EACCES || errno == EPERM || errno == ENOSYS)
+	else if (errno != ENODEV && errno != EMFILE && errno != ENFILE && errno != ENOMEM)
 		return !pmu_explain(&ctx->error, EACCES, "count");
 	return true;
 }

@@ -23,14 +23,14 @@ enum {
 
 /* Each instance of a channel gets its @unsent amount. @left_out is a mask of channels. */
 struct board {
-	union description desc;
 	struct feed feed;
 	pthread_t thread;
-	bool served;
 	atomic_ullong unsent[NR_BOARD_CHANNELS];
 	atomic_uint left_out;
 	atomic_uint update_flags;
 	atomic_uint nr_updates;
+	bool served;
+	union description desc;
 };
 
 void board_describe(struct board *board);

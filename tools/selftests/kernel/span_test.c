@@ -285,7 +285,7 @@ TEST_F(board, flush_checks_its_argument)
 
 	/* With nothing open, no GPU is read. */
 	flush_all();
-	EXPECT_EQ(0, board.nr_updates);
+	EXPECT_EQ(0, (unsigned int)board.nr_updates);
 }
 
 TEST_F(board, flush_ends_with_a_kill)
