@@ -5,6 +5,7 @@
  */
 #include <fcntl.h>
 #include <ftw.h>
+#include <glob.h>
 #include <kselftest_harness.h>
 
 #include "feed.h"
@@ -22,12 +23,13 @@
 #define NAME_REFUSALS	24
 #define FAMILY_REFUSALS	80
 #define UNIT_REFUSALS	130
-#define SMALL_STRIDE	13
-#define LARGE_STRIDE	397
+#define SMALL_STRIDE	7
+#define LARGE_STRIDE	199
 
 FIXTURE(alloc) {
 	char verbose[8];
 	char ignore_wait[8];
+	char cache_filter[8];
 };
 
 /* The allocation that fails in this round, and whether the call got that far. */
@@ -46,6 +48,8 @@ FIXTURE_SETUP(alloc)
 	snprintf(self->verbose, sizeof(self->verbose), "%s", read_file(FAILSLAB "verbose"));
 	snprintf(self->ignore_wait, sizeof(self->ignore_wait), "%s",
 		 read_file(FAILSLAB "ignore-gfp-wait"));
+	snprintf(self->cache_filter, sizeof(self->cache_filter), "%s",
+		 read_file(FAILSLAB "cache-filter"));
 	write_file(FAILSLAB "verbose", "0");
 	write_file(FAILSLAB "ignore-gfp-wait", "0");
 	fail_nth = open("/proc/thread-self/fail-nth", O_RDWR);
@@ -56,8 +60,26 @@ FIXTURE_TEARDOWN_PARENT(alloc)
 {
 	write_file(FAILSLAB "verbose", self->verbose);
 	write_file(FAILSLAB "ignore-gfp-wait", self->ignore_wait);
+	write_file(FAILSLAB "cache-filter", self->cache_filter);
 	oa_remove_all();
 	modules_restore();
+}
+
+/*
+ * kmemleak follows each allocation with one of its own, whose failure it absorbs. Such a round
+ * tests nothing and costs a whole add, so this leaves them out if the kernel allows that.
+ */
+static void spare_kmemleak(void)
+{
+	glob_t caches;
+	int err = glob("/sys/kernel/slab/*/failslab", GLOB_NOSORT, NULL, &caches);
+
+	for (size_t i = 0; !err && i < caches.gl_pathc; i++)
+		if (!strstr(caches.gl_pathv[i], "kmemleak"))
+			err = try_write(caches.gl_pathv[i], "1");
+	if (!err)
+		write_file(FAILSLAB "cache-filter", "Y");
+	globfree(&caches);
 }
 
 static void set_fail_nth(unsigned int value)
@@ -304,6 +326,7 @@ TEST_F_TIMEOUT(alloc, add_of_a_device, 2 * SLOW)
 {
 	bool shorten = !getenv("ALLOC_ALL");
 
+	spare_kmemleak();
 	add_with_faults("vega20", BEATS, "xgmi_beats_tx", false);
 	add_with_faults("950", AIC_RAW(77), "aic_e77", shorten);
 	add_with_faults("tgl", OA(CLOCKS), "oa_clocks", shorten);
@@ -316,6 +339,7 @@ TEST_F_TIMEOUT(alloc, description_of_a_feed, SLOW)
 	union description desc;
 	struct feed feed;
 
+	spare_kmemleak();
 	describe_default(&desc);
 	feed = feed_add(&desc);
 	whole = nr_files();
@@ -353,6 +377,7 @@ TEST_F_TIMEOUT(alloc, provider_with_names_of_its_own, SLOW)
 		SKIP(return, "%s", missing_modules());
 
 	/* Names are kept until the core unloads, so begin with none. */
+	spare_kmemleak();
 	rmmod("gpu_pmu_sim");
 	rmmod("gpu_pmu");
 	insmod("gpu_pmu", "");
