@@ -324,17 +324,25 @@ TEST_F(board, flush_is_for_those_who_count)
 {
 	board_start(&other);
 	write_file(PARANOID, "0");
-	for (int in_namespace = 0; in_namespace < 2; in_namespace++) {
-		if (!fork()) {
-			if (!in_namespace)
-				become_nobody();
-			else if (unshare(CLONE_NEWUSER))
-				die("making a user namespace: %m");
-			flush_without_capability(_metadata);
-			_exit(!__test_passed(_metadata));
-		}
-		EXPECT_EQ(0, wait_for_child());
+	become_nobody();
+	flush_without_capability(_metadata);
+}
+
+TEST_F(board, flush_is_for_root_in_a_user_namespace)
+{
+	if (!exists("/proc/self/ns/user"))
+		SKIP(return, "needs user namespaces");
+
+	board_start(&other);
+	write_file(PARANOID, "0");
+	/* A process with threads cannot enter one. */
+	if (!fork()) {
+		if (unshare(CLONE_NEWUSER))
+			die("making a user namespace: %m");
+		flush_without_capability(_metadata);
+		_exit(!__test_passed(_metadata));
 	}
+	EXPECT_EQ(0, wait_for_child());
 }
 
 TEST_F(board, baseline_read_sets_no_pace)
