@@ -33,6 +33,7 @@
 #define V8_POWER	10
 #define V8_ENERGY	24
 #define V8_TICKS	40
+#define V8_PCIE_ERRORS	104
 #define V8_TIMESTAMP	288
 #define V8_PARTITIONS	338
 #define V8_FILLED	(344 + 440)
@@ -78,6 +79,8 @@ static void add_mi300(void)
 	card->size = V8_SIZE;
 	card->table[3] = 8;
 	memset(card->table + 4, 1, V8_FILLED - 4);
+	/* These three totals are narrower than their fields. */
+	memset(card->table + V8_PCIE_ERRORS, 0, 3 * sizeof(uint64_t));
 	/* All eight XCDs are in one partition. */
 	table_put(card, V8_PARTITIONS, 2, 1);
 	table_put(card, V8_POWER, 2, WATTS);
@@ -232,7 +235,8 @@ static bool show_summary(const char *what, const char *options)
 	if (system(text("gpupmu stat %s -o /tmp/summary.csv -- sleep %d", options,
 			SUMMARY_SECONDS)))
 		die("gpupmu stat failed");
-	return show(what, energy_reads() - before, 2, 2ULL * SUMMARY_SECONDS);
+	/* The first read is the baseline, and begins the time that is measured. */
+	return show(what, energy_reads() - before, 2, 1 + 2ULL * SUMMARY_SECONDS);
 }
 
 bool bench_nvidia(void)
