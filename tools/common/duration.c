@@ -2,6 +2,7 @@
 /*
  * Times as people type them.
  */
+#include <stdio.h>
 #include <string.h>
 
 #include "util.h"
@@ -41,7 +42,7 @@ bool parse_duration(const char *text, uint64_t default_unit_ns, uint64_t *ns)
 
 	if (!(nr_whole + nr_fraction) || strlen(fraction + nr_fraction) >= sizeof(word))
 		return false;
-	strcpy(word, fraction + nr_fraction);
+	snprintf(word, sizeof(word), "%s", fraction + nr_fraction);
 	squeeze(word);
 	unit = *word ? find_unit(word) : default_unit_ns;
 	if (!unit)

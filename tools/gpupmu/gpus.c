@@ -71,7 +71,7 @@ static bool parse_range(const char *item, struct range *range)
 
 	if (strlen(item) >= sizeof(text))
 		return false;
-	strcpy(text, item);
+	snprintf(text, sizeof(text), "%s", item);
 	squeeze(text);
 	first = strsep(&last, "-");
 	len = strspn(first, "abcdefghijklmnopqrstuvwxyz");

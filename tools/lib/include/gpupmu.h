@@ -4,8 +4,9 @@
  * See Documentation/api/library.rst.
  *
  * A function that returns int gives a negative errno on failure, and leaves the
- * cause, with its fix, for gpupmu_error(). The library prints nothing and keeps no
- * global state. A context and all that comes from it belong to one thread at a time.
+ * cause, with its fix, for gpupmu_error(). The library prints nothing. Contexts share
+ * only a hold on NVIDIA's library. A context and all that comes from it belong to one thread
+ * at a time.
  */
 #ifndef GPUPMU_H
 #define GPUPMU_H

@@ -61,8 +61,8 @@ static bool sensor_probe(struct reader *reader)
 	if (sensor->hopeless)
 		return reader_hopeless(reader, "no sensor");
 
-	strcpy(reader->origin, sensor->origin ?: "amdgpu sensor");
-	strcpy(reader->gpu->uuid, sensor->uuid ?: "");
+	snprintf(reader->origin, GPU_PMU_ID_SIZE, "%s", sensor->origin ?: "amdgpu sensor");
+	snprintf(reader->gpu->uuid, GPU_PMU_ID_SIZE, "%s", sensor->uuid ?: "");
 	reader->cadence = (struct cadence) { .refresh_ms = 5, .min_ms = 1, .costly = true };
 	reader_absent(reader, DEVICE_EVENT(BUSY), "the sensor has only energy");
 	return reader_add(reader, &(struct counter) {
@@ -160,7 +160,7 @@ TEST_F(direct, reads_only_while_a_session_runs)
 
 	SECOND->failing = true;
 	ADD("energy,dev0");
-	EXPECT_EQ(0, FIRST->reads);
+	EXPECT_EQ(0, atomic_load(&FIRST->reads));
 	START();
 	STOP();
 	WAIT_UNTIL(FIRST->rests == 2);
@@ -168,9 +168,9 @@ TEST_F(direct, reads_only_while_a_session_runs)
 
 	/* By then a poll, and another probe of the failed GPU, would have been due. */
 	usleep(1100000);
-	EXPECT_EQ(reads, FIRST->reads);
-	EXPECT_EQ(1, SECOND->probes);
-	EXPECT_FALSE(FIRST->signal_open);
+	EXPECT_EQ(reads, atomic_load(&FIRST->reads));
+	EXPECT_EQ(1, atomic_load(&SECOND->probes));
+	EXPECT_FALSE(atomic_load(&FIRST->signal_open));
 
 	close_all(self);
 	WAIT_UNTIL(FIRST->releases == 1 && nr_entries("/proc/self/fd") == files);
@@ -211,7 +211,7 @@ TEST_F(direct, a_hung_gpu_holds_up_no_other)
 	/* The thread outlives its context, and cleans up when the driver lets it. */
 	gpupmu_session_destroy(other);
 	close_all(self);
-	EXPECT_EQ(0, FIRST->releases);
+	EXPECT_EQ(0, atomic_load(&FIRST->releases));
 	FIRST->held = false;
 	WAIT_UNTIL(FIRST->releases == 1);
 }
