@@ -224,7 +224,10 @@ int gpupmu_mark(struct gpupmu *ctx, uint64_t gpus, uint32_t tiles, uint32_t valu
 	if (tiles >> GPU_PMU_MAX_TILES)
 		return refuse(ctx, EINVAL, "a tile is below %d", GPU_PMU_MAX_TILES);
 
-	result = lib_need_module(ctx, "a marker") ?:
-		 pmu_control(GPU_PMU_IOC_MARK, &mark, "add a marker", &ctx->error);
+	result = lib_need_module(ctx, "a marker");
+	if (result)
+		return result;
+
+	result = pmu_control(GPU_PMU_IOC_MARK, &mark, "add a marker", &ctx->error);
 	return result == -ENODEV ? 0 : result;
 }

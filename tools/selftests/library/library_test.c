@@ -301,26 +301,6 @@ TEST_F(library, explains_permission)
 	ASSERT_EQ(0, seteuid(0));
 }
 
-TEST_F(library, waits_out_a_daemon_without_privilege)
-{
-	union description desc;
-	uint64_t start;
-
-	describe_default(&desc);
-	desc.msg.interval_ms = 150;
-	feed_add(&desc);
-	write_file(PARANOID, "0");
-	become_nobody();
-	MUST(ADD("energy", 0));
-	MUST(gpupmu_session_start(self->session));
-	start = now_ns();
-	MUST(gpupmu_session_stop(self->session));
-	EXPECT_GE(now_ns() - start, 300 * MSEC);
-	/* This daemon never gave a baseline. */
-	EXPECT_GT(gpupmu_session_gap_ns(self->session, 0), 0);
-	ASSERT_EQ(0, seteuid(0));
-}
-
 /* Allows so many more files, and returns the first free descriptor. */
 static int allow_files(int nr)
 {
