@@ -46,7 +46,7 @@ dynamic()
 # Relocated constants are made read-only at load.
 writable_bytes()
 {
-	size -A "$1" | awk '$1 ~ /^\.t?(data|bss)/ && $1 !~ /\.rel\.ro/ { n += $2 } END { print n + 0 }'
+	size -A "$@" | awk '$1 ~ /^\.t?(data|bss)/ && $1 !~ /\.rel\.ro/ { n += $2 } END { print n + 0 }'
 }
 
 # printers FILE...: how often they use the standard streams or an exit. Only the files of the
@@ -83,8 +83,10 @@ expect "gpupmu refuses the library of another release" 1 'GPUPMU_PRIVATE_.* not 
 expect "the archive has no other names" 0 '^gpupmu_new$' defines "$static"
 expect "its soname is versioned" 0 '^libgpupmu\.so\.1$' dynamic SONAME
 expect "it needs only libc" 0 '^libc\.so\.6$' dynamic NEEDED
-expect "it has no writable data" 0 '^0$' writable_bytes "$static"
-expect "writable data would be noticed" 0 '^[1-9]' writable_bytes "$top/build/bin/gpupmu"
+# NVML is started once for a whole process, so its readers have to know of each other.
+mapfile -t stateless < <(printf '%s\n' "${objects[@]}" | grep -vE '/nvidia/nvml(_hold)?\.o$')
+expect "it has no writable data but its hold on NVML" 0 '^0$' writable_bytes "${stateless[@]}"
+expect "writable data would be noticed" 0 '^[1-9]' writable_bytes "$static"
 expect "it cannot print or exit" 0 '^0$' printers "${objects[@]}"
 expect "printing would be noticed" 0 '^[1-9]' printers "$top/build/bin/gpupmu"
 expect "the header is C99" 0 works links cc -x c -std=c99
