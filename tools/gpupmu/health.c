@@ -16,7 +16,8 @@ static void say_waiting(int number __attribute__((unused)))
 {
 	static const char text[] =
 		"gpupmu: waiting up to 30 s for a driver to answer; NVML can take 20 s to start\n";
-	ssize_t written __attribute__((unused)) = write(STDERR_FILENO, text, sizeof(text) - 1);
+
+	(void)!write(STDERR_FILENO, text, sizeof(text) - 1);
 }
 
 int scan_patiently(struct gpupmu *ctx)
