@@ -62,6 +62,18 @@ static void find_bus_id(struct gpu_address *gpu, const char *path, const char *e
 	make_printable(gpu->bus_id);
 }
 
+/* Likewise, a copy may have the ids in their own files, or only in the uevent file. */
+static void find_pci_ids(struct gpu_address *gpu)
+{
+	char ids[16], *rest;
+	unsigned long vendor;
+
+	sysfs_uevent(gpu->dir, "PCI_ID", ids, sizeof(ids));
+	vendor = strtoul(ids, &rest, 16);
+	gpu->vendor = sysfs_hex(gpu->dir, "vendor") ?: vendor;
+	gpu->device = sysfs_hex(gpu->dir, "device") ?: strtoul(rest + !!*rest, NULL, 16);
+}
+
 /* A driver's link is made anew at each bind. A copy of sysfs may have only the directory. */
 static ino_t find_generation(int dir)
 {
@@ -87,8 +99,7 @@ static void consider(struct search *search, const char *path, const char *entry,
 	}
 
 	gpu.generation = find_generation(gpu.dir);
-	gpu.vendor = sysfs_hex(gpu.dir, "vendor");
-	gpu.device = sysfs_hex(gpu.dir, "device");
+	find_pci_ids(&gpu);
 	sysfs_uevent(gpu.dir, "DRIVER", gpu.driver, sizeof(gpu.driver));
 	find_bus_id(&gpu, path, entry);
 
