@@ -40,6 +40,7 @@ real_trees_through_probe()
 {
 	need jq
 	unpack_snapshots
+	export GPUPMU_PCI_IDS=/dev/null
 	for_each_gauge_tree start_probe
 	for_each_total_tree start_probe
 	start_probe tigerlake
@@ -48,6 +49,8 @@ real_trees_through_probe()
 	for_each_gauge_tree expect_probed_gauges
 	for_each_total_tree expect_probed_total
 	expect "this kernel's xe has no perf PMU for it" "$(probed tigerlake .error)"
+	# This tree has no file named "device".
+	expect "amdgpu GPU [1002:67df]" "$(probed rx580 .name)"
 }
 
 # value NAME: from the last CSV of gpupmu stat
