@@ -3,13 +3,14 @@
  * The event catalog, which the module, the library and the manual are all made
  * from. Define any of these, and include the file where its rows are wanted:
  *
- *	QUANTITY(quantity, kind, combination, rate_measure, rate_scale)
+ *	QUANTITY(quantity, kind, combination, rate_measure, rate_scale, ceiling)
  *	UNIT(unit, name)
  *	EVENT(unit, number, name, quantity, measure, scale, how, description)
  *
  * A quantity says what an event's value is. Its kind is COUNT if the values of two intervals add
  * up. Its combination, SUM or MEAN, makes a GPU's value from those of its tiles; GPUs add up. The
- * event's measure for each second, times rate_scale, is in rate_measure.
+ * event's measure for each second, times rate_scale, is in rate_measure. One GPU's rate is never
+ * over the ceiling, unless that is 0.
  *
  * unit and number lack the GPU_PMU_UNIT_ and GPU_PMU_ of <linux/gpu_pmu.h>. A
  * count times scale is in measure; either may be NULL. how is one of:
@@ -30,10 +31,10 @@
 #define EVENT(...)
 #endif
 
-	QUANTITY(NUMBER, COUNT, SUM, "/s", 1)
-	QUANTITY(BYTES, COUNT, SUM, "B/s", 1)
-	QUANTITY(ENERGY, COUNT, SUM, "W", 1)
-	QUANTITY(TIME, COUNT, MEAN, "%", 0.0000001)
+	QUANTITY(NUMBER, COUNT, SUM, "/s", 1, 0)
+	QUANTITY(BYTES, COUNT, SUM, "B/s", 1, 0)
+	QUANTITY(ENERGY, COUNT, SUM, "W", 1, 0)
+	QUANTITY(TIME, COUNT, MEAN, "%", 0.0000001, 100)
 
 	UNIT(DEVICE, "device")
 	EVENT(DEVICE, UNAVAILABLE, "unavailable", TIME, "ns", NULL, GAP,

@@ -9,9 +9,10 @@
 
 enum { PLAIN, EACH, WITH_SET, STREAM, LOST, GAP };
 
-#define QUANTITY(name, kind, combination, rate_measure, rate_scale)		\
+#define QUANTITY(name, kind, combination, rate_measure, rate_scale, ceiling)	\
 	static const struct known_quantity quantity_##name = {			\
-		GPUPMU_KIND_##kind, GPUPMU_COMBINE_##combination, rate_measure, rate_scale };
+		GPUPMU_KIND_##kind, GPUPMU_COMBINE_##combination,		\
+		rate_measure, rate_scale, ceiling };
 #include "gpu_pmu_catalog.h"
 
 const struct known_quantity *const plain_quantity = &quantity_NUMBER;

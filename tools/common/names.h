@@ -15,6 +15,7 @@ struct known_quantity {
 	enum gpupmu_combination combination;
 	const char *rate_measure;
 	double rate_scale;
+	double ceiling;
 };
 
 /* An EVENT row. @measure and @scale may be NULL. */

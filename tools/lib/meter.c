@@ -32,6 +32,7 @@ struct stretch {
 	double gap;
 	double age;		/* of the older of the values at its ends */
 	double blind;
+	double ceiling;
 	bool from_start;	/* it begins at a start, not where the source moved */
 	enum span_kind span_kind;
 	unsigned int marks;
@@ -51,6 +52,7 @@ static struct stretch between(const struct meter *meter, const struct meter_poin
 		.span = (double)(b->span_ns - a->span_ns),
 		.gap = (double)(b->gap_ns - a->gap_ns),
 		.age = (double)MAX(to->age_ns, from->running ? from->age_ns : meter->start_age_ns),
+		.ceiling = meter->source.ceiling ? meter->source.ceiling : INFINITY,
 		.from_start = nr_starts,
 		.span_kind = meter->source.span,
 		.marks = meter->source.marks,
@@ -95,11 +97,11 @@ static double count_bound(const struct stretch *s, double peak)
 	if (!s->blind)
 		return 0;
 	if (certain < s->blind / 4)
-		return INFINITY;
+		return s->ceiling * s->blind;
 	/* A count that stands still gives no scale for its error, unless there was time to move. */
 	if (!s->count && !peak && s->blind > SHORT_SHARE * certain)
-		return INFINITY;
-	return MAX(peak, s->count / certain) * s->blind;
+		return s->ceiling * s->blind;
+	return MIN(MAX(peak, s->count / certain), s->ceiling) * s->blind;
 }
 
 static struct gpupmu_figure make_figure(double value, double bound, unsigned int marks)

@@ -23,6 +23,7 @@ struct meter_source {
 	enum span_kind span;
 	bool delicate;
 	unsigned int marks;	/* those that every figure has */
+	double ceiling;		/* the most counts for each ns that there can be; 0 if not known */
 };
 
 /* All five run from when the counter was last zeroed. */

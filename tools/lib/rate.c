@@ -28,6 +28,8 @@ static struct meter_source source_of(const struct meaning *meaning)
 
 	source.refresh_ns = meaning->refresh_ms * NS_PER_MS;
 	source.interval_ns = meaning->interval_ms * NS_PER_MS;
+	source.ceiling = meaning->quantity->ceiling * __builtin_popcountll(meaning->gpus) /
+			 (source.scale * source.rate_scale * NS_PER_SECOND);
 	source.delicate = meaning->delicate;
 	if (meaning->has_span)
 		source.span = meaning->exact_span ? SPAN_EXACT : SPAN_SEEN;

@@ -385,4 +385,14 @@ TEST(a_delicate_event_is_sampled_only_in_haste)
 	}
 }
 
+TEST(a_share_of_the_time_is_off_by_at_most_one_refresh)
+{
+	struct rig rig = make_rig(1, 1000, SPAN_SEEN, 0);
+
+	/* A count is a ms in which the GPU was busy, so there is at most one in each ms. */
+	rig.meter.source.ceiling = 1.0 / NS_PER_MS;
+	EXPECT_TRUE(fabs(region(&rig, 10000, 0).bound - 1) < EPSILON);
+	EXPECT_TRUE(fabs(region(&rig, 300, 1).bound - 1) < EPSILON);
+}
+
 TEST_HARNESS_MAIN
