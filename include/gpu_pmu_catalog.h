@@ -49,9 +49,9 @@
 	EVENT(DEVICE, LINK_BYTES_RX, "link_bytes_rx", BYTES, "Bytes", NULL, EACH,
 	      "Payload received from other GPUs")
 	EVENT(DEVICE, PCIE_BYTES_TX, "pcie_bytes_tx", BYTES, "Bytes", NULL, PLAIN,
-	      "Sent by the GPU over PCIe")
+	      "Sent by the GPU over PCIe, packet headers included")
 	EVENT(DEVICE, PCIE_BYTES_RX, "pcie_bytes_rx", BYTES, "Bytes", NULL, PLAIN,
-	      "Received by the GPU over PCIe")
+	      "Received by the GPU over PCIe, packet headers included")
 	EVENT(DEVICE, PCIE_REPLAYS, "pcie_replays", NUMBER, "replays", NULL, PLAIN,
 	      "PCIe packets sent again")
 	EVENT(DEVICE, THROTTLED, "throttled", TIME, "ns", NULL, PLAIN,

@@ -18,7 +18,7 @@ static void record(struct target *target)
 
 	gpupmu_poller_run(poller, false);
 	poller->active = true;
-	for_each_count(count, poller)
+	for (struct count *count = poller->counts; count < counts_end(poller); count++)
 		count->wanted = count->offered;
 	gpupmu_poller_run(poller, true);
 

@@ -181,7 +181,8 @@ void time_sources(struct target *target)
 	struct subject subjects[MAX_SUBJECTS];
 	size_t nr = 0;
 
-	for_each_reader(reader, target->poller->gpu)
+	for (struct reader *reader = target->poller->gpu->readers; reader < readers_end(target->poller->gpu);
+	     reader++)
 		for (size_t i = 0; i < reader->nr_counters && nr < MAX_SUBJECTS; i++)
 			nr = add_subject(subjects, nr, reader, &reader->counters[i]);
 	time_subjects(target, subjects, nr);

@@ -83,7 +83,7 @@ static bool selects(const struct tap *tap, const struct count *count)
 void taps_wish(const struct slot *slot, struct poller *poller, uint64_t now)
 {
 	poller->active = slot->taps;
-	for_each_count(count, poller) {
+	for (struct count *count = poller->counts; count < counts_end(poller); count++) {
 		count->wanted = false;
 		count->look_us = 0;
 		for (struct tap *tap = slot->taps; tap; tap = tap->next) {

@@ -116,7 +116,7 @@ static void copy_counts(struct slot *slot, const struct poller *poller)
 	slot->counts = copy_of(poller->counts, nr, sizeof(*slot->counts));
 	slot->nr_counts = slot->counts ? nr : 0;
 	slot->tiles = 1;
-	for_each_count(count, poller)
+	for (struct count *count = poller->counts; count < counts_end(poller); count++)
 		if (count->offered && count->tile != GPU_PMU_TILE_COMMON)
 			slot->tiles = MAX(slot->tiles, count->tile + 1U);
 	slot->generation++;

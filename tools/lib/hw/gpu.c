@@ -203,7 +203,7 @@ void gpu_probe(struct gpu *gpu)
 void gpu_origins(struct gpu *gpu, char *text, size_t size)
 {
 	*text = '\0';
-	for_each_reader(reader, gpu)
+	for (struct reader *reader = gpu->readers; reader < readers_end(gpu); reader++)
 		append(text, size, ", ", reader->origin);
 	make_printable(text);
 }
@@ -213,7 +213,7 @@ void gpu_free(struct gpu *gpu)
 	if (!gpu)
 		return;
 
-	for_each_reader(reader, gpu) {
+	for (struct reader *reader = gpu->readers; reader < readers_end(gpu); reader++) {
 		reader_rest(reader);
 		reader_release(reader);
 	}

@@ -4,9 +4,10 @@
 
 #include "source.h"
 
-#define for_each_reader(reader, gpu) \
-	for (struct reader *reader = (gpu)->readers; reader < (gpu)->readers + (gpu)->nr_readers; \
-	     reader++)
+static inline struct reader *readers_end(struct gpu *gpu)
+{
+	return gpu->readers + gpu->nr_readers;
+}
 
 /* Whether any source would try to read the GPU. */
 bool gpu_is_claimed(const struct gpu_address *at);

@@ -17,7 +17,7 @@
 
 static struct count *find_count(struct poller *poller, uint32_t event, uint8_t tile, int instance)
 {
-	for_each_count(count, poller)
+	for (struct count *count = poller->counts; count < counts_end(poller); count++)
 		if (count->event == event && count->tile == tile && count->instance == instance)
 			return count;
 	return NULL;
@@ -95,9 +95,10 @@ static bool offers_more(struct poller *poller, struct gpu *gpu)
 	size_t nr_found = 0, nr_known = 0;
 	bool more_exact = false;
 
-	for_each_reader(reader, poller->gpu)
+	for (struct reader *reader = poller->gpu->readers; reader < readers_end(poller->gpu);
+	     reader++)
 		nr_known += reader->nr_counters;
-	for_each_reader(reader, gpu) {
+	for (struct reader *reader = gpu->readers; reader < readers_end(gpu); reader++) {
 		nr_found += reader->nr_counters;
 		for (size_t i = 0; i < reader->nr_counters; i++) {
 			const struct counter *counter = &reader->counters[i];
@@ -125,7 +126,7 @@ static void note_totals(struct poller *poller, struct reader *reader)
 	if (!any || !reader_read(reader))
 		return;
 
-	for_each_count(count, poller)
+	for (struct count *count = poller->counts; count < counts_end(poller); count++)
 		if (count->state.reader == reader && count->state.counter &&
 		    count->state.counter->due && count->state.counter->valid)
 			count_doubt(count, 0, monotonic_ns());
@@ -134,7 +135,7 @@ static void note_totals(struct poller *poller, struct reader *reader)
 /* Makes @gpu, which has readers, the poller's own. */
 static void adopt(struct poller *poller, struct gpu *gpu)
 {
-	for_each_count(count, poller) {
+	for (struct count *count = poller->counts; count < counts_end(poller); count++) {
 		count->offered = false;
 		count->state = (struct count_state) {};
 	}
@@ -145,12 +146,12 @@ static void adopt(struct poller *poller, struct gpu *gpu)
 	*poller->problem = '\0';
 	gpu_origins(gpu, poller->origins, sizeof(poller->origins));
 
-	for_each_reader(reader, gpu) {
+	for (struct reader *reader = gpu->readers; reader < readers_end(gpu); reader++) {
 		for (size_t i = 0; i < reader->nr_counters; i++)
 			gpu->incomplete |= !offer_counter(poller, reader, &reader->counters[i]);
 		note_totals(poller, reader);
 	}
-	for_each_count(count, poller)
+	for (struct count *count = poller->counts; count < counts_end(poller); count++)
 		if (count->state.counter)
 			count->state.counter->wanted = false;
 }

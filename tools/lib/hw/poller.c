@@ -106,7 +106,7 @@ static bool is_suspended(struct poller *poller)
 /* While nobody looks a reading may wrap or restart, so a count starts afresh when it is wanted. */
 static void note_wishes(struct poller *poller, uint64_t now)
 {
-	for_each_count(count, poller) {
+	for (struct count *count = poller->counts; count < counts_end(poller); count++) {
 		struct count_state *state = &count->state;
 		bool wanted = count->wanted && poller->active;
 
@@ -211,7 +211,7 @@ static bool mark_due(struct poller *poller, struct reader *reader, bool fresh, u
 {
 	bool any = false;
 
-	for_each_count(count, poller) {
+	for (struct count *count = poller->counts; count < counts_end(poller); count++) {
 		const struct count_state *state = &count->state;
 		struct counter *counter = state->counter;
 
@@ -254,7 +254,7 @@ static void read_source(struct poller *poller, struct reader *reader, bool fresh
 		poller_tell(poller, "%s is readable again", reader->origin);
 	reader->failing = failing;
 
-	for_each_count(count, poller) {
+	for (struct count *count = poller->counts; count < counts_end(poller); count++) {
 		const struct counter *counter = count->state.counter;
 
 		if (count->state.reader != reader || !counter || !counter->wanted ||
@@ -271,7 +271,8 @@ static void poll_awake(struct poller *poller, bool fresh, uint64_t now)
 	bool any_wanted = false;
 
 	poller->alive = false;
-	for_each_reader(reader, poller->gpu) {
+	for (struct reader *reader = poller->gpu->readers; reader < readers_end(poller->gpu);
+	     reader++) {
 		bool wanted = false;
 
 		if (mark_due(poller, reader, fresh, now, &wanted))
@@ -295,7 +296,8 @@ static void poll_awake(struct poller *poller, bool fresh, uint64_t now)
 
 void gpupmu_poller_let_go(struct poller *poller)
 {
-	for_each_reader(reader, poller->gpu)
+	for (struct reader *reader = poller->gpu->readers; reader < readers_end(poller->gpu);
+	     reader++)
 		reader_rest(reader);
 }
 
@@ -303,7 +305,7 @@ void gpupmu_poller_let_go(struct poller *poller)
 static void poll_asleep(struct poller *poller, bool fresh, uint64_t now)
 {
 	gpupmu_poller_let_go(poller);
-	for_each_count(count, poller) {
+	for (struct count *count = poller->counts; count < counts_end(poller); count++) {
 		count->known = count->offered;
 		if (count->event & GPU_PMU_CONFIG_SPAN) {
 			advance_span(count, 0, true, now);
@@ -327,7 +329,7 @@ static void note_system_sleep(struct poller *poller, uint64_t now)
 	clock_gettime(CLOCK_BOOTTIME, &boot);
 	asleep_ns = boot.tv_sec * NS_PER_SECOND + boot.tv_nsec - now;
 	if ((int64_t)(asleep_ns - poller->system_asleep_ns) > (int64_t)CLOCK_SLACK_NS)
-		for_each_count(count, poller)
+		for (struct count *count = poller->counts; count < counts_end(poller); count++)
 			count->state.acc.interrupted = true;
 	poller->system_asleep_ns = asleep_ns;
 }
@@ -344,7 +346,7 @@ static void poll_gpu(struct poller *poller, bool fresh)
 
 	poller->read_ns = monotonic_ns();
 	poller->poll_ns = now + poller->interval_ms * NS_PER_MS;
-	for_each_count(count, poller) {
+	for (struct count *count = poller->counts; count < counts_end(poller); count++) {
 		const struct count_state *state = &count->state;
 
 		/* A span has no gaps of its own: its event has them. */
@@ -361,7 +363,7 @@ static bool is_needed(const struct poller *poller, const struct reader *reader)
 {
 	bool any_wanted = false;
 
-	for_each_count(count, poller) {
+	for (struct count *count = poller->counts; count < counts_end(poller); count++) {
 		if (count->state.counter && count->state.counter->wanted) {
 			if (count->state.reader == reader)
 				return true;
@@ -376,7 +378,8 @@ static void rest_idle(struct poller *poller, bool changed)
 {
 	uint64_t now = monotonic_ns(), until = POLLER_NEVER;
 
-	for_each_reader(reader, poller->gpu) {
+	for (struct reader *reader = poller->gpu->readers; reader < readers_end(poller->gpu);
+	     reader++) {
 		if (reader->resting || is_needed(poller, reader))
 			continue;
 		if (changed && reader->linger_ms)

@@ -98,6 +98,11 @@ struct poller {
 	unsigned int probe_delay_ms;
 };
 
+static inline struct count *counts_end(const struct poller *poller)
+{
+	return poller->counts + poller->nr_counts;
+}
+
 /*
  * Finds the GPUs of a sysfs tree, in PCI order, without waking any. Returns how many, or a
  * negative errno. @sysfs and @capture must outlast the pollers.
@@ -126,10 +131,6 @@ void gpupmu_poller_let_go(struct poller *poller);
 const char *gpupmu_poller_why_absent(const struct poller *poller, uint32_t event);
 
 /* What the poller's files share. */
-
-#define for_each_count(count, poller) \
-	for (struct count *count = (poller)->counts; \
-	     count < (poller)->counts + (poller)->nr_counts; count++)
 
 void poller_tell(const struct poller *poller, const char *fmt, ...)
 	__attribute__((format(printf, 2, 3)));

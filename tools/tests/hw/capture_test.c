@@ -354,7 +354,7 @@ struct outcome {
 
 static const struct count *energy_of(const struct poller *poller)
 {
-	for_each_count(count, poller)
+	for (struct count *count = poller->counts; count < counts_end(poller); count++)
 		if (count->offered && count->event == DEVICE_EVENT(ENERGY))
 			return count;
 	die("there is no energy: %s", poller->problem);
@@ -377,7 +377,7 @@ static struct outcome count_gpu(const char *sysfs, struct capture *capture, int 
 		die("the GPU cannot be read: %s", poller->problem);
 
 	poller->active = true;
-	for_each_count(count, poller)
+	for (struct count *count = poller->counts; count < counts_end(poller); count++)
 		count->wanted = true;
 	gpupmu_poller_run(poller, true);
 	baseline = energy_of(poller)->total;
@@ -393,7 +393,7 @@ static struct outcome count_gpu(const char *sysfs, struct capture *capture, int 
 	outcome.energy = energy_of(poller)->total - baseline;
 	counts = fmemopen(outcome.counts, sizeof(outcome.counts), "w");
 	fprintf(counts, "%s %s %s:", poller->at.bus_id, poller->at.driver, poller->gpu->name);
-	for_each_count(count, poller)
+	for (struct count *count = poller->counts; count < counts_end(poller); count++)
 		fprintf(counts, " %x/%d/%d=%llu%s", count->event, count->tile, count->instance,
 			(unsigned long long)count->total, count->known ? "" : "?");
 	fclose(counts);

@@ -165,7 +165,7 @@ static void run(int gpu, bool fresh)
 	struct poller *poller = gpus[gpu];
 
 	if (gpupmu_poller_run(poller, fresh))
-		for_each_count(count, poller)
+		for (struct count *count = poller->counts; count < counts_end(poller); count++)
 			watches[gpu][count - poller->counts].gap |= count->wanted && !count->known;
 }
 
@@ -205,14 +205,14 @@ static void want_list(const uint32_t *events)
 {
 	for (int i = 0; i < nr_gpus; i++) {
 		gpus[i]->active = *events;
-		for_each_count(count, gpus[i]) {
+		for (struct count *count = gpus[i]->counts; count < counts_end(gpus[i]); count++) {
 			count->wanted = false;
 			for (const uint32_t *event = events; *event; event++)
 				count->wanted |= SPAN(count->event) == SPAN(*event);
 			count->wanted &= count->offered;
 		}
 		run(i, true);
-		for_each_count(count, gpus[i])
+		for (struct count *count = gpus[i]->counts; count < counts_end(gpus[i]); count++)
 			watches[i][count - gpus[i]->counts] = (struct watch) {
 				count->total, count->wanted && !count->known
 			};
@@ -231,7 +231,7 @@ static void pass_and_flush(uint64_t ns)
 /* The event's first count that is offered, or NULL. */
 static struct count *count_of(int gpu, uint32_t event)
 {
-	for_each_count(count, gpus[gpu])
+	for (struct count *count = gpus[gpu]->counts; count < counts_end(gpus[gpu]); count++)
 		if (count->event == event && count->offered)
 			return count;
 	return NULL;

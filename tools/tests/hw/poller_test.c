@@ -140,7 +140,7 @@ static void find_gpu(void)
 
 static struct count *count_of(uint32_t event)
 {
-	for_each_count(count, poller)
+	for (struct count *count = poller->counts; count < counts_end(poller); count++)
 		if (count->event == event)
 			return count;
 	return NULL;
@@ -166,7 +166,7 @@ static void want(struct count *count, uint32_t look_us)
 
 static void want_nothing(void)
 {
-	for_each_count(count, poller)
+	for (struct count *count = poller->counts; count < counts_end(poller); count++)
 		count->wanted = false;
 	poller->active = false;
 	flush_gpu();

@@ -82,7 +82,7 @@ static inline void note(const struct poller *from, const char *said)
 static inline void count_everything(void)
 {
 	poller->active = true;
-	for_each_count(count, poller)
+	for (struct count *count = poller->counts; count < counts_end(poller); count++)
 		count->wanted = count->offered;
 	gpupmu_poller_run(poller, true);
 }
@@ -160,7 +160,7 @@ static inline bool is_of(const struct count *count, uint32_t event)
 
 static inline const struct count *count_of(uint32_t event)
 {
-	for_each_count(count, poller)
+	for (struct count *count = poller->counts; count < counts_end(poller); count++)
 		if (is_of(count, event))
 			return count;
 	return NULL;
@@ -181,7 +181,7 @@ static inline uint64_t total(uint32_t event)
 {
 	uint64_t sum = 0;
 
-	for_each_count(count, poller)
+	for (struct count *count = poller->counts; count < counts_end(poller); count++)
 		if (is_of(count, event))
 			sum += count->total;
 	return sum;
@@ -191,7 +191,7 @@ static inline bool known(uint32_t event)
 {
 	bool all = count_of(event);
 
-	for_each_count(count, poller)
+	for (struct count *count = poller->counts; count < counts_end(poller); count++)
 		if (is_of(count, event))
 			all &= count->known;
 	return all;
@@ -202,7 +202,7 @@ static inline uint64_t places(uint32_t event)
 {
 	uint64_t mask = 0;
 
-	for_each_count(count, poller)
+	for (struct count *count = poller->counts; count < counts_end(poller); count++)
 		if (is_of(count, event))
 			mask |= BIT(count->instance < 0 ? count->tile : count->instance);
 	return mask;
