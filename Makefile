@@ -58,10 +58,11 @@ $(lib_objs): private object_flags := -fPIC -fno-semantic-interposition -fno-lto
 build/obj/libgpupmu.map: tools/lib/libgpupmu.map build/obj/command
 	$(Q)sed "s/^GPUPMU_PRIVATE/&_$$(tr -c '[:alnum:].\n' _ <VERSION)/" $< >$@
 
+# The direct backend's threads can outlast gpupmu_free(), so dlclose() must leave the code.
 build/lib/libgpupmu.so.1: $(lib_objs) build/obj/libgpupmu.map build/obj/list
 	$(msg) LD $@
 	@mkdir -p $(@D)
-	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(@F),-z,defs,-z,relro \
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(@F),-z,defs,-z,relro,-z,nodelete \
 		-Wl,--version-script=build/obj/libgpupmu.map -o $@ $(lib_objs) -pthread -ldl
 
 build/lib/libgpupmu.so: build/lib/libgpupmu.so.1

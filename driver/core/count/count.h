@@ -163,6 +163,7 @@ struct gpu_pmu_gap {
 struct gpu_pmu_push {
 	u64 serial;	/* of the latest request */
 	u64 answered;	/* the highest serial that an update has named */
+	u64 first;	/* the first request to the present device */
 	u64 oldest;	/* updates that name an earlier request are ignored */
 	u64 asked_at;	/* when the oldest unanswered request was made */
 	u64 read_at;	/* when the provider read the GPU for its last good update */
@@ -183,6 +184,7 @@ struct gpu_pmu_gpu {
 	unsigned int index;			/* the N of devN */
 	struct gpu_pmu_device *dev;		/* the latest, or NULL if the number is unused */
 	bool present;				/* @dev is registered */
+	char uuid[GPU_PMU_ID_SIZE];		/* of the GPU that its events are for, or "" */
 	struct rb_root counters;
 	struct list_head active;		/* the counters that are counting */
 	unsigned int nr_claims;			/* counters that are claimed */
@@ -197,6 +199,7 @@ struct gpu_pmu_gpu {
 	struct gpu_pmu_job notify_job, enable_job, log_job;
 	unsigned long logged;			/* causes logged since "available again" */
 	unsigned long unwritten;		/* causes that wait for @log_job */
+	bool log_waits;				/* @log_job is held back by @log_limit */
 	struct ratelimit_state log_limit;	/* for a device that flaps (gpu_pmu_mutex) */
 };
 

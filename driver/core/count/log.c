@@ -22,23 +22,24 @@ static const char * const cause_text[] = {
 void gpu_pmu_log_write(struct work_struct *work)
 {
 	struct gpu_pmu_gpu *gpu = container_of(work, struct gpu_pmu_gpu, log_job.work.work);
+	bool waits = false, back = false;
 	unsigned long causes = 0;
-	bool back = false;
 	unsigned int i;
 
 	scoped_guard(mutex, &gpu_pmu_mutex) {
-		if (!__ratelimit(&gpu->log_limit)) {
-			queue_delayed_work(system_highpri_wq, &gpu->log_job.work, HZ);
-			return;
-		}
+		waits = !__ratelimit(&gpu->log_limit);
 
 		guard(count_lock)();
-		swap(causes, gpu->unwritten);
-		back = gpu->logged && !gpu->gap.nr_reasons;
+		gpu->log_waits = waits;
+		if (!waits)
+			swap(causes, gpu->unwritten);
+		back = !waits && gpu->logged && !gpu->gap.nr_reasons;
 		if (back)
 			gpu->logged = 0;
 	}
 
+	if (waits)
+		queue_delayed_work(system_highpri_wq, &gpu->log_job.work, HZ);
 	for_each_set_bit(i, &causes, ARRAY_SIZE(cause_text))
 		pr_warn("dev%u: %s\n", gpu->index, cause_text[i]);
 	if (back)
@@ -55,7 +56,8 @@ void gpu_pmu_log(struct gpu_pmu_gpu *gpu, enum gpu_pmu_cause cause)
 		return;
 
 	__set_bit(cause, &gpu->unwritten);
-	gpu_pmu_defer(&gpu->log_job);
+	if (!gpu->log_waits)
+		gpu_pmu_defer(&gpu->log_job);
 }
 
 /* For a GPU that has just been looked at: logs a change that the log does not show yet. */
@@ -65,7 +67,7 @@ void gpu_pmu_log_review(struct gpu_pmu_gpu *gpu)
 
 	for_each_set_bit(cause, &gpu->causes, ARRAY_SIZE(cause_text))
 		gpu_pmu_log(gpu, cause);
-	if (gpu->logged && !gpu->gap.nr_reasons)
+	if (gpu->logged && !gpu->gap.nr_reasons && !gpu->log_waits)
 		gpu_pmu_defer(&gpu->log_job);
 }
 
@@ -75,6 +77,7 @@ void gpu_pmu_log_reset(struct gpu_pmu_gpu *gpu)
 	lockdep_assert_held(&gpu_pmu_mutex);
 
 	gpu->unwritten = 0;
+	gpu->log_waits = false;
 	ratelimit_default_init(&gpu->log_limit);
 	/* A line that is held back is written later, so there is no loss to report. */
 	ratelimit_set_flags(&gpu->log_limit, RATELIMIT_MSG_ON_RELEASE);

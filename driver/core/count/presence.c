@@ -71,10 +71,14 @@ static struct gpu_pmu_device *replace_device(struct gpu_pmu_gpu *gpu, struct gpu
 		gpu_pmu_counter_rebind(counter);
 	if (!gpu->nr_claims)
 		gpu_pmu_log_reset(gpu);
+	/* A placeholder has no UUID, and must not lead one GPU's open events to another GPU. */
+	if (*dev->uuid || RB_EMPTY_ROOT(&gpu->counters))
+		strscpy(gpu->uuid, dev->uuid, sizeof(gpu->uuid));
 	swap(gpu->dev, dev);
 	gpu->present = true;
 	gpu->push.silent = false;
 	gpu_pmu_push_restart(gpu);
+	gpu->push.first = gpu->push.serial;
 	resume_counters(gpu);
 	if (system_sleeping)
 		gpu_pmu_push_suspend(gpu);
@@ -163,6 +167,7 @@ void gpu_pmu_set_sleeping(bool sleeping)
 		else
 			gpu_pmu_push_resume(gpu);
 	}
+	gpu_pmu_request_wake();
 }
 
 static void sync_units_work(struct work_struct *work)

@@ -50,6 +50,29 @@ static bool answered(struct gpu_pmu_gpu *gpu, u64 serial)
 	return READ_ONCE(gpu->push.answered) >= serial;
 }
 
+/* A daemon is frozen for a system sleep, and a task that waited on could not be. */
+static bool is_over(struct gpu_pmu_gpu *gpu, u64 serial)
+{
+	return answered(gpu, serial) || test_bit(GPU_PMU_CAUSE_SLEEP, &gpu->causes);
+}
+
+/* The time runs from the oldest open request. If that is answered, the next has more time. */
+static int await_answer(struct gpu_pmu_gpu *gpu, u64 serial, u64 start, u64 limit, bool killable)
+{
+	while (!is_over(gpu, serial)) {
+		s64 ns = min(READ_ONCE(gpu->push.asked_at), start) + limit - ktime_get_ns();
+		long left = nsecs_to_jiffies(ns) + 1;
+
+		if (ns <= 0)
+			break;
+		if (!killable)
+			wait_event_timeout(answer_wait, is_over(gpu, serial), left);
+		else if (wait_event_killable_timeout(answer_wait, is_over(gpu, serial), left) < 0)
+			return -EINTR;
+	}
+	return 0;
+}
+
 /*
  * Asks providers for fresh updates, waits for them, and sets the results in @flush. Returns 0,
  * or -EINTR if the wait is @killable and the caller is killed.
@@ -59,10 +82,9 @@ static bool answered(struct gpu_pmu_gpu *gpu, u64 serial)
  */
 int gpu_pmu_flush(struct gpu_pmu_flush *flush, bool killable)
 {
-	u64 serials[GPU_PMU_MAX_DEVICES], start = ktime_get_ns(), serial, until, now, asked = 0;
+	u64 serials[GPU_PMU_MAX_DEVICES], start = ktime_get_ns(), serial, asked = 0;
 	u64 limit = (u64)flush->timeout_ms * NSEC_PER_MSEC;
 	struct gpu_pmu_gpu *gpu;
-	long left;
 
 	flush->late = 0;
 	flush->absent = 0;
@@ -78,23 +100,18 @@ int gpu_pmu_flush(struct gpu_pmu_flush *flush, bool killable)
 
 	for_each_gpu(gpu, asked) {
 		serial = serials[gpu->index];
-		until = min(READ_ONCE(gpu->push.asked_at), start) + limit;
-		now = ktime_get_ns();
-		/* Rounded up, so that the next caller finds the deadline in the past. */
-		left = until > now ? nsecs_to_jiffies(until - now) + 2 : 0;
-		if (!killable)
-			wait_event_timeout(answer_wait, answered(gpu, serial), left);
-		else if (wait_event_killable_timeout(answer_wait, answered(gpu, serial), left) < 0)
+		if (await_answer(gpu, serial, start, limit, killable))
 			return -EINTR;
 
 		guard(count_lock)();
-		if (!gpu->present || serial < gpu->push.oldest) {
+		if (!gpu->present || serial < gpu->push.first) {
 			flush->absent |= BIT_ULL(gpu->index);
 		} else if (!answered(gpu, serial)) {
 			flush->late |= BIT_ULL(gpu->index);
+			if (gpu->push.due == U64_MAX)
+				continue;
 			gpu->push.silent = true;
-			if (gpu->push.due != U64_MAX)
-				gpu_pmu_gap_begin(gpu, GPU_PMU_CAUSE_STALLED, gpu->push.read_at);
+			gpu_pmu_gap_begin(gpu, GPU_PMU_CAUSE_STALLED, gpu->push.read_at);
 		}
 	}
 	return 0;

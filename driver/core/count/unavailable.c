@@ -97,7 +97,9 @@ static void set_broken(struct gpu_pmu_counter *counter, bool broken, u64 since)
 /* Begins or ends a counter's own gap now. Nothing is logged: awaiting a baseline is routine. */
 void gpu_pmu_gap_mark(struct gpu_pmu_counter *counter, bool broken)
 {
-	if (counter->broken != broken && !gpu_pmu_counter_is_span(counter))
+	/* A span has no gap of its own, unless its device has returned without it. */
+	if (counter->broken != broken &&
+	    (!broken || !counter->signal || !gpu_pmu_counter_is_span(counter)))
 		set_broken(counter, broken, U64_MAX);
 }
 

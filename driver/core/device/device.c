@@ -128,7 +128,7 @@ static struct gpu_pmu_gpu *pick_gpu(const struct gpu_pmu_device *dev)
 			return ERR_PTR(gpu_pmu_refuse(-EEXIST, "%s is already dev%u", dev->bus_id,
 						      gpu->index));
 		if (gpu->dev->flags == dev->flags &&
-		    (!*gpu->dev->uuid || !*dev->uuid || !strcmp(gpu->dev->uuid, dev->uuid)))
+		    (!*gpu->uuid || !*dev->uuid || !strcmp(gpu->uuid, dev->uuid)))
 			known = gpu;
 	}
 

@@ -79,7 +79,6 @@ static int decode(struct gpu_pmu_query *q, const struct perf_event_attr *attr)
 {
 	unsigned int unit = FIELD_GET(GPU_PMU_CONFIG_UNIT, attr->config);
 	unsigned int id = FIELD_GET(GPU_PMU_CONFIG_EVENT, attr->config);
-	u32 span = attr->config & GPU_PMU_CONFIG_SPAN;
 	const char *unit_name = gpu_pmu_catalog_unit_name(unit);
 
 	if (!unit)
@@ -88,25 +87,21 @@ static int decode(struct gpu_pmu_query *q, const struct perf_event_attr *attr)
 		return refuse(q, -EINVAL, "unknown unit %#x", unit);
 
 	q->gpus = attr->config1;
+	q->tiles = FIELD_GET(GPU_PMU_CONFIG_TILE_MASK, attr->config);
+	q->instances = attr->config2;
 	q->gap = attr->config & GPU_PMU_CONFIG_GAP;
-	if (span && q->gap)
+	if (attr->config & GPU_PMU_CONFIG_SPAN && q->gap)
 		return refuse(q, -EINVAL, "the terms span and gap cannot be combined");
 
-	/* One span serves all of a GPU's tiles and links. */
-	if (!span) {
-		q->tiles = FIELD_GET(GPU_PMU_CONFIG_TILE_MASK, attr->config);
-		q->instances = attr->config2;
-	}
-
 	if (attr->config & GPU_PMU_CONFIG_RAW) {
-		q->config = GPU_PMU_CONFIG(unit, 0) | GPU_PMU_CONFIG_RAW | span;
+		q->config = GPU_PMU_CONFIG(unit, 0) | GPU_PMU_CONFIG_RAW;
 		q->raw_code = id;
 		q->name = "that raw event";
 		return 0;
 	}
 
-	q->config = GPU_PMU_CONFIG(unit, id) | span;
-	q->entry = gpu_pmu_catalog_find(GPU_PMU_CONFIG(unit, id));
+	q->config = GPU_PMU_CONFIG(unit, id);
+	q->entry = gpu_pmu_catalog_find(q->config);
 	if (!q->entry)
 		return refuse(q, -EINVAL, "unknown event %#x of unit %s", id, unit_name);
 	q->name = q->entry->name;

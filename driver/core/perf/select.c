@@ -7,14 +7,13 @@
 
 static int select_gpus(struct gpu_pmu_query *q)
 {
-	u32 event = q->config & ~GPU_PMU_CONFIG_SPAN;
 	u64 offering = 0, real = 0;
 	struct gpu_pmu_gpu *gpu;
 
 	for_each_gpu(gpu, q->gpus ?: GPU_PMU_ALL_GPUS) {
 		if (!gpu->present && q->gpus)
 			return refuse(q, -ENODEV, "dev%u is not present", gpu->index);
-		if (!gpu->present || !gpu_pmu_device_offers(gpu->dev, event))
+		if (!gpu->present || !gpu_pmu_device_offers(gpu->dev, q->config))
 			continue;
 
 		offering |= BIT_ULL(gpu->index);
@@ -26,11 +25,6 @@ static int select_gpus(struct gpu_pmu_query *q)
 
 	/* Made-up counts are added to real ones only when asked for by number. */
 	q->gpus = !q->gpus && real ? real : offering;
-
-	/* A span covers the same GPUs as its event. */
-	for_each_gpu(gpu, q->config == event ? 0 : q->gpus)
-		if (!gpu_pmu_device_offers(gpu->dev, q->config))
-			return refuse(q, -ENODEV, "dev%u has no span for %s", gpu->index, q->name);
 	return 0;
 }
 
@@ -77,8 +71,8 @@ static int check_set(const struct gpu_pmu_query *q, const struct gpu_pmu_signal 
 	return 0;
 }
 
-/* Counts what @q selects, and refuses a selector that would go unused. */
-static int count_counters(struct gpu_pmu_query *q)
+/* Counts what @q selects, and refuses a selector that would go unused. Adds to the mask @used. */
+static int count_counters(struct gpu_pmu_query *q, u64 *used)
 {
 	u64 instances, unused_instances = q->instances;
 	struct gpu_pmu_signal *signal;
@@ -100,6 +94,7 @@ static int count_counters(struct gpu_pmu_query *q)
 				return err;
 			unused_tiles &= ~signal_tiles(gpu->dev, signal);
 			unused_instances &= ~instances;
+			*used |= BIT_ULL(gpu->index);
 			q->nr_counters += hweight64(instances);
 		}
 	}
@@ -225,11 +220,27 @@ static int check_fit(const struct gpu_pmu_query *q, const struct gpu_pmu_event *
 int gpu_pmu_survey(struct gpu_pmu_query *q, const struct perf_event_attr *attr)
 {
 	u32 set = FIELD_GET(GPU_PMU_CONFIG_SET, attr->config);
+	struct gpu_pmu_gpu *gpu;
+	u64 used = 0;
+	int err;
 
 	q->set = gpu_pmu_set_find(set);
 	if (set && !q->set)
 		return refuse(q, -EINVAL, "set %u is not loaded", set);
-	return select_gpus(q) ?: count_counters(q);
+	err = select_gpus(q) ?: count_counters(q, &used);
+	if (err || !(attr->config & GPU_PMU_CONFIG_SPAN))
+		return err;
+
+	/* A span covers the GPUs that its event would, and serves all of their tiles and links. */
+	q->config |= GPU_PMU_CONFIG_SPAN;
+	q->gpus = used;
+	q->tiles = 0;
+	q->instances = 0;
+	q->nr_counters = hweight64(used);
+	for_each_gpu(gpu, used)
+		if (!gpu_pmu_device_offers(gpu->dev, q->config))
+			return refuse(q, -ENODEV, "dev%u has no span for %s", gpu->index, q->name);
+	return 0;
 }
 
 /* Adds those counters to the event's selection. On failure, some may have been added. */

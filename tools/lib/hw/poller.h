@@ -88,13 +88,15 @@ struct poller {
 	bool alive;			/* some source answered, or the GPU sleeps */
 	uint64_t read_ns;		/* when the oldest of the wanted readings was taken */
 
+	/* After any run: when the sources that linger are to be let go of. */
+	uint64_t idle_ns;
+
 	/* The poller's own. */
 	int power;			/* the runtime_status file, held open; or -1 */
 	bool power_is_copy;		/* that file is in no real sysfs, and can be replaced */
 	bool slept;			/* the GPU has been suspended since it was last read */
 	uint64_t system_asleep_ns;	/* how long the system had slept at the last poll */
 	uint64_t poll_ns, probe_ns;	/* when the next poll and the next probe are due */
-	uint64_t idle_ns;		/* when the sources that linger are let go of */
 	unsigned int probe_delay_ms;
 };
 

@@ -74,7 +74,7 @@ static void add_again(void)
 TEST_F(board, span_is_counted_apart_from_its_event)
 {
 	int energy = start(ENERGY, 0, 0), span = start(ENERGY | SPAN, 0, 0);
-	int link_span = start(LINK_TX | SPAN | TILE(1), 0, BIT(3) | BIT(4));
+	int link_span = start(LINK_TX | SPAN, 0, BIT(3) | BIT(4));
 
 	give(&board, BOARD_ENERGY, 5);
 	give(&board, BOARD_ENERGY_SPAN, 70);
@@ -101,6 +101,22 @@ TEST_F(board, span_is_refused_where_a_selected_gpu_has_none)
 	EXPECT_EQ(ENODEV, refusal(ENERGY | SPAN, 0, 0));
 	EXPECT_EQ(ENODEV, refusal(ENERGY | SPAN, plain.mask, 0));
 	EXPECT_EQ(0, refusal(ENERGY | SPAN, board.feed.mask, 0));
+}
+
+TEST_F(board, span_covers_only_the_gpus_that_its_event_does)
+{
+	int span;
+
+	board_describe(&other);
+	other.desc.msg.channels[BOARD_TX].instances |= BIT(40);
+	ASSERT_EQ(0, board_try_add(&other));
+	EXPECT_EQ(ENODEV, refusal(LINK_TX | SPAN, board.feed.mask, BIT(40)));
+
+	/* Only the first GPU is served, and only the second has that link. */
+	span = open_running(LINK_TX | SPAN, 0, BIT(40));
+	EXPECT_EQ(0, try_flush(board.feed.mask, GPU_PMU_MAX_FLUSH_MS));
+	EXPECT_EQ(0, (unsigned int)board.nr_updates);
+	EXPECT_EQ(0, count(span));
 }
 
 TEST_F(board, sysfs_shows_spans_and_delicate_events)
@@ -386,6 +402,26 @@ TEST_F(board, placeholder_keeps_the_number_and_the_events)
 	give_tiles(&board, 9, 9, 9);
 	EXPECT_EQ(0, count(busy));
 	EXPECT_TRUE(rising(busy_gap));
+}
+
+TEST_F(board, placeholder_does_not_lead_open_events_to_another_gpu)
+{
+	int index = board.feed.index, energy = start(ENERGY, 0, 0);
+	static union description real;
+
+	real = board.desc;
+	strcpy(real.msg.uuid, "another");
+	board_remove(&board);
+	board_describe_placeholder(&board);
+	add_again();
+	board_remove(&board);
+	board.desc = real;
+	add_again();
+
+	EXPECT_NE(index, board.feed.index);
+	start(ENERGY, board.feed.mask, 0);
+	give(&board, BOARD_ENERGY, 50);
+	EXPECT_EQ(0, count(energy));
 }
 
 TEST_HARNESS_MAIN
