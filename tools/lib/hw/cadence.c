@@ -12,7 +12,7 @@
 /* Only a user who looks more often than this gets faster readings. */
 #define USUAL_FLOOR_NS		(10 * NS_PER_MS)
 /* A costly reading is taken this long before its user is expected to look. */
-#define LEAD_NS			(20 * NS_PER_MS)
+#define LEAD_NS			(10 * NS_PER_MS)
 /* So that a poll may be late. */
 #define READS_PER_WRAP		3
 

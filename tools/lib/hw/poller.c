@@ -22,6 +22,9 @@
 /* A reading that is due this soon is taken with the present poll. */
 #define EARLY_NS	(NS_PER_MS / 2)
 
+/* A GPU idles for about this long before its driver suspends it. */
+#define UNREAD_NS	(2 * NS_PER_SECOND)
+
 /* A source's clock that gets further ahead of ours has jumped. */
 #define CLOCK_SLACK_NS	(2 * NS_PER_SECOND)
 
@@ -220,7 +223,7 @@ static bool mark_due(struct poller *poller, struct reader *reader, bool fresh, u
 
 		counter->due = counter->wanted && (fresh || now + EARLY_NS >= state->due_ns);
 		/* A delicate source has nothing fresher than a reading of a moment ago. */
-		if (count->delicate && count->known)
+		if (count->delicate && count->known && !poller->slept)
 			counter->due &= now + 2 * EARLY_NS >= state->read_ns + min_ns(counter);
 		*wanted |= counter->wanted;
 		any |= counter->due;
@@ -310,6 +313,10 @@ static void poll_asleep(struct poller *poller, bool fresh, uint64_t now)
 		if (count->event & GPU_PMU_CONFIG_SPAN) {
 			advance_span(count, 0, true, now);
 		} else if (count->state.counter) {
+			/* What the GPU did after its last reading cannot be read until it wakes. */
+			if (!poller->slept && count->state.read_ns &&
+			    now - count->state.read_ns > UNREAD_NS)
+				count->known = false;
 			count->state.acc.interrupted = true;
 			count->state.moved_ns = 0;
 			count->state.window_ns = 0;
@@ -411,7 +418,8 @@ bool gpupmu_poller_run(struct poller *poller, bool fresh)
 	if (probes)
 		poller_probe(poller);
 
-	fresh |= version != poller->version;
+	/* Once a GPU has woken, each count must find out whether it has lost anything. */
+	fresh |= version != poller->version || (polls && poller->slept && !poller->asleep);
 	if (fresh)
 		note_wishes(poller, monotonic_ns());
 	if (polls)

@@ -433,7 +433,7 @@ TEST_F(nvidia, a_second_probe_does_not_disturb_a_long_count)
 
 	EXPECT_TRUE(exists(file(0, "asked.91")));
 	EXPECT_FALSE(had_gap(0, PCIE_TX));
-	EXPECT_EQ(71, tally(0, "reads") - reads);
+	EXPECT_EQ(70, tally(0, "reads") - reads);
 }
 
 TEST_F(nvidia, a_start_that_fails_is_tried_again)
@@ -732,6 +732,20 @@ TEST_F(nvidia, samples_that_run_dry_are_idle_time)
 	EXPECT_NEAR(2, (double)rise(0, BUSY) / SECONDS, 0.4);
 	EXPECT_NEAR(1, (double)rise(0, MEMORY_BUSY) / SECONDS, 0.2);
 	EXPECT_FALSE(had_gap(0, BUSY));
+}
+
+TEST_F(nvidia, samples_from_before_a_long_idle_time_are_not_counted)
+{
+	set(0, "samples", "0");
+	set(0, "window_ms", "200");
+	set(0, "dry", "1");
+	set_load(100, 10);
+	find_gpus();
+	pass(30 * SECONDS);
+	want(BUSY);
+	set_load(100, 1);
+	pass_and_flush(5 * SECONDS);
+	EXPECT_NEAR(1, (double)rise(0, BUSY) / SECONDS, 0.4);
 }
 
 TEST_F(nvidia, the_gauge_owns_up_to_its_lag_and_misses_no_window)

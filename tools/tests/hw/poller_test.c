@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <kselftest_harness.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 
 #undef ARRAY_SIZE
@@ -259,7 +260,7 @@ TEST(a_costly_total_is_read_once_just_before_each_look)
 	want(ENERGY, 500000);
 	for (int i = 0; i < 100; i++) {
 		ASSERT_EQ(1, reads_in(500 * MS, AT_ENERGY));
-		ASSERT_EQ(20 * MS, clock_ns - poller->read_ns);
+		ASSERT_EQ(10 * MS, clock_ns - poller->read_ns);
 	}
 }
 
@@ -469,22 +470,81 @@ TEST(a_source_that_is_slow_to_start_lingers)
 	EXPECT_EQ(POLLER_NEVER, gpupmu_poller_due(poller));
 }
 
+static int power_file;
+
+static void set_power(const char *status)
+{
+	if (pwrite(power_file, status, strlen(status), 0) < 0)
+		abort();
+}
+
+/* The GPU's directory is gone once the poller has opened its file. */
+static void find_gpu_that_is(const char *status)
+{
+	char path[] = "/tmp/poller-XXXXXX", file[64];
+	int dir = open(mkdtemp(path), O_PATH);
+
+	power_file = memfd_create("runtime_status", 0);
+	snprintf(file, sizeof(file), "/proc/self/fd/%d", power_file);
+	if (mkdirat(dir, "power", 0755) || symlinkat(file, dir, "power/runtime_status"))
+		abort();
+	set_power(status);
+	find_gpu_in(dir);
+	poller->power_is_copy = false;
+	unlinkat(dir, "power/runtime_status", 0);
+	unlinkat(dir, "power", AT_REMOVEDIR);
+	rmdir(path);
+}
+
+TEST(a_slow_reading_has_its_gap_too_when_a_gpu_wakes)
+{
+	sensor.cadence.costly = true;
+	find_gpu_that_is("active");
+	set_power("suspended");
+	want(ENERGY, 0);
+	want(BUSY, 0);
+	set_power("active");
+	pass(250 * MS);
+	EXPECT_FALSE(BUSY->known);
+	EXPECT_FALSE(ENERGY->known);
+}
+
+TEST(work_that_was_not_read_before_a_sleep_is_a_gap)
+{
+	sensor.cadence.costly = true;
+	find_gpu_that_is("active");
+	poller->interval_ms = 60000;
+	want(ENERGY, 0);
+	pass(30 * SECONDS);
+	set_power("suspended");
+	flush_gpu();
+	EXPECT_FALSE(ENERGY->known);
+	flush_gpu();
+	EXPECT_TRUE(ENERGY->known);
+}
+
+TEST(a_flush_just_after_its_expected_time_takes_no_second_reading)
+{
+	sensor.cadence = (struct cadence) { .refresh_ms = STEP_MS, .min_ms = 20, .delicate = true };
+	find_gpu();
+	want(ENERGY, 1000000);
+	for (int i = 0; i < 10; i++) {
+		pass(SECONDS);
+		flush_gpu();
+	}
+	EXPECT_EQ(11, sensor.reads[AT_ENERGY]);
+}
+
 TEST(a_sleeping_gpu_counts_zero_until_it_wakes)
 {
-	char path[] = "/tmp/poller-XXXXXX";
-	int dir = open(mkdtemp(path), O_PATH), status;
-
-	ASSERT_EQ(0, mkdirat(dir, "power", 0755));
-	status = openat(dir, "power/runtime_status", O_WRONLY | O_CREAT, 0644);
-	ASSERT_EQ(10, pwrite(status, "suspended\n", 10, 0));
-	find_gpu_in(dir);
+	find_gpu_that_is("suspended");
 	want(ENERGY, 0);
 	pass(10 * SECONDS);
 	EXPECT_EQ(0, sensor.probes);
 	EXPECT_TRUE(ENERGY->known);
 
 	/* What the GPU did between its waking and the next look is lost, and is a gap. */
-	ASSERT_EQ(7, pwrite(status, "active\n", 7, 0));
+	set_power("active");
 	pass(SECONDS);
 	EXPECT_EQ(POLLER_READY, poller->state);
 	EXPECT_FALSE(ENERGY->known);
@@ -492,10 +552,6 @@ TEST(a_sleeping_gpu_counts_zero_until_it_wakes)
 	flush_gpu();
 	EXPECT_TRUE(ENERGY->known);
 	EXPECT_EQ(700000000, ENERGY->total);
-
-	unlinkat(dir, "power/runtime_status", 0);
-	unlinkat(dir, "power", AT_REMOVEDIR);
-	rmdir(path);
 }
 
 TEST_HARNESS_MAIN

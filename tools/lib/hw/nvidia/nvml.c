@@ -79,9 +79,17 @@ static void stopping(struct nvml_holder *holder, bool restarts)
 static void restarted(struct nvml_holder *holder)
 {
 	struct nvidia *nv = nvidia_of(holder);
+	uint64_t paused_ns = nv->gpm.totals.time_ns;
 
-	if (gpm_can_go_on(&nv->gpm) && !nvml_attach(&nv->gpu))
-		gpm_poll(&nv->gpm, &nv->gpu);
+	if (!gpm_can_go_on(&nv->gpm) || nvml_attach(&nv->gpu))
+		return;
+
+	/* If the pause has grown too long after all, the GPU's own next read must find the gap. */
+	gpm_poll(&nv->gpm, &nv->gpu);
+	if (nv->gpm.totals.time_ns != paused_ns) {
+		gpm_stop(&nv->gpm);
+		nv->gpm.totals.time_ns = paused_ns;
+	}
 }
 
 /*

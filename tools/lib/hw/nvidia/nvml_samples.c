@@ -114,6 +114,9 @@ int sampler_poll(struct sampler *sampler, const struct nvml_gpu *gpu, enum nv_sa
 		return status;
 	if (!whole)
 		sampler->read_ns = 0;
+	/* The driver's old samples come back with its next, and are from before the baseline. */
+	if (!sampler->read_ns && !history.nr)
+		sampler->covered_ns = now;
 
 	window = history_window_ns(&history);
 	if (history.nr) {
