@@ -736,14 +736,19 @@ TEST_F(nvidia, samples_that_run_dry_are_idle_time)
 
 TEST_F(nvidia, samples_from_before_a_long_idle_time_are_not_counted)
 {
+	double now;
+
 	set(0, "samples", "0");
 	set(0, "window_ms", "200");
 	set(0, "dry", "1");
-	set_load(100, 10);
+	set_load(0, 0);
 	find_gpus();
 	pass(30 * SECONDS);
 	want(BUSY);
-	set_load(100, 1);
+
+	/* The driver's next sample brings back those of an earlier load. */
+	now = EPOCH_SECONDS + (double)clock_ns / SECONDS;
+	set(0, "load", text("100 %.4f %.4f", now - 8, now + 1));
 	pass_and_flush(5 * SECONDS);
 	EXPECT_NEAR(1, (double)rise(0, BUSY) / SECONDS, 0.4);
 }
