@@ -235,8 +235,7 @@ static bool show_summary(const char *what, const char *options)
 	if (system(text("gpupmu stat %s -o /tmp/summary.csv -- sleep %d", options,
 			SUMMARY_SECONDS)))
 		die("gpupmu stat failed");
-	/* The first read is the baseline, and begins the time that is measured. */
-	return show(what, energy_reads() - before, 2, 1 + 2ULL * SUMMARY_SECONDS);
+	return show(what, energy_reads() - before, 2, 2ULL * SUMMARY_SECONDS);
 }
 
 bool bench_nvidia(void)

@@ -10,7 +10,7 @@
 #include <sys/stat.h>
 
 #include "tree.h"
-#undef ARRAY_SIZE
+#include "clock.h"
 #include "hw/capture.h"
 #include "hw/poller.h"
 
@@ -19,20 +19,6 @@
 #define BUS	"0000:03:00.0"
 #define HEAD	"gpupmu capture 1\n"
 #define MADE_UP	"tools/tests/hw/captures/made-up.txt"
-
-static uint64_t clock_ns = 1000 * SECOND;
-
-int clock_gettime(clockid_t id, struct timespec *time)
-{
-	*time = to_timespec(clock_ns);
-	return 0;
-}
-
-int clock_nanosleep(clockid_t id, int flags, const struct timespec *time, struct timespec *left)
-{
-	clock_ns = (flags & TIMER_ABSTIME ? 0 : clock_ns) + time->tv_sec * SECOND + time->tv_nsec;
-	return 0;
-}
 
 static struct tree tree;
 static char path[128];

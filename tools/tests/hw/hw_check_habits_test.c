@@ -4,49 +4,15 @@
  * on a clock that moves only when hw-check sleeps.
  */
 #include <kselftest_harness.h>
-#include <libgen.h>
-#include <limits.h>
 #include <stdarg.h>
 #include <sys/param.h>
 
 #include "tree.h"
 
-#undef ARRAY_SIZE
+#include "fake_nvml.h"
 #include "../../hw-check/check.h"
 
 #define BUS	"0000:3b:00.0"
-
-static uint64_t clock_ns = 1000 * NS_PER_SECOND + 37 * MSEC;
-
-int clock_gettime(clockid_t id, struct timespec *time)
-{
-	*time = to_timespec(clock_ns);
-	return 0;
-}
-
-int usleep(useconds_t us)
-{
-	clock_ns += us * 1000ULL;
-	return 0;
-}
-
-int clock_nanosleep(clockid_t id, int flags, const struct timespec *until, struct timespec *left)
-{
-	clock_ns = MAX(clock_ns, until->tv_sec * NS_PER_SECOND + until->tv_nsec);
-	return 0;
-}
-
-/* The dynamic linker reads its path only when a program starts. */
-__attribute__((constructor)) static void find_the_fake(int argc, char **argv)
-{
-	char program[PATH_MAX], dir[PATH_MAX + 8];
-
-	if (!realpath("/proc/self/exe", program))
-		exit(1);
-	snprintf(dir, sizeof(dir), "%s/nvml", dirname(program));
-	if (strcmp(getenv("LD_LIBRARY_PATH") ?: "", dir) != 0 && !setenv("LD_LIBRARY_PATH", dir, 1))
-		execv("/proc/self/exe", argv);
-}
 
 /* These stand in for the rest of hw-check. */
 uint64_t phase_ns = 10 * NS_PER_SECOND;

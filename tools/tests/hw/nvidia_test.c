@@ -5,7 +5,6 @@
  */
 #include <dirent.h>
 #include <kselftest_harness.h>
-#include <libgen.h>
 #include <limits.h>
 #include <math.h>
 #include <pthread.h>
@@ -15,15 +14,12 @@
 
 #include "tree.h"
 
-#undef ARRAY_SIZE
+#include "fake_nvml.h"
 #include "hw/capture.h"
 #include "hw/poller.h"
 
 #define MS		NS_PER_MS
 #define SECONDS		NS_PER_SECOND
-
-/* It is far ahead, so that a wait on this clock does not time out on a loaded machine. */
-#define EPOCH_SECONDS	4000000000
 
 #define BUSY		DEVICE(BUSY)
 #define CORE_BUSY	DEVICE(CORE_BUSY)
@@ -39,39 +35,6 @@
 	EXPECT_TRUE(fabs(got_ - right_) <= (within))			\
 		TH_LOG("%s is %g, and not %g", #got, got_, right_);	\
 } while (0)
-
-static _Atomic uint64_t clock_ns = 1000 * SECONDS + 37 * MS;
-
-/* These stand in for libc's, in the fake library too. */
-int clock_gettime(clockid_t id, struct timespec *time)
-{
-	*time = to_timespec(clock_ns + (id == CLOCK_REALTIME ? EPOCH_SECONDS * SECONDS : 0));
-	return 0;
-}
-
-int usleep(useconds_t us)
-{
-	clock_ns += us * 1000ULL;
-	return 0;
-}
-
-int clock_nanosleep(clockid_t id, int flags, const struct timespec *until, struct timespec *left)
-{
-	clock_ns = MAX(clock_ns, until->tv_sec * SECONDS + until->tv_nsec);
-	return 0;
-}
-
-/* The dynamic linker reads its path only when a program starts. */
-__attribute__((constructor)) static void find_the_fake(int argc, char **argv)
-{
-	char program[PATH_MAX], dir[PATH_MAX + 8];
-
-	if (!realpath("/proc/self/exe", program))
-		exit(1);
-	snprintf(dir, sizeof(dir), "%s/nvml", dirname(program));
-	if (strcmp(getenv("LD_LIBRARY_PATH") ?: "", dir) != 0 && !setenv("LD_LIBRARY_PATH", dir, 1))
-		execv("/proc/self/exe", argv);
-}
 
 static char root[32], sysfs[64], news[4000];
 static struct poller *gpus[MAX_GPUS];

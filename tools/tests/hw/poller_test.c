@@ -9,7 +9,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-#undef ARRAY_SIZE
+#include "clock.h"
 #include "hw/poller.h"
 
 #define MS		NS_PER_MS
@@ -17,14 +17,6 @@
 #define STEP_MS		100
 
 enum { AT_ENERGY, AT_GAUGE, AT_BYTES, NR_READINGS };
-
-static uint64_t clock_ns = 1000 * SECONDS, slept_ns;
-
-int clock_gettime(clockid_t id, struct timespec *time)
-{
-	*time = to_timespec(clock_ns + (id == CLOCK_BOOTTIME ? slept_ns : 0));
-	return 0;
-}
 
 static struct {
 	struct cadence cadence;

@@ -16,11 +16,9 @@
 
 #include "tree.h"
 
-#undef ARRAY_SIZE
+#include "clock.h"
 #include "hw/poller.h"
 
-static uint64_t clock_ns = 1000 * NS_PER_SECOND;
-static void (*firmware)(void);	/* called whenever time has passed */
 static int read_error;		/* what each read() fails with, or zero */
 
 static struct tree tree;
@@ -28,25 +26,6 @@ static struct poller *pollers[MAX_GPUS];
 static int nr_pollers;
 static struct poller *poller;	/* of the card that is being watched */
 static char news[4000];		/* what that poller has told */
-
-static inline void set_clock(uint64_t ns)
-{
-	clock_ns = ns;
-	if (firmware)
-		firmware();
-}
-
-int clock_gettime(clockid_t id, struct timespec *time)
-{
-	*time = to_timespec(clock_ns);
-	return 0;
-}
-
-int usleep(useconds_t us)
-{
-	set_clock(clock_ns + us * 1000ULL);
-	return 0;
-}
 
 ssize_t read(int fd, void *buf, size_t size)
 {
