@@ -166,10 +166,10 @@ docs:
 	$(Q)tools/scripts/install-deps docs
 	$(Q)sphinx-build -q -E -W --keep-going -d build/doctrees Documentation build/docs
 
-build/events-page: tools/dev/docs/events.c include/gpu_pmu_catalog.h include/uapi/linux/gpu_pmu.h
+build/events-page: tools/dev/docs/events.c build/obj/tools/common/names.o
 	$(msg) CC $<
 	@mkdir -p $(@D)
-	$(Q)$(cli_cc) $(LDFLAGS) -o $@ $<
+	$(Q)$(cli_cc) $(LDFLAGS) -o $@ $^
 
 events-page: build/events-page
 	$(Q)$< >Documentation/tools/events.rst

@@ -7,20 +7,23 @@
 #include "names.h"
 #include "util.h"
 
-enum { PLAIN, EACH, WITH_SET, STREAM, LOST, GAP };
-
-#define QUANTITY(name, kind, combination, rate_measure, rate_scale, ceiling)	\
-	static const struct known_quantity quantity_##name = {			\
-		GPUPMU_KIND_##kind, GPUPMU_COMBINE_##combination,		\
-		rate_measure, rate_scale, ceiling };
+enum {
+#define QUANTITY(name, ...) QUANTITY_##name,
 #include "gpu_pmu_catalog.h"
+};
 
-const struct known_quantity *const plain_quantity = &quantity_NUMBER;
+static const struct known_quantity quantities[] = {
+#define QUANTITY(name, kind, combination, ...) \
+	[QUANTITY_##name] = { GPUPMU_KIND_##kind, GPUPMU_COMBINE_##combination, __VA_ARGS__ },
+#include "gpu_pmu_catalog.h"
+};
+
+const struct known_quantity *const plain_quantity = &quantities[QUANTITY_NUMBER];
 
 static const struct known_event events[] = {
 #define EVENT(unit, number, name, quantity, measure, scale, how, description)		\
-	{ GPU_PMU_CONFIG(GPU_PMU_UNIT_##unit, GPU_PMU_##number), name, &quantity_##quantity,	\
-	  measure, scale, description, (how) == WITH_SET },
+	{ GPU_PMU_CONFIG(GPU_PMU_UNIT_##unit, GPU_PMU_##number), name,			\
+	  &quantities[QUANTITY_##quantity], measure, scale, description, HOW_##how },
 #include "gpu_pmu_catalog.h"
 };
 

@@ -26,7 +26,7 @@ struct known_event {
 	const char *measure;
 	const char *scale;
 	const char *description;
-	bool needs_set;
+	enum { HOW_PLAIN, HOW_EACH, HOW_WITH_SET, HOW_STREAM, HOW_LOST, HOW_GAP } how;
 };
 
 /* The quantity of an event that is not in the catalog. */

@@ -179,10 +179,10 @@ static size_t add_subject(struct subject *subjects, size_t nr, struct reader *re
 void time_sources(struct target *target)
 {
 	struct subject subjects[MAX_SUBJECTS];
+	struct gpu *gpu = target->poller->gpu;
 	size_t nr = 0;
 
-	for (struct reader *reader = target->poller->gpu->readers; reader < readers_end(target->poller->gpu);
-	     reader++)
+	for (struct reader *reader = gpu->readers; reader < readers_end(gpu); reader++)
 		for (size_t i = 0; i < reader->nr_counters && nr < MAX_SUBJECTS; i++)
 			nr = add_subject(subjects, nr, reader, &reader->counters[i]);
 	time_subjects(target, subjects, nr);

@@ -2,21 +2,9 @@
 /*
  * Prints Documentation/tools/events.rst, from the catalog.
  */
-#include <linux/gpu_pmu.h>
 #include <stdio.h>
 
-enum { PLAIN, EACH, WITH_SET, STREAM, LOST, GAP };
-
-static const struct event {
-	int unit, number, how;
-	const char *name, *measure, *scale, *description;
-} events[] = {
-#define EVENT(unit, number, name, quantity, measure, scale, how, description)		\
-	{ GPU_PMU_UNIT_##unit, GPU_PMU_##number, how, name, measure, scale, description },
-#include "gpu_pmu_catalog.h"
-#undef EVENT
-	{}
-};
+#include "names.h"
 
 static const struct unit {
 	const char *name, *instance, *text;
@@ -24,9 +12,8 @@ static const struct unit {
 	[GPU_PMU_UNIT_DEVICE] = {
 		"device", "link",
 		"What any GPU may have. Reasons for throttling can overlap, so they need not sum\n"
-		"to ``throttled``. Times are summed like any count: on a GPU with ``busy`` for\n"
-		"each of eight tiles, a second can give eight. For ``unavailable``, see\n"
-		":ref:`gaps`."
+		"to ``throttled``. A time is the mean of a GPU's tiles, and GPUs add up. For\n"
+		"``unavailable``, see :ref:`gaps`."
 	},
 	[GPU_PMU_UNIT_XGMI] = { "xgmi", "link", "AMD's links between GPUs." },
 	[GPU_PMU_UNIT_OA] = { "oa", NULL,
@@ -54,7 +41,13 @@ static void print_heading(int number)
 	print_rule();
 }
 
-static void print_event(const struct event *event)
+/* Zero past the last event. */
+static int unit_of(const struct known_event *event)
+{
+	return event ? (int)((event->config & GPU_PMU_CONFIG_UNIT) >> 16) : 0;
+}
+
+static void print_event(const struct known_event *event)
 {
 	char name[64], count[64] = "";
 
@@ -63,10 +56,11 @@ static void print_event(const struct event *event)
 		snprintf(count, sizeof(count), "%s%s%s", event->scale ?: "",
 			 event->scale ? " " : "", event->measure);
 
-	printf("%-32s%-7d%-16s%s", name, event->number, count, event->description);
-	if (event->how == EACH)
-		printf("; per %s", units[event->unit].instance);
-	puts(event->how == WITH_SET ? "; needs ``set=``" : "");
+	printf("%-32s%-7d%-16s%s", name, (int)(event->config & GPU_PMU_CONFIG_EVENT), count,
+	       event->description);
+	if (event->how == HOW_EACH)
+		printf("; per %s", units[unit_of(event)].instance);
+	puts(event->how == HOW_WITH_SET ? "; needs ``set=``" : "");
 }
 
 int main(void)
@@ -76,18 +70,19 @@ int main(void)
 	puts(".. Do not edit: \"make events-page\" writes this from include/gpu_pmu_catalog.h.\n\n"
 	     "======\nEvents\n======\n\n"
 	     "A name means the same on every GPU, and its numbers never change. perf lists only\n"
-	     "the events that some present device has: :doc:`/hardware/gpus` says "
-	       "which those are. A\n"
-	     "driver may bring more (:doc:`/api/providers`).\n\n"
+	     "the events that some present device has: :doc:`/hardware/gpus` says which those\n"
+	     "are. A driver may bring more (:doc:`/api/providers`).\n\n"
 	     "perf scales a count to the measure below; ``read()`` does not. Totals are 64 bits\n"
 	     "wide, whatever the hardware's width. ``/sys/class/gpu_pmu/devN/events/<name>``\n"
 	     "reads ``exact``, or ``sampled`` if that device's count is an estimate.");
 
-	for (const struct event *event = events; event->name; event++) {
-		if (event == events || event->unit != event[-1].unit)
-			print_heading(event->unit);
-		print_event(event);
-		if (event->unit != event[1].unit)
+	for (size_t i = 0; known_event_at(i); i++) {
+		int unit = unit_of(known_event_at(i));
+
+		if (!i || unit != unit_of(known_event_at(i - 1)))
+			print_heading(unit);
+		print_event(known_event_at(i));
+		if (unit != unit_of(known_event_at(i + 1)))
 			print_rule();
 	}
 	return fflush(stdout) != 0;

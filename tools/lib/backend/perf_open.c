@@ -44,7 +44,7 @@ static int explain_invalid(struct gpupmu *ctx, uint64_t config, const char *name
 	if (set)
 		return refuse(ctx, EINVAL, "%s cannot have set %u, %s; see \"gpupmu sets list\"",
 			      name, set, "which is not loaded or is for another unit or chip");
-	if (known && known->needs_set)
+	if (known && known->how == HOW_WITH_SET)
 		return refuse(ctx, EINVAL, "%s needs a metric set: add set=ID; %s", name,
 			      "see \"gpupmu sets list\"");
 	if (config & GPU_PMU_CONFIG_RAW)

@@ -63,7 +63,8 @@ struct poller *gpupmu_poller_new(const struct gpu_address *at)
 	poller_set_problem(poller, "its driver has not answered yet");
 
 	poller->gpu = gpu_new(&poller->at);
-	if (poller->gpu && (poller->at.dir >= 0 || at->dir < 0) && poller_offer_placeholders(poller))
+	if (poller->gpu && (poller->at.dir >= 0 || at->dir < 0) &&
+	    poller_offer_placeholders(poller))
 		return poller;
 	gpupmu_poller_free(poller);
 	return NULL;
