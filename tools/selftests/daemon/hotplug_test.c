@@ -205,7 +205,7 @@ TEST_F(gpus, gpu_that_its_driver_has_added_is_left_to_it)
 	int fd;
 
 	describe_default(&desc);
-	strcpy(desc.msg.bus_id, taken->bus_id);
+	snprintf(desc.msg.bus_id, sizeof(desc.msg.bus_id), "%s", taken->bus_id);
 	feed_add(&desc);
 	daemon_start(&self->tree);
 	SAID(&self->tree, 1, "f0:00.0: skipped: already in the PMU: its own driver has added it");

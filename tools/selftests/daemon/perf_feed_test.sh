@@ -133,6 +133,7 @@ gap_alias_is_printed_in_ns()
 interval_is_in_sysfs()
 {
 	synthetic_mi300
+	put "$table" 88 8 1 # an energy total of 0 is no reading
 	feed_card --simulated --interval 250
 	cd /sys/class/gpu_pmu/dev*
 	expect "250 100 100" "$(cat poll_interval_ms refresh_ms refresh/energy | xargs)"

@@ -73,7 +73,7 @@ int nr_gpm_samples(void);
 
 /* Exports @function as @symbol. The dynamic linker asks at each dlsym() whether it is there. */
 #define EXPORT(symbol, function)						\
-	static int (*find_##symbol(void))(void)					\
+	static __attribute__((used)) int (*find_##symbol(void))(void)		\
 	{									\
 		return is_lacking(#symbol) ? NULL : (void *)(function);		\
 	}									\
