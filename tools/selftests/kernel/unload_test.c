@@ -12,18 +12,22 @@
 #include "ring.h"
 
 #define CYCLES 200
+#define RCU_EXPEDITED "/sys/kernel/rcu_expedited"
 
 FIXTURE(unload) {
+	bool expedited;
 };
 
 FIXTURE_SETUP(unload)
 {
 	if (missing_modules())
 		SKIP(return, "%s", missing_modules());
+	self->expedited = strcmp(read_file(RCU_EXPEDITED), "0") != 0;
 }
 
 FIXTURE_TEARDOWN_PARENT(unload)
 {
+	write_file(RCU_EXPEDITED, self->expedited ? "1" : "0");
 	sim_remove_all();
 	modules_restore();
 }
@@ -45,6 +49,8 @@ TEST_F_TIMEOUT(unload, cycles, 200)
 	int cycles = CYCLES / slowness() / slowness() ?: 1;
 	char *first = NULL;
 
+	/* Short grace periods leave the stragglers less time, and halve the test's. */
+	write_file(RCU_EXPEDITED, "1");
 	rmmod("gpu_pmu_sim");
 	rmmod("gpu_pmu");
 	for (int i = 1; i <= cycles; i++) {
