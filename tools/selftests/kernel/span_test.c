@@ -175,6 +175,23 @@ TEST_F(board, span_has_no_gap_of_its_own)
 	EXPECT_EQ(0, log_count(log, "unavailable"));
 }
 
+TEST_F(board, span_is_a_gap_while_its_gpu_is_back_without_it)
+{
+	struct gpu_pmu_feed_channel *span = &board.desc.msg.channels[BOARD_ENERGY_SPAN];
+	int gap = start(UNAVAILABLE, 0, 0);
+
+	start(ENERGY | SPAN, 0, 0);
+	board_remove(&board);
+	span->event = GPU_PMU_BUSY;
+	add_again();
+	EXPECT_TRUE(rising(gap));
+
+	board_remove(&board);
+	span->event = GPU_PMU_ENERGY;
+	add_again();
+	EXPECT_FALSE(rising(gap));
+}
+
 static void give_tiles(struct board *to, uint64_t tile0, uint64_t tile1, uint64_t tile2)
 {
 	to->unsent[BOARD_BUSY] += tile0;
@@ -288,6 +305,35 @@ TEST_F(board, stopped_daemon_is_awaited_once_even_if_all_events_close)
 
 	board_serve(&board);
 	WAIT_UNTIL(!try_flush(0, timeout_ms) && !flushed.late);
+}
+
+/* Each answer takes over half of the timeout, so the two together take more than all of it. */
+TEST_F(board, slow_daemon_has_the_whole_timeout_for_each_request)
+{
+	const uint32_t timeout_ms = 6000, answer_us = 3200000;
+	struct feed feed, earlier;
+	union description desc;
+
+	describe_default(&desc);
+	feed = feed_add(&desc);
+	feed_open_event(&feed, ENERGY, feed.mask, 0);
+	feed_answer(&feed);
+
+	if (!fork())
+		_exit(try_flush(feed.mask, GPU_PMU_MAX_FLUSH_MS));
+	feed_take(&feed);
+	earlier = feed;
+	usleep(answer_us);
+
+	if (!fork())
+		_exit(try_flush(feed.mask, timeout_ms) || flushed.late);
+	feed_take(&feed);
+	feed_push(&earlier, AT_ENERGY, 0);
+	usleep(answer_us);
+	feed_push(&feed, AT_ENERGY, 0);
+
+	EXPECT_EQ(0, wait_for_child());
+	EXPECT_EQ(0, wait_for_child());
 }
 
 TEST_F(board, flush_checks_its_argument)

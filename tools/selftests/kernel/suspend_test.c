@@ -2,6 +2,7 @@
 /*
  * A device's reset and the system's suspend, under every kind of open event.
  */
+#include <fcntl.h>
 #include <kselftest_harness.h>
 
 #include "feed.h"
@@ -229,6 +230,30 @@ TEST_F(outage, fed_amount_across_a_sleep_is_not_believed)
 	EXPECT_FALSE(rising(gap));
 	feed_push(&feed, AT_ENERGY, 20);
 	EXPECT_EQ(120, count(fd));
+}
+
+/* The longest flush outlasts the 20 s for which a suspend waits for a task to freeze. */
+TEST_F(outage, flush_ends_as_late_for_a_sleep)
+{
+	struct gpu_pmu_flush flush = { .timeout_ms = GPU_PMU_MAX_FLUSH_MS };
+	union description desc;
+	struct feed feed;
+
+	describe_default(&desc);
+	feed = feed_add(&desc);
+	feed_open_event(&feed, ENERGY, feed.mask, 0);
+	feed_answer(&feed);
+	if (!fork()) {
+		if (ioctl(open(GPU_PMU_CONTROL_PATH, O_RDONLY), GPU_PMU_IOC_FLUSH, &flush))
+			die("flushing: %m");
+		_exit(flush.absent || flush.late != (variant->system ? feed.mask : 0));
+	}
+	feed_take(&feed);
+
+	go_through(variant, &self->sim);
+	if (!variant->system)
+		feed_answer(&feed);
+	EXPECT_EQ(0, wait_for_child());
 }
 
 TEST_F(outage, device_that_returns_on_the_way_to_sleep_is_not_believed)
