@@ -16,10 +16,16 @@
 
 static const char *command;
 static atomic_int command_group;
+/* A signal that comes while the command is starting waits until its group is known. */
+static atomic_bool starting;
+static atomic_int caught;
 
 /* The command has a process group of its own, which Ctrl-C does not reach. */
 static void end_with_command(int number)
 {
+	caught = number;
+	if (starting)
+		return;
 	if (command_group)
 		kill(-command_group, SIGTERM);
 	signal(number, SIG_DFL);
@@ -48,14 +54,18 @@ static bool start_command(void)
 	posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", 0, 0);
 	posix_spawnattr_init(&attr);
 	posix_spawnattr_setflags(&attr, POSIX_SPAWN_SETPGROUP);
+	starting = true;
 	err = posix_spawn(&pid, "/bin/sh", &actions, &attr, argv, environ);
+	if (!err)
+		command_group = pid;
+	starting = false;
+	if (caught)
+		end_with_command(caught);
 	posix_spawnattr_destroy(&attr);
 	posix_spawn_file_actions_destroy(&actions);
 
 	if (err)
 		say(&machine, FAIL, "cannot run HW_LOAD: %s", strerror(err));
-	else
-		command_group = pid;
 	return !err;
 }
 
