@@ -112,6 +112,22 @@ static unsigned int interval_ms(const struct slot *slot)
 	return slot->taps ? UNHURRIED_INTERVAL_MS : POLLER_INTERVAL_MS;
 }
 
+/* Each run of the poller does this for every tap, so other events' counts are passed over early. */
+static void wish(const struct tap *tap, struct poller *poller, uint64_t now)
+{
+	uint64_t look_us = MIN(tap->look_ns / 1000 + 1, UINT32_MAX);
+
+	for (struct count *count = poller->counts; count < counts_end(poller); count++) {
+		if (!tap->holds && (count->event ^ tap->config) & EVENT_BITS)
+			continue;
+		if (!selects(tap, count) && !is_span_of(tap, count))
+			continue;
+		count->wanted = true;
+		if (now < tap->look_ends_ns)
+			count->look_us = MIN(count->look_us ?: UINT32_MAX, look_us);
+	}
+}
+
 void taps_wish(const struct slot *slot, struct poller *poller, uint64_t now)
 {
 	poller->active = slot->taps;
@@ -119,16 +135,9 @@ void taps_wish(const struct slot *slot, struct poller *poller, uint64_t now)
 	for (struct count *count = poller->counts; count < counts_end(poller); count++) {
 		count->wanted = false;
 		count->look_us = 0;
-		for (struct tap *tap = slot->taps; tap; tap = tap->next) {
-			uint64_t look_us = MIN(tap->look_ns / 1000 + 1, UINT32_MAX);
-
-			if (!selects(tap, count) && !is_span_of(tap, count))
-				continue;
-			count->wanted = true;
-			if (now < tap->look_ends_ns)
-				count->look_us = MIN(count->look_us ?: UINT32_MAX, look_us);
-		}
 	}
+	for (const struct tap *tap = slot->taps; tap; tap = tap->next)
+		wish(tap, poller, now);
 }
 
 /* gpu/unavailable/ runs while the GPU cannot be read, or any running counter of it is missed. */
