@@ -6,6 +6,8 @@
 
 # shellcheck source=tools/tests/helpers/host.sh
 . "$(dirname "$0")/../helpers/host.sh"
+# shellcheck source=tools/tests/helpers/cards.sh
+. "$top/tools/tests/helpers/cards.sh"
 # shellcheck source=tools/tests/helpers/stat.sh
 . "$top/tools/tests/helpers/stat.sh"
 # shellcheck source=tools/selftests/helpers/snapshots.sh
@@ -56,28 +58,14 @@ events_and_metrics_choose_others()
 	expect 0 "$(grep -c '^[0-9]*,1,' "$tmp/a.csv")"
 }
 
-add_nvidia()
-{
-	gpu=$tmp/gpus/0000:10:00.0 device=$tmp/sys/bus/pci/devices/0000:10:00.0
-	mkdir -p "$gpu" "$device"
-	echo 0x030200 >"$device/class"
-	echo DRIVER=nvidia >"$device/uevent"
-	echo 1000 >"$gpu/field.83.0"
-	echo 100 >"$gpu/watts"
-	echo 60 20 >"$gpu/utilization"
-	echo 590.44.01 >"$tmp/driver"
-	# shellcheck disable=SC2031
-	export FAKE_NVML="$tmp" LD_LIBRARY_PATH="$FAKE_NVML_LIBDIR"
-}
-
 # The probe and the starts and stops of the sessions read it too, however long the run is.
 nvidias_energy_is_read_once_a_second()
 {
 	need jq
-	add_nvidia
+	add_nvidia 10 100
 	began=$(date +%s)
 	record -o "$tmp/a.json" -o "$tmp/a.csv" -- sh -c "$(until_seen ',power,[0-9]')"
-	[ "$(wc -c <"$gpu/reads")" -le $((2 * ($(date +%s) - began) + 6)) ]
+	[ "$(wc -c <"$fake/reads")" -le $((2 * ($(date +%s) - began) + 6)) ]
 	expect 1000000 "$(jq '.traceEvents[].args | select(.role == "power").resolution | floor' \
 		"$tmp/a.json")"
 	expect 0 "$(grep -c ',power,.*sampled' "$tmp/a.csv")"

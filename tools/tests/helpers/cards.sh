@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=sh disable=SC2034,SC2154
 #
-# Made-up GPUs in the tree $tmp/sys, for the tests of list, probe and top.
+# Made-up GPUs in the tree $tmp/sys, for the tests of the commands.
 
 # shellcheck source=tools/selftests/helpers/firmware.sh
 . "$top/tools/selftests/helpers/firmware.sh"
