@@ -40,7 +40,7 @@ modules:
 
 tools: build/bin/gpupmu build/libexec/gpupmu-export library
 
-library: $(addprefix build/lib/,libgpupmu.so libgpupmu.a pkgconfig/gpupmu.pc) build/samples/region
+library: $(addprefix build/lib/,libgpupmu.so libgpupmu.a pkgconfig/gpupmu.pc) build/samples/query
 
 # The library does not export tools/common, so the command has a copy of its own.
 # "make install" links those in build/install, which look for the library where that is installed.

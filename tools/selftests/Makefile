@@ -38,7 +38,7 @@ $(objects)/%.o: %.c $(LOCAL_HDRS)
 
 # The top Makefile builds these two, which are linked into OUTPUT.
 library := $(top)/build/lib/libgpupmu.so.1
-sample := $(top)/build/samples/region $(top)/samples/slurm-prolog
+sample := $(top)/build/samples/query $(top)/samples/slurm-prolog
 library_users := $(filter $(OUTPUT)/library_% $(OUTPUT)/stock_oa_test,$(TEST_GEN_PROGS))
 $(library_users): $(library)
 $(library_users): private LDFLAGS += -Wl,-rpath,'$$ORIGIN'

@@ -126,7 +126,7 @@ scene_every_kind()
 	for name in app job operator; do
 		program $name 'sleep 0.01'
 	done
-	ln -s "$here/region" a.out
+	ln -s "$here/query" a.out
 
 	write_xml "$(set_xml TestOa 1 TGL)" \
 		"$(set_xml RenderBasic 2 TGL "$(counter CsThreads uint64 'A 4 READ')")"

@@ -63,8 +63,8 @@ printers()
 # sample CC_ARGUMENT...: builds it, and asks for an event that cannot be
 sample()
 {
-	cc -Wall -Werror -o "$tmp/region" "$top/samples/region.c" "$@" &&
-		LD_LIBRARY_PATH=$top/build/lib "$tmp/region" no_such_event
+	cc -Wall -Werror -o "$tmp/query" "$top/samples/query.c" "$@" &&
+		LD_LIBRARY_PATH=$top/build/lib "$tmp/query" no_such_event
 }
 
 # links COMPILER...: a program of nothing but the header and one call
@@ -95,6 +95,6 @@ expect "printing would be noticed" 0 '^[1-9]' printers "$top/build/bin/gpupmu"
 expect "the header is C99" 0 works links cc -x c -std=c99
 needs c++ "the header is C++" 0 works links c++ -x c++ -std=c++11
 read -ra flags <<<"$(pkg-config --cflags --libs gpupmu 2>/dev/null)"
-needs pkg-config "pkg-config builds the sample" 1 '^region: .' sample "${flags[@]}"
-expect "the sample has under 40 lines" 0 '^[123][0-9] ' wc -l "$top/samples/region.c"
+needs pkg-config "pkg-config builds the sample" 1 '^query: .' sample "${flags[@]}"
+expect "the sample has under 40 lines" 0 '^[123][0-9] ' wc -l "$top/samples/query.c"
 finish

@@ -83,8 +83,8 @@ build_sample()
 
 build_program()
 {
-	inside 'cc -o region origin/samples/region.c $(pkg-config --cflags --libs gpupmu)
-		ldd region'
+	inside 'cc -o query origin/samples/query.c $(pkg-config --cflags --libs gpupmu)
+		ldd query'
 }
 
 import_package()

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Counts an event in one region of a program: region EVENT */
+/* Counts an event over one piece of a program: query EVENT */
 #include <gpupmu.h>
 #include <stdio.h>
 
@@ -31,7 +31,7 @@ int main(int argc, char **argv)
 	if (ok)
 		print(gpupmu_session_amount(session, counter, 0));
 	else
-		fprintf(stderr, "region: %s\n", gpupmu_error(ctx));
+		fprintf(stderr, "query: %s\n", gpupmu_error(ctx));
 
 	gpupmu_session_destroy(session);
 	gpupmu_free(ctx);
