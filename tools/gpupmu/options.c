@@ -148,6 +148,18 @@ bool parse_run_time(const char *text, unsigned int max_seconds, uint64_t *ns)
 	return false;
 }
 
+bool parse_link_peak(const char *text, double *peak)
+{
+	char *end;
+
+	*peak = strtod(text, &end);
+	end += strspn(end, " ");
+	if ((!*end || !strcmp(end, "GB/s")) && *peak >= 0.001 && *peak <= 1e9)
+		return true;
+	say("--link-peak takes a number of GB/s, from 0.001 to 1e9; not \"%s\"", text);
+	return false;
+}
+
 bool parse_tiles(const char *text, uint64_t *mask)
 {
 	char *copy = strdup(text), *rest = copy;

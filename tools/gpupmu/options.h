@@ -46,6 +46,8 @@ struct option_info {
 #define TILE_OPTION	{ 't', "tile", "LIST", "only these tiles, such as 0,2" }
 #define JSON_OPTION	{ OPTION_JSON, "json", NULL, "print JSON" }
 #define SYSFS_OPTION	{ OPTION_SYSFS, "sysfs", "DIR", "read this tree or capture, not /sys" }
+#define LINK_PEAK_OPTION	{ OPTION_LINK_PEAK, "link-peak", "GB/S",	\
+				  "of one link in one direction, in place of the GPU's own" }
 
 enum operands {
 	OPERANDS_NONE,
@@ -83,6 +85,7 @@ bool parse_chip(const char *text, const struct metric_chip **chip);
 /* Both take a time with any unit. A bare --interval is in ms, and a bare --duration in seconds. */
 bool parse_run_time(const char *text, unsigned int max_seconds, uint64_t *ns);
 bool parse_interval(const char *text, unsigned int min_ms, unsigned int max_ms, unsigned int *ms);
+bool parse_link_peak(const char *text, double *peak);
 /* Adds a list such as "0,2" to a mask. */
 bool parse_tiles(const char *text, uint64_t *mask);
 

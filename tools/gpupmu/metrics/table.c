@@ -245,6 +245,14 @@ const struct metric *metric_find(const struct metric_list *list, const char *nam
 	return NULL;
 }
 
+bool metric_list_has(const struct metric_list *list, enum metric_group group)
+{
+	for (size_t i = 0; i < list->nr; i++)
+		if (list->metrics[i].group == group)
+			return true;
+	return false;
+}
+
 bool metric_list_reads(const struct metric_list *list, uint16_t id)
 {
 	for (size_t i = 0; i < list->nr; i++)

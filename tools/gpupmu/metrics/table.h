@@ -171,6 +171,8 @@ void metric_list_free(struct metric_list *list);
 /* By its full name; or NULL. */
 const struct metric *metric_find(const struct metric_list *list, const char *name);
 
+bool metric_list_has(const struct metric_list *list, enum metric_group group);
+
 /* Whether some metric reads @id. Any other of @list->ids is to be shown as a raw count. */
 bool metric_list_reads(const struct metric_list *list, uint16_t id);
 

@@ -122,6 +122,8 @@ static bool take_option(void *data, int key, const char *value)
 		return append_list(&request->metrics, value);
 	case 'I':
 		return parse_step(value, &recording->tracks.interval_ns);
+	case OPTION_LINK_PEAK:
+		return parse_link_peak(value, &recording->tracks.link_peak);
 	case OPTION_STACKS:
 		recording->call_graph = recording->call_graph ?: "fp";
 		return true;
@@ -157,8 +159,9 @@ static const struct syntax syntax = {
 		{ 'f', "format", "FORMAT", "csv, trace or i915-perf, whatever the extension" },
 		GPU_OPTION,
 		{ 'e', "events", "LIST", "tracks in place of the usual, such as busy,temperature" },
-		{ 'M', "metrics", "LIST", "the same: Summary (usual), Link, Power or Activity" },
+		{ 'M', "metrics", "LIST", "the same: Summary (the usual), groups or metrics" },
 		{ 'I', "interval", "TIME", "of a track's points, 10ms to 60s; bare, in ms" },
+		LINK_PEAK_OPTION,
 		{ OPTION_STACKS, "stacks", NULL, "also record COMMAND's CPU stacks, with perf" },
 		{ OPTION_CALL_GRAPH, "call-graph", "HOW", "the same, unwound by fp or dwarf (fp)" },
 		{ 's', "set", "SET", "for OA, such as RenderBasic; else the fixed counters" },

@@ -4,7 +4,6 @@
  */
 #include <errno.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "cli.h"
@@ -13,102 +12,18 @@
 
 #define DEFAULT_CHART	"roofline.svg"
 
-/* What some cores counted. @marks go with the counts, one for one. */
-struct sample {
-	struct core_counts cores;
-	double counts[METRIC_MAX_IDS];
-	unsigned int marks[METRIC_MAX_IDS];
-	unsigned int cycles_marks;
-};
-
-static struct scope cores_of(const struct gpupmu_gpu *gpu, enum core_kind kind)
-{
-	const char *cycles = kind == CORE_AIC ? "aic_cycles" : "aiv_cycles";
-
-	return scope_of_event(gpu, gpupmu_event_find(gpu, cycles));
-}
-
-bool gpu_has_cores(const struct gpupmu_gpu *gpu)
-{
-	return cores_of(gpu, CORE_AIC).event || cores_of(gpu, CORE_AIV).event;
-}
-
-bool cores_prepare(struct job *job, size_t gpu, struct error *error)
-{
-	struct gpu_metrics *metrics = &job->metrics[gpu];
-
-	for (enum core_kind kind = 0; kind < NR_CORE_KINDS; kind++) {
-		const struct scope cores = cores_of(job->gpus[gpu], kind);
-		struct metric_list *list = &metrics->cores[kind];
-		const struct gpupmu_unit *unit = NULL;
-		const struct metric_chip *chip;
-		struct scope tiles[MAX_PARTS];
-
-		if (scope_split(&cores, PER_TILE, tiles))
-			unit = find_unit(job->gpus[gpu], tiles->place.tile, cores.config);
-		chip = unit ? metric_chip_find(gpupmu_unit_chip(unit)) : NULL;
-		if (!chip)
-			continue;
-
-		gpupmu_unit_property(unit, "clock_mhz", &metrics->mhz[kind]);
-		if (!metric_list_cores(list, &job->selection, chip, kind, error) ||
-		    !counters_prefer(&job->counters, &cores, list, error))
-			return false;
-		for (size_t i = 0; i < list->nr; i++)
-			job->counters.cores_apart |= list->metrics[i].group == GROUP_OCCUPANCY;
-	}
-	return true;
-}
-
-static void take_sample(struct job *job, size_t gpu, enum core_kind kind, const struct scope *part,
-			struct sample *sample)
-{
-	const struct metric_list *list = &job->metrics[gpu].cores[kind];
-	struct reading reading = counters_take(&job->counters, part);
-	struct scope raw = *part;
-
-	sample->cycles_marks = reading.count.marks;
-	sample->cores = (struct core_counts) {
-		.ids = list->ids,
-		.counts = sample->counts,
-		.nr = list->nr_ids,
-		.cycles = value_real(reading.count.value),
-		.mhz = job->metrics[gpu].mhz[kind] ? (double)job->metrics[gpu].mhz[kind] : NAN,
-	};
-	counters_spread(&job->counters, part, &sample->cores);
-	for (size_t i = 0; i < list->nr_ids; i++) {
-		raw.config = GPU_PMU_CONFIG(CONFIG_UNIT(part->config), list->ids[i]) |
-			     GPU_PMU_CONFIG_RAW;
-		reading = counters_take(&job->counters, &raw);
-		sample->counts[i] = value_real(reading.count.value);
-		sample->marks[i] = reading.count.marks;
-	}
-}
-
-static unsigned int marks_of(const struct metric *metric, const struct sample *sample)
-{
-	unsigned int marks = sample->cycles_marks;
-
-	for (size_t i = 0; i < sample->cores.nr; i++)
-		for (size_t id = 0; id < metric->nr_ids; id++)
-			if (metric->ids[id] == sample->cores.ids[i])
-				marks |= sample->marks[i];
-	return marks;
-}
-
 static void report_part(struct job *job, size_t gpu, enum core_kind kind, const struct scope *part)
 {
 	const struct metric_list *list = &job->metrics[gpu].cores[kind];
-	struct sample sample;
+	struct core_sample sample;
 
-	take_sample(job, gpu, kind, part, &sample);
+	core_sample_take(&sample, &job->metrics[gpu], &job->counters, kind, part);
 	for (size_t i = 0; i < list->nr; i++) {
 		const struct metric *metric = &list->metrics[i];
-		struct value value = real_value(metric_eval_cores(metric, &sample.cores));
 
 		if (metric->group != GROUP_OCCUPANCY || part->place.core != WHOLE)
 			report_add_metric(job, &part->place, metric,
-					  plain_result(value, marks_of(metric, &sample)));
+					  core_sample_result(&sample, metric));
 	}
 }
 
@@ -117,9 +32,9 @@ static void report_raw(struct job *job, size_t gpu, enum core_kind kind, const s
 {
 	struct quantity what = { RAW_GROUP, "", "raw", "", "An event given by its id", true };
 	const struct metric_list *list = &job->metrics[gpu].cores[kind];
-	struct sample sample;
+	struct core_sample sample;
 
-	take_sample(job, gpu, kind, part, &sample);
+	core_sample_take(&sample, &job->metrics[gpu], &job->counters, kind, part);
 	for (size_t i = 0; i < list->nr_ids; i++) {
 		if (metric_list_reads(list, list->ids[i]))
 			continue;
@@ -129,71 +44,30 @@ static void report_raw(struct job *job, size_t gpu, enum core_kind kind, const s
 	}
 }
 
-static void add_balance(struct job *job, const struct place *place, const struct metric *metric,
-			const struct metric_balance *balance, unsigned int marks)
+static void add_balance(void *context, const struct scope *part, const struct core_value *figure)
 {
-	const struct {
-		const char *suffix;
-		const char *measure;
-		double value;
-	} figures[] = {
-		{ "min", metric->measure, balance->min },
-		{ "mean", metric->measure, balance->mean },
-		{ "max", metric->measure, balance->max },
-		{ "imbalance", "ratio", balance->imbalance },
+	struct job *job = context;
+	const struct metric *metric = figure->metric;
+	const char *name = report_name(job, "%s_%s", metric->name, figure->suffix);
+	const struct quantity what = {
+		metric_groups[metric->group].name, name, name, figure->measure,
+		report_name(job, "%s: the cores' %s", metric->description, figure->suffix), false,
 	};
 
-	for (size_t i = 0; i < ARRAY_SIZE(figures); i++) {
-		const char *name = report_name(job, "%s_%s", metric->name, figures[i].suffix);
-		const struct quantity what = {
-			metric_groups[metric->group].name, name, name, figures[i].measure,
-			report_name(job, "%s: the cores' %s", metric->description,
-				    figures[i].suffix), false,
-		};
-
-		report_add(job, place, &what, plain_result(real_value(figures[i].value), marks));
-	}
+	report_add(job, &part->place, &what, figure->result);
 }
 
 static void report_balance(struct job *job, size_t gpu, enum core_kind kind,
 			   const struct scope *part)
 {
-	const struct metric_list *list = &job->metrics[gpu].cores[kind];
-	struct core_counts counts[MAX_PARTS];
-	struct scope cores[MAX_PARTS];
-	size_t nr = scope_split(part, PER_CORE, cores);
-	struct sample *samples = calloc(nr + 1, sizeof(*samples));
-
-	job->report.short_of_memory |= !samples;
-	if (!samples)
-		return;
-
-	for (size_t i = 0; i < nr; i++) {
-		take_sample(job, gpu, kind, &cores[i], &samples[i]);
-		counts[i] = samples[i].cores;
-	}
-	for (const struct metric *metric = list->metrics; metric < list->metrics + list->nr;
-	     metric++) {
-		struct metric_balance balance;
-		unsigned int marks = 0;
-
-		if (metric->group != GROUP_OCCUPANCY)
-			continue;
-		for (size_t i = 0; i < nr; i++)
-			marks |= marks_of(metric, &samples[i]);
-		balance = metric_balance(metric, counts, nr);
-		add_balance(job, &part->place, metric, &balance, marks);
-	}
-	free(samples);
+	if (!cores_balance(&job->metrics[gpu], &job->counters, kind, part, add_balance, job))
+		job->report.short_of_memory = true;
 }
 
 static bool has_group(const struct gpu_metrics *metrics, enum metric_group group)
 {
-	for (enum core_kind kind = 0; kind < NR_CORE_KINDS; kind++)
-		for (size_t i = 0; i < metrics->cores[kind].nr; i++)
-			if (metrics->cores[kind].metrics[i].group == group)
-				return true;
-	return false;
+	return metric_list_has(&metrics->cores[CORE_AIC], group) ||
+	       metric_list_has(&metrics->cores[CORE_AIV], group);
 }
 
 static void report_each(struct job *job, size_t gpu, enum per per,
@@ -215,8 +89,7 @@ void cores_report(struct job *job, size_t gpu)
 	enum per per = job->options.per;
 
 	report_each(job, gpu, per, report_part);
-	if (has_group(&job->metrics[gpu], GROUP_OCCUPANCY))
-		report_each(job, gpu, per == PER_CORE ? PER_GPU : per, report_balance);
+	report_each(job, gpu, per == PER_CORE ? PER_GPU : per, report_balance);
 	report_each(job, gpu, per, report_raw);
 
 	for (enum metric_group group = 0; CORE_GROUPS & GROUP_BIT(group); group++) {
@@ -235,12 +108,12 @@ static void place_point(struct job *job, size_t gpu, enum core_kind kind,
 	const struct metric_list *list = &job->metrics[gpu].cores[kind];
 	const struct scope cores = cores_of(job->gpus[gpu], kind);
 	unsigned int marks = 0;
-	struct sample sample;
+	struct core_sample sample;
 
-	take_sample(job, gpu, kind, &cores, &sample);
+	core_sample_take(&sample, &job->metrics[gpu], &job->counters, kind, &cores);
 	for (size_t i = 0; i < list->nr; i++)
 		if (list->metrics[i].group == GROUP_ROOFLINE)
-			marks |= marks_of(&list->metrics[i], &sample);
+			marks |= core_sample_result(&sample, &list->metrics[i]).marks;
 
 	point->label = report_name(job, "dev%u %s: %s", gpupmu_gpu_index(job->gpus[gpu]),
 				   core_kind_names[kind], gpupmu_gpu_name(job->gpus[gpu]));

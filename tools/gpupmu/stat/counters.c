@@ -212,7 +212,7 @@ static bool check_turns(const struct counters *counters, struct error *error)
 				    gpupmu_gpu_index(place->gpu), pool->capacity,
 				    known_unit_name(place->unit),
 				    "and cannot multiplex these", pool->nr_items,
-				    "name fewer metrics, or give a command or --duration",
+				    "name fewer metrics, or give stat a command or --duration",
 				    "and neither -I nor --no-replay");
 	}
 	return true;

@@ -2,12 +2,6 @@
 /*
  * The list of -M, and its groups that are of a whole GPU: Link, Power and Activity.
  */
-#include <stdlib.h>
-#include <sys/param.h>
-
-#include "cli.h"
-#include "grid.h"
-#include "links.h"
 #include "stat.h"
 
 static bool any_has_cores(const struct job *job)
@@ -65,81 +59,26 @@ bool groups_choose(struct job *job, struct error *error)
 bool groups_prepare(struct job *job, struct error *error)
 {
 	for (size_t i = 0; i < job->report.nr_gpus; i++)
-		if (!cores_prepare(job, i, error) ||
-		    !metric_list_device(&job->metrics[i].device, &job->selection, gpu_has_event,
-					(void *)job->gpus[i], error))
+		if (!gpu_metrics_choose(&job->metrics[i], job->gpus[i], &job->selection,
+					&job->counters, error))
 			return false;
 	return true;
 }
 
-static bool needs_peaks(const struct job *job, size_t gpu)
-{
-	const struct metric_list *list = &job->metrics[gpu].device;
-
-	for (size_t i = 0; !job->options.link_peak && i < list->nr; i++)
-		if (list->metrics[i].needs_peak && !list->metrics[i].missing)
-			return true;
-	return false;
-}
-
 void groups_note_links(struct job *job)
 {
-	struct gpu_links links;
-
-	for (size_t i = 0; i < job->report.nr_gpus; i++) {
-		struct gpu_metrics *metrics = &job->metrics[i];
-
-		if (!needs_peaks(job, i))
-			continue;
-		links_read(job->ctx, job->gpus[i], &links);
-		metrics->idle_links = 0;
-		for (unsigned int n = 0; n < GPU_PMU_MAX_INSTANCES; n++) {
-			const struct gpu_link *link = &links.all[n];
-			uint64_t *peak = &metrics->link_peaks[n];
-
-			if (link->state == LINK_DOWN || link->state == LINK_UNUSED)
-				metrics->idle_links |= 1ULL << n;
-			else if (job->options.interval_ns)
-				*peak = link->peak ?: *peak;
-			else
-				*peak = MAX(*peak, link->peak);
-		}
-	}
+	for (size_t i = 0; !job->options.link_peak && i < job->report.nr_gpus; i++)
+		gpu_metrics_note_links(&job->metrics[i], job->ctx, job->options.interval_ns);
 }
 
 void groups_check_links(const struct job *job)
 {
-	char text[RANGES_SIZE];
 	uint64_t silent = 0;
 
-	for (size_t i = 0; i < job->report.nr_gpus; i++) {
-		uint64_t any = 0;
-
-		for (unsigned int n = 0; n < GPU_PMU_MAX_INSTANCES; n++)
-			any |= job->metrics[i].link_peaks[n];
-		if (!any && needs_peaks(job, i))
+	for (size_t i = 0; !job->options.link_peak && i < job->report.nr_gpus; i++)
+		if (gpu_metrics_lack_peaks(&job->metrics[i]))
 			silent |= gpu_bit(job->gpus[i]);
-	}
-	if (silent)
-		say("the links of dev%s do not tell their peak: for utilisation, give --link-peak",
-		    ranges(text, silent));
-}
-
-/* The mean peak of a scope's links in GB/s, or zero if that of a working link is unknown. */
-static double mean_peak(const struct gpu_metrics *metrics, const struct scope *scope)
-{
-	struct scope links[MAX_PARTS];
-	size_t nr = scope_split(scope, PER_LINK, links);
-	double sum = 0;
-
-	for (size_t i = 0; i < nr; i++) {
-		int n = links[i].place.link;
-
-		if (n == WHOLE || !(metrics->link_peaks[n] || metrics->idle_links >> n & 1))
-			return 0;
-		sum += (double)metrics->link_peaks[n];
-	}
-	return sum / 1e9 / (double)nr;
+	tell_of_lacking_peaks(silent);
 }
 
 /* A device's formula is proportional to its event or its rate, and so is the formula's bound. */
@@ -172,7 +111,8 @@ static void report_metric(struct job *job, size_t number, const struct metric *m
 
 	for (size_t i = 0; i < nr; i++) {
 		struct reading reading = counters_take(&job->counters, &parts[i]);
-		double peak = job->options.link_peak ?: mean_peak(&job->metrics[number], &parts[i]);
+		double peak = job->options.link_peak ?:
+			      gpu_metrics_mean_peak(&job->metrics[number], &parts[i]);
 
 		report_add_metric(job, &parts[i].place, metric,
 				  evaluate(metric, &scope, &reading, peak));

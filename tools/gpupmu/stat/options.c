@@ -33,18 +33,6 @@ static bool parse_per(const char *text, struct stat_options *options)
 	return false;
 }
 
-static bool parse_link_peak(const char *text, double *peak)
-{
-	char *end;
-
-	*peak = strtod(text, &end);
-	end += strspn(end, " ");
-	if ((!*end || !strcmp(end, "GB/s")) && *peak >= 0.001 && *peak <= 1e9)
-		return true;
-	say("--link-peak takes a number of GB/s, from 0.001 to 1e9; not \"%s\"", text);
-	return false;
-}
-
 static bool parse_runs(const char *text, unsigned int *nr_runs)
 {
 	uint64_t number;
@@ -159,8 +147,7 @@ static const struct syntax syntax = {
 		{ OPTION_NO_REPLAY, "no-replay", NULL,
 		  "multiplex, rather than run COMMAND several times" },
 		{ 'x', "xml", "FILE", "an oa-*.xml of Mesa or IGT, in place of the installed" },
-		{ OPTION_LINK_PEAK, "link-peak", "GB/S",
-		  "of one link in one direction, in place of the GPU's own" },
+		LINK_PEAK_OPTION,
 		{ OPTION_CHART, "chart", "FILE", "where Roofline goes (roofline.svg)" },
 		{ 'o', "output", "FILE", "in the format of its extension (-, stdout)" },
 		{ 'f', "format", "FORMAT", "table, csv, json or prometheus" },

@@ -92,11 +92,8 @@ static int run(struct job *job)
 
 static void release(struct job *job)
 {
-	for (size_t i = 0; i < job->report.nr_gpus; i++) {
-		for (enum core_kind kind = 0; kind < NR_CORE_KINDS; kind++)
-			metric_list_free(&job->metrics[i].cores[kind]);
-		metric_list_free(&job->metrics[i].device);
-	}
+	for (size_t i = 0; i < job->report.nr_gpus; i++)
+		gpu_metrics_free(&job->metrics[i]);
 	report_free(job);
 	estimate_free(job->by_region.estimate);
 	finder_free(&job->sets);

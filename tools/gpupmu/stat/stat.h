@@ -6,7 +6,7 @@
 
 #include "by_region.h"
 #include "child.h"
-#include "counters.h"
+#include "gpu_metrics.h"
 #include "gpus.h"
 #include "oa/finder.h"
 #include "output.h"
@@ -61,19 +61,6 @@ struct named_event {
 	const char *name;
 	struct gpupmu_selector selector;
 	const struct rate_name *rate;
-};
-
-/*
- * The metrics of one GPU. @link_peaks has the highest peak that each link was seen with, or with -I
- * the latest, in B/s, or zero. @idle_links is the mask of those that were down or unused when last
- * seen.
- */
-struct gpu_metrics {
-	struct metric_list cores[NR_CORE_KINDS];
-	uint64_t mhz[NR_CORE_KINDS];
-	struct metric_list device;
-	uint64_t link_peaks[GPU_PMU_MAX_INSTANCES];
-	uint64_t idle_links;
 };
 
 /**
@@ -158,8 +145,6 @@ void groups_check_links(const struct job *job);
 void groups_report(struct job *job);
 
 /* cores.c */
-bool gpu_has_cores(const struct gpupmu_gpu *gpu);
-bool cores_prepare(struct job *job, size_t gpu, struct error *error);
 void cores_report(struct job *job, size_t gpu);
 bool cores_write_chart(struct job *job, struct error *error);
 

@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: MIT
 /*
  * Counting the tracks. A GPU is read as often as a session is looked at, and reading is not free.
- * So the tracks that need the same pace share a session, which is called a lane.
+ * So the tracks that need the same pace share a session, which is called a lane. The AI Cores'
+ * metrics have a lane for each GPU.
  */
 #include <stdlib.h>
 #include <sys/param.h>
 
 #include "cli.h"
+#include "gpus.h"
 #include "rate.h"
 #include "steps.h"
 #include "tracks.h"
@@ -20,17 +22,24 @@
 #define LOOKS_PER_STEP	10
 /* The longest that the start and the stop wait for a source to move. */
 #define MAX_WAIT_NS	(2 * NS_PER_SECOND)
+/* The links' peaks are read this often. */
+#define PEAKS_NS	NS_PER_SECOND
 
-/* With @fresh, each look has the GPU read at that moment, which slow looks need for their time. */
+/*
+ * With @fresh, each look has the GPU read at that moment, which slow looks need for their time.
+ * With @cores, the session has the counters of those formulas, and no others.
+ */
 struct lane {
 	struct gpupmu_session *session;
 	uint64_t look_ns;
 	uint64_t due_ns;
 	bool fresh;
+	struct formulas *cores;
 };
 
 /* A track that is being counted. @counter and @clocks are numbers in the lane's session. */
 struct sampled {
+	const struct track_choice *choice;
 	struct steps steps;
 	struct lane *lane;
 	int counter;
@@ -48,6 +57,7 @@ struct sampler {
 	size_t nr_tracks;
 	struct lane *lanes;
 	size_t nr_lanes;
+	uint64_t peaks_due_ns;
 	bool started;
 	bool failed;
 };
@@ -91,29 +101,67 @@ static void set_pace(struct steps *steps, uint64_t interval_ns)
 	steps->track.resolution_ns = MAX(step, steps->look_ns);
 }
 
-static struct lane *find_lane(struct sampler *sampler, uint64_t look_ns, bool fresh)
+static bool open_lane(struct sampler *sampler, struct lane *lane, struct error *error)
 {
-	struct lane new = { .look_ns = look_ns, .fresh = fresh };
-
-	for (struct lane *lane = sampler->lanes; lane < lanes_end(sampler); lane++)
-		if (lane->look_ns == look_ns && lane->fresh == fresh)
-			return lane;
-
-	new.session = gpupmu_session_create(sampler->ctx);
-	if (!new.session)
-		return NULL;
-	sampler->lanes[sampler->nr_lanes] = new;
-	return &sampler->lanes[sampler->nr_lanes++];
+	if (lane->cores) {
+		lane->session = counters_open(&lane->cores->counters, sampler->ctx, 0, error);
+		return lane->session;
+	}
+	lane->session = gpupmu_session_create(sampler->ctx);
+	return lane->session || fail(error, "out of memory");
 }
 
-/* The library's error says why it fails. */
+static struct lane *find_lane(struct sampler *sampler, struct lane like, struct error *error)
+{
+	struct lane *lane;
+
+	for (lane = sampler->lanes; lane < lanes_end(sampler); lane++)
+		if (lane->look_ns == like.look_ns && lane->fresh == like.fresh &&
+		    lane->cores == like.cores)
+			return lane;
+
+	*lane = like;
+	if (!open_lane(sampler, lane, error))
+		return NULL;
+	sampler->nr_lanes++;
+	return lane;
+}
+
+static bool add_counters(struct sampler *sampler, struct sampled *track, struct error *error)
+{
+	const struct track_choice *choice = track->choice;
+	struct gpupmu_session *session = track->lane->session;
+	struct gpupmu_selector clocks = choice->selector;
+
+	if (choice->figure) {
+		track->counter = formulas_pacer(choice->formulas)->number;
+		track->clocks = track->counter;
+		return true;
+	}
+
+	track->counter = gpupmu_session_add_selector(session, &choice->selector, 0);
+	track->clocks = track->counter;
+	if (choice->clocks && track->counter >= 0) {
+		clocks.config = gpupmu_event_config(choice->clocks);
+		track->clocks = gpupmu_session_add_selector(session, &clocks, GPUPMU_ADD_GROUPED);
+	}
+	return track->clocks >= 0 || fail(error, "%s", gpupmu_error(sampler->ctx));
+}
+
+static enum step_kind kind_of(const struct track_choice *choice)
+{
+	if (choice->figure)
+		return choice->figure->is_amount ? STEP_GIVEN_AMOUNT : STEP_GIVEN;
+	return choice->clocks ? STEP_SHARE : STEP_RATE;
+}
+
 static bool add_track(struct sampler *sampler, const struct track_choice *choice,
-		      uint64_t interval_ns)
+		      uint64_t interval_ns, struct error *error)
 {
 	struct sampled *track = &sampler->tracks[sampler->nr_tracks];
-	struct gpupmu_selector clocks = choice->selector;
 	struct steps *steps = &track->steps;
 
+	track->choice = choice;
 	*steps = (struct steps) {
 		.track = {
 			.gpu = gpupmu_gpu_index(choice->gpu),
@@ -124,22 +172,18 @@ static bool add_track(struct sampler *sampler, const struct track_choice *choice
 		},
 		.source = gpupmu_meter_source(sampler->ctx, &choice->selector),
 		.factor = choice->factor,
-		.is_share = choice->clocks,
+		.kind = kind_of(choice),
 	};
 	set_pace(steps, interval_ns);
-	track->lane = find_lane(sampler, steps->look_ns, steps->source.delicate);
-	if (!track->lane)
+	track->lane = find_lane(sampler, (struct lane) {
+		.look_ns = steps->look_ns,
+		.fresh = steps->source.delicate,
+		.cores = choice->figure ? choice->formulas : NULL,
+	}, error);
+	if (!track->lane || !add_counters(sampler, track, error))
 		return false;
-
-	track->counter = gpupmu_session_add_selector(track->lane->session, &choice->selector, 0);
-	track->clocks = track->counter;
-	if (choice->clocks && track->counter >= 0) {
-		clocks.config = gpupmu_event_config(choice->clocks);
-		track->clocks = gpupmu_session_add_selector(track->lane->session, &clocks,
-							    GPUPMU_ADD_GROUPED);
-	}
-	sampler->nr_tracks += track->clocks >= 0;
-	return track->clocks >= 0;
+	sampler->nr_tracks++;
+	return true;
 }
 
 static bool add_tracks(struct sampler *sampler, uint64_t interval_ns, struct error *error)
@@ -153,12 +197,12 @@ static bool add_tracks(struct sampler *sampler, uint64_t interval_ns, struct err
 
 	for (const struct track_choice *choice = choices->all; choice < choices->all + choices->nr;
 	     choice++) {
-		if (add_track(sampler, choice, interval_ns))
+		if (add_track(sampler, choice, interval_ns, error))
 			continue;
 		if (choice->named)
-			return check(sampler, -1, error);
+			return false;
 		say("dev%u has no track of %s: %s", gpupmu_gpu_index(choice->gpu), choice->name,
-		    gpupmu_error(sampler->ctx));
+		    error->text);
 	}
 	return sampler->nr_tracks ||
 	       fail(error, "the GPUs give neither load nor power; \"gpupmu probe\" says why");
@@ -186,10 +230,53 @@ static const struct meter *meter_of(const struct sampled *track)
 	return gpupmu_meter_of(track->lane->session, track->counter);
 }
 
+/* Notes the peaks that the links have now, and gives each metric the factor that follows. */
+static void set_factors(struct sampler *sampler)
+{
+	const struct track_choices *choices = &sampler->choices;
+
+	for (size_t i = 0; i < choices->nr_formulas; i++)
+		if (!choices->formulas[i].link_peak)
+			gpu_metrics_note_links(&choices->formulas[i].metrics, sampler->ctx, true);
+	for (struct sampled *track = sampler->tracks; track < tracks_end(sampler); track++)
+		if (track->choice->metric)
+			track->steps.factor = formulas_factor(track->choice->formulas,
+							      track->choice->metric);
+	sampler->peaks_due_ns = monotonic_ns() + PEAKS_NS;
+}
+
+static void check_peaks(const struct track_choices *choices)
+{
+	uint64_t silent = 0;
+
+	for (size_t i = 0; i < choices->nr_formulas; i++) {
+		const struct formulas *formulas = &choices->formulas[i];
+
+		if (!formulas->link_peak && gpu_metrics_lack_peaks(&formulas->metrics))
+			silent |= gpu_bit(formulas->metrics.gpu);
+	}
+	tell_of_lacking_peaks(silent);
+}
+
+/* The tracks of a lane of cores see the same looks, so their steps all begin together. */
+static void take_cores(const struct sampler *sampler, const struct lane *lane)
+{
+	const struct sampled *track = sampler->tracks;
+
+	while (track->lane != lane)
+		track++;
+	formulas_take(lane->cores, lane->session, steps_begin_anew(&track->steps));
+}
+
 /* After the lane's session has been read. */
 static void take_lane(struct sampler *sampler, const struct lane *lane)
 {
 	struct look look = { .ns = monotonic_ns() };
+
+	if (look.ns >= sampler->peaks_due_ns)
+		set_factors(sampler);
+	if (lane->cores)
+		take_cores(sampler, lane);
 
 	for (struct sampled *track = sampler->tracks; track < tracks_end(sampler); track++) {
 		const struct meter *meter = meter_of(track);
@@ -201,6 +288,11 @@ static void take_lane(struct sampler *sampler, const struct lane *lane)
 			track->steps.source.marks |= GPUPMU_MARK_SAMPLED;
 		look.reading = meter->last.reading;
 		look.clocks = gpupmu_session_count(lane->session, track->clocks);
+		if (lane->cores) {
+			look.reading.gap_ns = lane->cores->gap_ns;
+			look.value = track->choice->figure->value;
+			look.marks = track->choice->figure->marks;
+		}
 		steps_take(&track->steps, &look);
 	}
 }
@@ -233,7 +325,10 @@ bool sampler_look(struct sampler *sampler, struct error *error)
 	return true;
 }
 
-/* Until when the load and the power are waited for: to have begun, or with @stops to cover @ns. */
+/*
+ * Until when the sources are waited for. At the start, those of the load, the power and the named
+ * tracks have to begin a step. With @stops, those of the load and the power have to cover @ns.
+ */
 static uint64_t deadline_of(const struct sampler *sampler, uint64_t ns, bool stops)
 {
 	uint64_t wait_ns = 0;
@@ -241,8 +336,9 @@ static uint64_t deadline_of(const struct sampler *sampler, uint64_t ns, bool sto
 	for (struct sampled *track = sampler->tracks; track < tracks_end(sampler); track++) {
 		const struct steps *steps = &track->steps;
 		uint64_t refresh_ns = steps->source.refresh_ns;
+		bool matters = steps->track.role || (track->choice->named && !stops);
 
-		if (!steps->track.role || (steps->in_gap && steps->nr_awaited) ||
+		if (!matters || (steps->in_gap && steps->nr_awaited) ||
 		    (stops ? steps_cover(steps, ns) : !steps->nr_awaited))
 			continue;
 		/* The stop reads a GPU once more, so a slow lane need not have its next look. */
@@ -288,6 +384,8 @@ bool sampler_start(struct sampler *sampler, struct consumer *consumer, struct er
 			return false;
 		start_lane(sampler, lane, consumer);
 	}
+	set_factors(sampler);
+	check_peaks(&sampler->choices);
 
 	for (struct sampled *track = sampler->tracks; track < tracks_end(sampler); track++)
 		if (consumer->track)
@@ -324,6 +422,6 @@ void sampler_close(struct sampler *sampler)
 		gpupmu_session_destroy(lane->session);
 	free(sampler->lanes);
 	free(sampler->tracks);
-	free(sampler->choices.all);
+	tracks_free(&sampler->choices);
 	free(sampler);
 }

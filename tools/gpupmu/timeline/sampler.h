@@ -17,6 +17,7 @@
  * @metrics: the list of -M. With neither list, each GPU gets the default tracks.
  * @roles_only: of the default tracks, only %TRACK_BUSY and %TRACK_POWER are wanted
  * @interval_ns: the shortest step of a track, or zero for each source's own
+ * @link_peak: of each link in GB/s, or zero for the GPU's own
  */
 struct sampler_request {
 	uint64_t gpus;
@@ -24,6 +25,7 @@ struct sampler_request {
 	const char *metrics;
 	bool roles_only;
 	uint64_t interval_ns;
+	double link_peak;
 };
 
 struct sampler;

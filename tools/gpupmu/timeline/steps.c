@@ -121,9 +121,13 @@ static void end_step(struct steps *steps, uint64_t pause_ns, unsigned int marks)
 	step->end_ns = span_of(steps, &steps->last);
 	step->length_ns = step->end_ns - span_of(steps, &steps->base);
 	step->pause_ns = pause_ns;
-	step->marks = steps->source.marks | marks |
+	step->marks = steps->source.marks | steps->last.marks | marks |
 		      (running < enabled ? GPUPMU_MARK_MULTIPLEXED : 0);
-	if (steps->is_share)
+	if (steps->kind == STEP_GIVEN)
+		step->value = steps->last.value;
+	else if (steps->kind == STEP_GIVEN_AMOUNT)
+		step->value = steps->last.value * NS_PER_SECOND / (double)step->length_ns;
+	else if (steps->kind == STEP_SHARE)
 		step->value = count / (double)(steps->last.clocks - steps->base.clocks);
 	else if (steps->source.level)
 		step->value = count * NS_PER_MS / (double)step->length_ns;
@@ -200,6 +204,11 @@ void steps_take(struct steps *steps, const struct look *look)
 	} else if (span - span_of(steps, &steps->base) >= steps->step_ns - steps->step_ns / 8) {
 		end_step(steps, pause_ns, 0);
 	}
+}
+
+bool steps_begin_anew(const struct steps *steps)
+{
+	return steps->base.reading.enabled_ns == steps->last.reading.enabled_ns;
 }
 
 bool steps_cover(const struct steps *steps, uint64_t ns)

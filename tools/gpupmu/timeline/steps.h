@@ -21,20 +21,30 @@ struct step {
 	unsigned int marks;
 };
 
-/* One look at a counter. @clocks is the count that the track is a share of, if there is one. */
+/* What a track's values are. */
+enum step_kind {
+	STEP_RATE,		/* the counter's rate, or a level's mean */
+	STEP_SHARE,		/* the counter's share of &look.clocks */
+	STEP_GIVEN,		/* &look.value; the counter only gives the times */
+	STEP_GIVEN_AMOUNT,	/* the same, for each second */
+};
+
+/* One look at a counter. @value and @marks are of all the time since the step began. */
 struct look {
 	uint64_t ns;
 	struct meter_reading reading;
 	uint64_t clocks;
+	double value;
+	unsigned int marks;
 };
 
-/* The user sets the first group, and may update @source between looks. The rest starts zeroed. */
+/* The user sets the first group, and may update @source and @factor. The rest starts zeroed. */
 struct steps {
 	struct consumer *consumer;
 	struct track track;
 	struct meter_source source;
 	double factor;		/* from the event's measure a second, or a level, to the unit */
-	bool is_share;		/* of &look.clocks, and not of the time */
+	enum step_kind kind;
 	uint64_t look_ns;	/* the usual time between looks */
 	uint64_t step_ns;	/* shorter steps of the source are joined */
 
@@ -53,6 +63,9 @@ struct steps {
 /* @ns is just after the counter has started, from zero. */
 void steps_start(struct steps *steps, uint64_t ns);
 void steps_take(struct steps *steps, const struct look *look);
+
+/* Whether the next step begins at the latest look. */
+bool steps_begin_anew(const struct steps *steps);
 
 /* Whether the steps that have ended cover all of the time up to @ns. */
 bool steps_cover(const struct steps *steps, uint64_t ns);

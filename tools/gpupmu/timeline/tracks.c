@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /*
- * The default tracks, and those of -e and -M. A count is shown as its rate.
+ * The default tracks, and those of -e and -M. A count or an amount is shown as its rate.
  */
 #include <linux/gpu_pmu.h>
 #include <stdio.h>
@@ -9,11 +9,8 @@
 
 #include "figures.h"
 #include "gpus.h"
-#include "metrics/table.h"
 #include "options.h"
 #include "tracks.h"
-
-#define SUMMARY		"Summary"
 
 /* A default track is of the @figure, times @factor, if it has a @unit; or else of its event. */
 static const struct usual {
@@ -115,23 +112,17 @@ static bool add_usuals(struct chooser *chooser, bool roles_only)
 	return true;
 }
 
-/* A raw id, a gap and a span have no event of their own. */
 static bool add_selected(struct chooser *chooser, const struct gpupmu_gpu *gpu,
 			 struct gpupmu_selector selector, const char *name)
 {
-	const uint64_t what = GPU_PMU_CONFIG_UNIT | (selector.config & GPU_PMU_CONFIG_RAW ?
-						     0 : GPU_PMU_CONFIG_EVENT);
-	const struct gpupmu_event *event;
+	const struct scope scope = scope_of_selector(gpu, &selector);
 	struct track_choice choice;
 
-	for (size_t i = 0; (event = gpupmu_event_at(gpu, i)); i++)
-		if (!((gpupmu_event_config(event) ^ selector.config) & what))
-			break;
-	if (!event || (selector.gpus && !(selector.gpus & gpu_bit(gpu))))
+	if (!scope.event || (selector.gpus && !(selector.gpus & gpu_bit(gpu))))
 		return true;
 
-	choice = of_event(gpu, event);
-	if (selector.config & (GPU_PMU_CONFIG_RAW | GPU_PMU_CONFIG_GAP | GPU_PMU_CONFIG_SPAN)) {
+	choice = of_event(gpu, scope.event);
+	if (!scope_is_named(&scope)) {
 		choice.factor = 1;
 		snprintf(choice.unit, sizeof(choice.unit), "%s",
 			 selector.config & GPU_PMU_CONFIG_RAW ? "/s" : "ns/s");
@@ -195,66 +186,114 @@ static bool add_events(struct chooser *chooser, const char *list)
 		      fail(chooser->error, "-e names no event; \"gpupmu list\" shows them"));
 }
 
-/* An amount, or a share of a link's peak, is no multiple of its event's rate. */
-static bool is_rate(const struct metric *metric)
+static bool add_metric(struct chooser *chooser, struct track_choice choice, const char *name,
+		       const char *measure, bool is_amount)
 {
-	return !metric->adds_up && !metric->needs_peak;
+	choice.named = true;
+	snprintf(choice.unit, sizeof(choice.unit), "%s%s", measure, is_amount ? "/s" : "");
+	return add(chooser, &choice, name);
 }
 
-static bool add_metric(struct chooser *chooser, const struct gpupmu_gpu *gpu,
-		       const struct metric *metric, const struct metric_selection *selection)
+static bool add_formulas(struct chooser *chooser, struct formulas *formulas)
 {
+	const struct metric_list *list = &formulas->metrics.device;
+	const struct gpupmu_gpu *gpu = formulas->metrics.gpu;
 	struct track_choice choice;
 
-	if (!is_rate(metric) && !(selection->groups & GROUP_BIT(metric->group)))
-		return fail(chooser->error, "%s has no track: %s", metric->name,
-			    "\"gpupmu stat -I\" gives it over time");
-	if (metric->missing || !is_rate(metric))
-		return true;
+	for (size_t i = 0; i < formulas->nr_figures; i++) {
+		const struct core_figure *figure = &formulas->figures[i];
 
-	choice = of_event(gpu, gpupmu_event_find(gpu, metric->event));
-	choice.factor = metric_eval_device(metric, &(struct device_counts) { .rate = 1 });
-	choice.named = true;
-	snprintf(choice.unit, sizeof(choice.unit), "%s", metric->measure);
-	return add(chooser, &choice, metric->name);
+		choice = of_event(gpu, formulas_pacer(formulas)->at.event);
+		choice.formulas = formulas;
+		choice.figure = figure;
+		if (!add_metric(chooser, choice, figure->name, figure->measure, figure->is_amount))
+			return false;
+	}
+
+	for (const struct metric *metric = list->metrics; metric < list->metrics + list->nr;
+	     metric++) {
+		if (metric->missing)
+			continue;
+		choice = of_event(gpu, gpupmu_event_find(gpu, metric->event));
+		choice.formulas = formulas;
+		choice.metric = metric;
+		if (!add_metric(chooser, choice, metric->name, metric->measure, metric->adds_up))
+			return false;
+	}
+	return true;
 }
 
-static bool take_summary(void *wanted, const char *name)
+/* The groups that stat has besides those of the metrics. */
+struct other_groups {
+	bool summary;
+	bool job;
+};
+
+static bool take_other_group(void *context, const char *name)
 {
-	*(bool *)wanted |= !strcasecmp(name, SUMMARY);
-	return !strcasecmp(name, SUMMARY);
+	bool summary = !strcasecmp(name, SUMMARY_GROUP), job = !strcasecmp(name, JOB_GROUP);
+	struct other_groups *groups = context;
+
+	groups->summary |= summary;
+	groups->job |= job;
+	return summary || job;
 }
 
-static bool add_metrics(struct chooser *chooser, const char *text)
+static bool select_metrics(const struct chooser *chooser, const char *text,
+			   struct metric_selection *selection, bool *summary)
 {
-	bool summary = false, ok = true;
+	struct error *error = chooser->error;
+	struct other_groups groups = {};
 	const struct metric_others others = {
-		take_summary, (const char *[]) { SUMMARY }, 1, &summary
+		take_other_group, (const char *[]) { SUMMARY_GROUP }, 1, &groups
 	};
+	bool has_cores = false;
+
+	if (!metric_select(selection, text, &others, error))
+		return fail(error, "%s; an OA set is given with --set", error->text);
+	if (groups.job)
+		return fail(error, "Job has no tracks, as a track is of a whole GPU: %s",
+			    "use \"gpupmu stat -M Job\"");
+	if (selection->groups & GROUP_BIT(GROUP_KERNEL_SCALE))
+		return fail(error, "KernelScale has no tracks, as a track has no pauses: %s",
+			    "name the phases as regions, or use \"gpupmu stat\"");
+	if (selection->groups & GROUP_BIT(GROUP_ROOFLINE))
+		return fail(error, "Roofline has no tracks, as it is a chart of a whole run: %s",
+			    "name a metric, such as aic_roofline_intensity, or use \"gpupmu stat\"");
+
+	*summary = groups.summary;
+	for (size_t i = 0; i < chooser->nr_gpus; i++)
+		has_cores |= gpu_has_cores(chooser->gpus[i]);
+	return has_cores || !selection->wants_cores ||
+	       fail(error, "none of the GPUs to be recorded has the Ascend AI Cores that %s",
+		    "these metrics need; \"gpupmu list\" shows the metrics of each");
+}
+
+static bool add_metrics(struct chooser *chooser, const struct sampler_request *request)
+{
+	struct track_choices *choices = chooser->choices;
 	size_t before = chooser->nr_found;
 	struct metric_selection selection;
+	bool summary = false;
 
-	if (!metric_select(&selection, text, &others, chooser->error))
-		return fail(chooser->error, "%s; an OA set is given with --set",
-			    chooser->error->text);
-	if (selection.wants_cores)
-		return fail(chooser->error, "-M takes Summary, Link, Power and Activity here; %s",
-			    "\"gpupmu stat -I\" gives the metrics of AI Cores over time");
-	if (summary && !add_usuals(chooser, false))
+	if (!select_metrics(chooser, request->metrics, &selection, &summary) ||
+	    (summary && !add_usuals(chooser, false)))
 		return false;
 
-	for (size_t i = 0; ok && i < chooser->nr_gpus; i++) {
-		const struct gpupmu_gpu *gpu = chooser->gpus[i];
-		struct metric_list list = {};
+	choices->formulas = calloc(chooser->nr_gpus + 1, sizeof(*choices->formulas));
+	if (!choices->formulas)
+		return fail(chooser->error, "out of memory");
+	choices->nr_formulas = chooser->nr_gpus;
+	for (size_t i = 0; i < chooser->nr_gpus; i++) {
+		struct formulas *formulas = &choices->formulas[i];
 
-		ok = metric_list_device(&list, &selection, gpu_has_event, (void *)gpu,
-					chooser->error);
-		for (size_t j = 0; ok && j < list.nr; j++)
-			ok = add_metric(chooser, gpu, &list.metrics[j], &selection);
-		metric_list_free(&list);
+		formulas->link_peak = request->link_peak;
+		if (!formulas_choose(formulas, chooser->gpus[i], &selection, chooser->error) ||
+		    !add_formulas(chooser, formulas))
+			return false;
 	}
-	return ok && (chooser->nr_found > before ||
-		      fail(chooser->error, "none of the GPUs to be recorded has %s", text));
+	return chooser->nr_found > before ||
+	       fail(chooser->error, "none of the GPUs to be recorded has %s", request->metrics);
 }
 
 bool tracks_choose(struct track_choices *choices, struct gpupmu *ctx,
@@ -269,6 +308,14 @@ bool tracks_choose(struct track_choices *choices, struct gpupmu *ctx,
 
 	if (!request->events && !request->metrics)
 		return add_usuals(&chooser, request->roles_only);
-	return (!request->metrics || add_metrics(&chooser, request->metrics)) &&
+	return (!request->metrics || add_metrics(&chooser, request)) &&
 	       (!request->events || add_events(&chooser, request->events));
+}
+
+void tracks_free(struct track_choices *choices)
+{
+	for (size_t i = 0; i < choices->nr_formulas; i++)
+		formulas_free(&choices->formulas[i]);
+	free(choices->formulas);
+	free(choices->all);
 }

@@ -53,8 +53,8 @@ events_and_metrics_choose_others()
 	node mi300:700:60:40 hwmon
 	record -g 0 -I 50ms -e ' Temperature, gpu/link_bytes_tx,link1/' -e gpu/power/,power \
 		-M Power -o "$tmp/a.csv" -- sh -c "$(until_seen ',gpu_power,[0-9]')"
-	expect '"gpu/link_bytes_tx,link1/"=4e+10B/s gpu_power=700W power=700W temperature=60C' \
-		"$(values)"
+	expect "\"gpu/link_bytes_tx,link1/\"=4e+10B/s gpu_energy=700J/s gpu_power=700W power=700W \
+temperature=60C" "$(values)"
 	expect 0 "$(grep -c '^[0-9]*,1,' "$tmp/a.csv")"
 }
 
@@ -115,7 +115,11 @@ refusals()
 		1|did you mean "?power|-o $tmp/a.json -e powr true
 		1|-e names no event|-e , true
 		1|did you mean Summary.*--set|-M Sumary true
-		1|gpu_energy has no track|-M gpu_energy true
+		1|Job has no tracks|-M Power,job true
+		1|Roofline has no tracks|-M Roofline true
+		1|KernelScale has no tracks|-M Power,KernelScale true
+		1|none of the GPUs .* has tensor_activity|-M tensor_activity true
+		2|number of GB/s|-M Link --link-peak 0 true
 		1|AI Cores|-M L2Cache true
 		1|no device has an OA unit|-o $tmp/a.json -p 1ms true
 		2|interval takes 10 to|-I 1 true
