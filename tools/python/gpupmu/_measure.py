@@ -71,11 +71,12 @@ def _figures(amounts: Amounts, seconds: float) -> tuple[Figure, Figure, Figure]:
     """
     energy, busy, busy_gpus = amounts
     percent = 100 / (seconds * 1e9 * max(busy_gpus, 1))
+    # The steps at the ends can add more than the block had room for. min() keeps a first NaN.
+    share = min(busy.value * percent, 100.0)
     return (
         energy,
         Figure(energy.value / seconds, energy.bound / seconds, "W", energy.marks),
-        # The steps at the ends can add more than the block had room for. min() keeps a first NaN.
-        Figure(min(busy.value * percent, 100.0), busy.bound * percent, "%", busy.marks),
+        Figure(share, min(busy.bound * percent, max(share, 100 - share)), "%", busy.marks),
     )
 
 

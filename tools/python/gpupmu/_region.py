@@ -6,6 +6,7 @@ import functools
 import inspect
 import logging
 import os
+import threading
 from collections.abc import Callable
 from typing import Any, Optional, TypeVar, cast
 
@@ -26,6 +27,51 @@ def _recorder() -> Optional[ctypes.CDLL]:
         # The variable also reaches containers and other machines, whose jobs must go on.
         logging.getLogger("gpupmu").warning("gpupmu: regions are not recorded: %s", error)
         return None
+
+
+class _OpenRegions(threading.local):
+    """The names of the calling thread's open regions, from the outermost."""
+
+    def __init__(self) -> None:
+        self.names: list[bytes] = []
+
+
+_open = _OpenRegions()
+
+
+@functools.cache
+def _warn_of_overlap() -> None:
+    logging.getLogger("gpupmu").warning(
+        "gpupmu: regions did not end in the order of their nesting, so their figures may be too "
+        "high: put regions around code with no yield or await"
+    )
+
+
+def _begin(library: ctypes.CDLL, name: bytes) -> None:
+    _open.names.append(name)
+    library.gpupmu_region_begin(name)
+
+
+def _end(library: ctypes.CDLL, name: bytes) -> None:
+    """Ends the region `name`. The library can end only the innermost region.
+
+    After a yield or an await, other regions may be inside this region. Those end too, and begin
+    again, so that each name keeps its own time.
+    """
+    names = _open.names
+    if name not in names:
+        # A generator has moved to another thread, and the region stays open in the first.
+        _warn_of_overlap()
+        return
+    inner = []
+    while (innermost := names.pop()) != name:
+        inner.append(innermost)
+        library.gpupmu_region_end()
+    library.gpupmu_region_end()
+    for other in reversed(inner):
+        _begin(library, other)
+    if inner:
+        _warn_of_overlap()
 
 
 class region:
@@ -51,7 +97,7 @@ class region:
             return
         if self._wait is not None and library.gpupmu_regions_recorded():
             self._wait()
-        library.gpupmu_region_begin(self._name)
+        _begin(library, self._name)
 
     def __exit__(self, failure: Optional[type[BaseException]], *_: object) -> None:
         library = _recorder()
@@ -62,7 +108,7 @@ class region:
             if self._wait is not None and failure is None and library.gpupmu_regions_recorded():
                 self._wait()
         finally:
-            library.gpupmu_region_end()
+            _end(library, self._name)
 
     def __call__(self, function: _Function) -> _Function:
         if (

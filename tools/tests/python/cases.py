@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """The Python half of python_test.sh, which runs one case in the directory of its made-up GPUs."""
 
+import asyncio
 import ctypes
 import errno
 import json
@@ -17,7 +18,7 @@ from pathlib import Path
 from unittest import mock
 
 import gpupmu
-from gpupmu import Figure, Mark, _counters, _library
+from gpupmu import Figure, Mark, _counters, _library, _measure
 
 TOP = Path(__file__).parents[3]
 ODD_NAME = '=1+1 "a"\nb é'
@@ -85,6 +86,10 @@ def a_figure_shows_its_bound_and_its_marks():
     check.assertEqual(f"{Figure(1, 0, 'W', Mark(0)):.2f}", "1.00 +- 0.00 W")
     check.assertEqual(str(Figure(math.nan, math.inf, "J", Mark.NOT_COUNTED)), "- [not_counted]")
     check.assertEqual(float(figure), 12.345)
+
+    # A block of 10 ms, on a sensor whose steps have 100 ms.
+    amounts = _counters.Amounts(figure, Figure(2e6, 1e8, "ns", Mark.SHORT), 1)
+    check.assertEqual(str(_measure._figures(amounts, 0.01)[2]), "20.0 +- 80.0 % [short]")
 
 
 def a_process_gets_its_own_gpu_and_not_its_neighbours():
@@ -262,6 +267,22 @@ def regions_reach_the_trace():
     with gpupmu.region(ODD_NAME), gpupmu.region("a\0b\udcff"):
         pass
 
+    with check.assertLogs("gpupmu") as logs:
+        asyncio.run(overlap())
+    check.assertEqual(1, len(logs.output))
+    check.assertIn("no yield or await", logs.output[0])
+
+
+async def overlap():
+    """The region "first" ends while "second" and "third", which began inside it, go on."""
+
+    async def task(name, turns):
+        with gpupmu.region(name):
+            for _ in range(turns):
+                await asyncio.sleep(0)
+
+    await asyncio.gather(task("first", 1), task("second", 3), task("third", 2))
+
 
 def the_trace_has_those_regions():
     threads = {}
@@ -275,7 +296,8 @@ def the_trace_has_those_regions():
             "again()",
             "wait()step(again(again())wait())wait()raises()waits()"
             + ODD_NAME
-            + r"(a\x00b\udcff())",
+            + r"(a\x00b\udcff())"
+            + "first(second(third()))second(third())",
         ],
     )
 
