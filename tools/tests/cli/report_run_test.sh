@@ -3,6 +3,7 @@
 #
 # From a program to its report: record runs programs/train, in C and in Python, against firmware
 # that refreshes every 100 ms. The runs go side by side, and each case then judges one.
+# A stall can skip the cases of 85%; report_rules_test.c always asserts that share.
 
 # shellcheck source=tools/tests/helpers/host.sh
 . "$(dirname "$0")/../helpers/host.sh"
@@ -27,23 +28,40 @@ record()
 	end_jobs
 )
 
-# judge NAME PHASE_MS
+# judge NAME PHASE_MS [share]
 judge()
 {
 	need python3
-	cat "$runs/$1/log"
-	expect 0 "$(cat "$runs/$1/status")"
-	python3 "$top/tools/tests/helpers/judge_report.py" "$runs/$1" "$2"
+	[ -d "$runs/$1" ] || skip "needs a perf that may record"
+	run=$runs/$1
+	shift
+	cat "$run/log"
+	expect 0 "$(cat "$run/status")"
+	status=0
+	python3 "$top/tools/tests/helpers/judge_report.py" "$run" "$@" >"$run/said" || status=$?
+	cat "$run/said"
+	[ "$status" != 4 ] || skip "$(cat "$run/said")"
+	expect 0 "$status"
 }
 
-load_batch_gets_the_idle_time_in_c()
+the_bounds_hold_in_c()
 {
 	judge c 1000
 }
 
-load_batch_gets_the_idle_time_in_python()
+the_bounds_hold_in_python()
 {
 	judge python 1000
+}
+
+load_batch_gets_85_percent_in_c()
+{
+	judge c 1000 share
+}
+
+load_batch_gets_85_percent_in_python()
+{
+	judge python 1000 share
 }
 
 short_phases_get_no_blame_in_c()
@@ -56,11 +74,15 @@ short_phases_get_no_blame_in_python()
 	judge python_short 20
 }
 
-the_stack_of_load_batch_gets_the_idle_time_on_the_last_cpu()
+the_bounds_hold_for_stacks_on_the_last_cpu()
 {
-	[ "$has_perf" ] || skip "needs a perf that may record"
 	judge stacks 1000
 	expect_in "$runs/stacks/run.json" '"cat":"stack"'
+}
+
+the_stack_of_load_batch_gets_85_percent_on_the_last_cpu()
+{
+	judge stacks 1000 share
 }
 
 has_perf=$(perf record -q -N -e cpu-clock -o - true >/dev/null 2>&1 && echo yes)
@@ -72,6 +94,8 @@ record python_short -- python3 "$top/tools/tests/programs/train.py" 20 100 &
 [ -z "$has_perf" ] || record stacks --stacks -- taskset -c "$last_cpu" train 1000 2 &
 wait
 
-run_cases load_batch_gets_the_idle_time_in_c load_batch_gets_the_idle_time_in_python \
+run_cases the_bounds_hold_in_c the_bounds_hold_in_python \
+	load_batch_gets_85_percent_in_c load_batch_gets_85_percent_in_python \
 	short_phases_get_no_blame_in_c short_phases_get_no_blame_in_python \
-	the_stack_of_load_batch_gets_the_idle_time_on_the_last_cpu
+	the_bounds_hold_for_stacks_on_the_last_cpu \
+	the_stack_of_load_batch_gets_85_percent_on_the_last_cpu

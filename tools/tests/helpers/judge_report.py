@@ -1,8 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""Usage: judge_report.py DIR PHASE_MS
+"""Usage: judge_report.py DIR PHASE_MS [share]
 
 Holds the report of DIR/run.json, a run of programs/train, against DIR/history0, in which the
 firmware noted what the GPU really did. A slow machine changes the run, but not these rules.
+
+With "share", it asks only whether load_batch has 85% of the idle time. A run in which the machine
+stalled cannot show that: it prints the reason, and exits with 4.
 """
 
 import functools
@@ -64,24 +67,37 @@ def check_region(name):
 
 
 def check_blame(frames, name):
-    """A call loses at most the steps at its ends, which is 15% unless the machine stalled."""
-    blamed, total = idle_seconds(frames, name), idle_seconds(frames)
-    idle = truth(calls_of("load_batch"))[0]
-    longest = max(step["length"] + 2 * step["doubt"] for step in steps) / 1e6
+    """A call loses at most the steps at its ends."""
+    calls = calls_of("load_batch")
+    assert idle_seconds(frames, name) >= truth(calls)[0] - 2 * longest * len(calls)
+
+
+def check_share(frames, name):
     changes = [since / 1e9 for since, *_ in history]
     edges = [edge for call in calls_of("load_batch") for edge in call]
     lag = max(min(abs(change - edge) for change in changes) for edge in edges)
-    print(f"{name} has {blamed / total:.1%} by {frames}; the longest step is {longest:.3f} s")
-    assert blamed >= idle - 2 * longest * len(calls_of("load_batch"))
-    if longest < 0.135 and lag < 0.03:
-        assert blamed >= 0.85 * total
+    share = idle_seconds(frames, name) / idle_seconds(frames)
+    if share < 0.85 and (longest >= 0.135 or lag >= 0.03):
+        print(f"the machine stalled: a step took {longest:.3f} s, and the load lagged {lag:.3f} s")
+        sys.exit(4)
+    assert share >= 0.85, f"{name} has {share:.1%} by {frames}\n{report()}"
 
+
+busy = next(e["args"]["track"] for e in events if e.get("args", {}).get("role") == "busy")
+longest = max(e["length"] + 2 * e["doubt"] for e in events if e.get("track") == busy) / 1e6
+places = [("region", "load_batch")]
+if any(event.get("cat") == "stack" for event in events):
+    # Only a privileged perf sees where a thread blocks.
+    places.append(("stack", "load_batch" if os.geteuid() == 0 else "[blocked]"))
+
+if sys.argv[3:] == ["share"]:
+    for place in places:
+        check_share(*place)
+    sys.exit()
 
 table = report()
 print(table)
 assert re.search(r"^The resolution is (9\d|10\d)(\.\d+)? ms", table, re.MULTILINE)
-busy = next(e["args"]["track"] for e in events if e.get("args", {}).get("role") == "busy")
-steps = [event for event in events if event.get("track") == busy]
 check_region("load_batch")
 check_region("train_step")
 
@@ -94,7 +110,5 @@ if phase < 0.1:
     for name in "load_batch", "train_step":
         assert idle_seconds("region", name) <= sum(length + 0.1 for length in stalls)
 else:
-    check_blame("region", "load_batch")
-    if any(event.get("cat") == "stack" for event in events):
-        # Only a privileged perf sees where a thread blocks.
-        check_blame("stack", "load_batch" if os.geteuid() == 0 else "[blocked]")
+    for place in places:
+        check_blame(*place)
