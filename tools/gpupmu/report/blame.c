@@ -13,7 +13,7 @@
 
 #include "blame.h"
 
-/* A step within this share of the resolution is as long as it is told. */
+/* A step whose length is within this share of the resolution has no doubt about that length. */
 #define STEADY_SHARE	0.01
 
 /**
@@ -42,8 +42,10 @@ static bool fills(const struct node *node, const struct point *step)
 }
 
 /*
- * The most that a neighbour may take from the time between @step's ends: its work, which in a gap
- * may be all of the time, or what is already counted if @node fills the neighbour.
+ * @step's end on one @side, -1 or 1, may be misplaced, so that a part of the step is really its
+ * neighbour's. Returns how much idle time @node may lose by that. It is the neighbour's work, up to
+ * the doubt. It is the whole doubt if there is no neighbour, whose work is then unknown, or if
+ * @node fills the neighbour, and so is given that idle time there.
  */
 static double taken_by(const struct node *node, const struct steps *busy, const struct point *step,
 		       int side)

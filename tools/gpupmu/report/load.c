@@ -54,6 +54,9 @@ bool load_add_point(struct load *load, const struct track *track, const struct p
 	if (track != load->busy.track)
 		return true;
 
+	if (load->until_ns && point->since_ns > load->until_ns)
+		load->missing_ns += point->since_ns - load->until_ns;
+	load->until_ns = point->until_ns;
 	if (missing) {
 		load->missing_ns += point->until_ns - point->since_ns;
 		return true;
@@ -61,7 +64,7 @@ bool load_add_point(struct load *load, const struct track *track, const struct p
 	load->marks |= point->marks;
 	load->doubt_ns = MAX(load->doubt_ns, point->doubt_ns);
 
-	/* A step whose ends were seen too close has over 100%. That work is the next step's. */
+	/* A step that seems shorter than it was can have over 100%. The next step gets the rest. */
 	step.value = fmax(step.value, 0) + 100 * load->excess_ns / step_length(&step);
 	load->excess_ns = fmin(fmax(step_busy_ns(&step) - step_length(&step), 0),
 			       2 * (double)step.doubt_ns);

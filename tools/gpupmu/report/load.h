@@ -19,8 +19,9 @@ struct steps {
  * @busy: its first %TRACK_BUSY
  * @power: its first %TRACK_POWER
  * @marks: of all the points of @busy
- * @missing_ns: the length of the gaps in @busy
- * @doubt_ns: the most that a step of @busy has
+ * @until_ns: the end of the last of those points
+ * @missing_ns: the length of the gaps in @busy, and of points that are not in the trace
+ * @doubt_ns: the largest doubt about the times of a step of @busy
  * @excess_ns: work that did not fit into the last step
  * @total_ns: the length of the steps of @busy; load_finish() sets this and the rest
  * @idle_ns: the part of that in which the GPU had no work
@@ -30,6 +31,7 @@ struct steps {
 struct load {
 	struct steps busy, power;
 	unsigned int marks;
+	uint64_t until_ns;
 	uint64_t missing_ns;
 	uint64_t doubt_ns;
 	double excess_ns;

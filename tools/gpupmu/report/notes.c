@@ -60,12 +60,28 @@ static bool has_bare_waits(const struct tree *stacks)
 	return false;
 }
 
+/* Whether a thread of Python was blamed, while no stack has a Python function. */
+static bool lacks_python_functions(const struct tree *stacks)
+{
+	bool blamed = false;
+
+	for (size_t i = 0; i < stacks->nr_nodes; i++) {
+		const struct node *node = stacks->nodes[i];
+
+		if (name_starts_with(node, PYTHON_PREFIX))
+			return false;
+		if (node->parent == &stacks->root && name_starts_with(node, "python"))
+			blamed |= node->idle.ns > 0;
+	}
+	return blamed;
+}
+
 static void note_program(FILE *file, const struct profile *profile, const char *prefix)
 {
 	uint64_t nr_lost = estimate_nr_lost(profile->estimate);
 
 	if (nr_lost)
-		note("%" PRIu64 " regions were lost; their time counts for what was around them.",
+		note("Regions that were lost, and count for what was around them: %" PRIu64 ".",
 		     nr_lost);
 	if (estimate_nr_unnamed(profile->estimate))
 		note("Only the first %d names of regions have their calls and energy listed.",
@@ -76,9 +92,14 @@ static void note_program(FILE *file, const struct profile *profile, const char *
 	if (has_bare_waits(&profile->stacks))
 		note("To see where a thread blocked, record as root, or with %s.",
 		     "kernel.perf_event_paranoid=1");
+	if (lacks_python_functions(&profile->stacks))
+		note("To see Python's functions, record Python 3.12 or later with %s.",
+		     "--call-graph dwarf");
 	if (!profile->regions.nr_stays)
 		note("The trace has no regions; gpupmu-mark(1) says how to name phases.");
-	if (profile->stacks_missing)
+	if (profile->cut_short)
+		note("The trace lacks its end, which is where any CPU stacks are.");
+	else if (profile->stacks_missing)
 		note("Stacks were lost in the recording, so their times may be short or wrong.");
 	else if (!profile->stacks.nr_stays)
 		note("The trace has no CPU stacks; \"gpupmu record --stacks\" adds them.");

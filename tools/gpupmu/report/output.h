@@ -6,8 +6,17 @@
 #define GPUPMU_REPORT_OUTPUT_H
 
 #include <stdio.h>
+#include <string.h>
 
 #include "profile.h"
+
+/* perf calls a Python function "py::NAME:FILE". */
+#define PYTHON_PREFIX	"py::"
+
+static inline bool name_starts_with(const struct node *node, const char *prefix)
+{
+	return !strncmp(node->name, prefix, strlen(prefix));
+}
 
 bool print_tables(FILE *file, const struct profile *profile);
 /* What the reader must know to trust the figures. Each line starts with @prefix. */

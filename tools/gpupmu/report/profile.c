@@ -14,14 +14,23 @@
 /* A thread that waited for this much of the time did not keep the GPU waiting. */
 #define BYSTANDER_SHARE	0.9
 
-/*
- * The thread has been in @region, or the root, since @since_ns. Its stacks go under @top, and last
- * @life_ns in all. @bystander says that some of its waits are left out.
+/**
+ * struct whereabouts - what is known of a thread
+ * @thread: which
+ * @name: as the kernel has it
+ * @region: the node that it is in, or the root
+ * @top: the node under which its stacks go, or NULL before the first
+ * @repeats: a bit for each open region, from the innermost: it has the name of the region around it
+ * @since_ns: when it came to @region
+ * @life_ns: the length of its stacks
+ * @blocked_ns: the part of that in which it was blocked
+ * @bystander: some of its waits are left out
  */
 struct whereabouts {
 	struct thread thread;
 	char name[64];
 	struct node *region, *top;
+	uint64_t repeats;
 	uint64_t since_ns, life_ns, blocked_ns;
 	bool bystander;
 };
@@ -96,10 +105,15 @@ static void take_begin(struct consumer *self, struct thread thread, uint64_t ns,
 	struct consumer *estimate = estimate_consumer(profile->estimate);
 	struct whereabouts *where = find_thread(profile, thread);
 	struct tree *regions = &profile->regions;
+	bool repeats;
 
 	if (!where)
 		return;
-	move(regions, where, tree_child(regions, where->region, NODE_NAMED, name), ns);
+	/* A region that calls itself stays in one node. */
+	repeats = where->region->parent && !strcmp(where->region->name, name);
+	where->repeats = where->repeats << 1 | repeats;
+	if (!repeats)
+		move(regions, where, tree_child(regions, where->region, NODE_NAMED, name), ns);
 	estimate->begin(estimate, thread, ns, name);
 }
 
@@ -111,7 +125,9 @@ static void take_end(struct consumer *self, struct thread thread, uint64_t ns)
 
 	if (!where || !where->region->parent)
 		return;
-	move(&profile->regions, where, where->region->parent, ns);
+	if (!(where->repeats & 1))
+		move(&profile->regions, where, where->region->parent, ns);
+	where->repeats >>= 1;
 	estimate->end(estimate, thread, ns);
 }
 
@@ -205,12 +221,10 @@ static bool choose_gpus(struct profile *profile, struct error *error)
 	profile->unknown = present & ~known;
 	if (known)
 		return true;
-	if (present)
-		return fail(error, "the trace has no reading of a GPU's load, %s; %s",
-			    "so the idle time is not known",
-			    "either the run was too short, or no busy event was recorded");
-	return fail(error, "the trace has no track of a GPU's load; %s",
-		    "\"gpupmu record -o run.json -- COMMAND\" records one, from version 1.1 on");
+	return fail(error, "the trace has no reading of a GPU's load.\n%s\n%s",
+		    present ? "The run was too short, or the event busy was not recorded." :
+			      "\"gpupmu record -o run.json -- COMMAND\" records it, since version 1.1.",
+		    "Or another tool has exported the trace again, and left out what gpupmu needs.");
 }
 
 /* A main thread that waits often may be the cause, so only a single long wait counts for it. */

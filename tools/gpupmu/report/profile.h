@@ -24,6 +24,7 @@
  * @stacks: the tree of thread names and calls
  * @estimate: each region's energy and load
  * @threads: what is known of each, for tsearch()
+ * @cut_short: the trace lacks its end; the caller sets this
  * @stacks_missing: the recording lacks some of its stacks
  * @failed: memory was short
  * @gpus: the mask of the GPUs in the result; profile_finish() sets this and the rest
@@ -39,6 +40,7 @@ struct profile {
 	struct tree regions, stacks;
 	struct estimate *estimate;
 	void *threads;
+	bool cut_short;
 	bool stacks_missing;
 	bool failed;
 	uint64_t gpus, unused, unknown;

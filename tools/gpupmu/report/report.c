@@ -118,11 +118,11 @@ static bool read_and_print(const struct request *request, FILE *file, struct err
 {
 	struct profile profile = { .wanted = request->gpus, .pid = (int)request->pid };
 	struct trace_reader *reader = trace_reader_new();
-	bool cut_short = false, ok;
+	bool ok;
 
 	ok = (reader || fail(error, "out of memory")) && profile_start(&profile, error) &&
-	     trace_read(reader, file, &profile.consumer, &cut_short, error);
-	if (cut_short)
+	     trace_read(reader, file, &profile.consumer, &profile.cut_short, error);
+	if (profile.cut_short)
 		say("the trace is cut short; this report is of the part that is there");
 	ok = ok && profile_finish(&profile, error) && print(request, &profile, error);
 	profile_free(&profile);

@@ -18,12 +18,14 @@
 #define MIN_CALL_SHARE		0.03
 /* A call that has this much of its caller's idle time goes on the caller's row. */
 #define SAME_ROW_SHARE		0.95
+/* After so many rows, a table goes on only with what has a large share of the idle time. */
 #define MAX_ROWS		60
-/* Longer text is cut at its start, as the innermost calls say the most. */
+#define LARGE_SHARE		0.1
+/* A longer row of calls loses its start, as the innermost say the most. A name loses its end. */
 #define MAX_LABEL		72
 #define MAX_NAME		(MAX_LABEL - (int)sizeof("... > ..."))
-/* perf calls a Python function "py::NAME:FILE". */
-#define PYTHON_PREFIX		"py::"
+/* Less than this share of a figure's last digit is an error of the arithmetic. */
+#define NOISE			0.000001
 
 /* The column @name is text, and the others are numbers. */
 static void start_grid(struct grid *grid, const char *const *headings, size_t nr, size_t name)
@@ -131,7 +133,16 @@ static const struct node *last_on_row(const struct tree_table *table, const stru
 
 static bool is_python(const struct tree_table *table, const struct node *node)
 {
-	return table->of_calls && !strncmp(node->name, PYTHON_PREFIX, strlen(PYTHON_PREFIX));
+	return table->of_calls && name_starts_with(node, PYTHON_PREFIX);
+}
+
+/* How much of a name of @len bytes fits on a row. It ends between two characters. */
+static int length_shown(const char *name, int len)
+{
+	len = MIN(len, MAX_NAME);
+	while (len && (name[len] & 0xc0) == 0x80)
+		len--;
+	return len;
 }
 
 /* Names the nodes from @first to @last. Among Python's calls, the interpreter's are left out. */
@@ -159,7 +170,7 @@ static void name_row(const struct tree_table *table, const struct node *first,
 
 		memcpy(inner, label, strlen(label) + 1);
 		if (node == last) {
-			snprintf(label, MAX_LABEL + 1, "%.*s%s", MIN(len, MAX_NAME), name,
+			snprintf(label, MAX_LABEL + 1, "%.*s%s", length_shown(name, len), name,
 				 len > MAX_NAME ? "..." : "");
 		} else if (len + strlen("... >  > ") + strlen(inner) <= MAX_LABEL) {
 			stpcpy(stpcpy(mempcpy(label, name, len), " > "), inner);
@@ -173,21 +184,25 @@ static void name_row(const struct tree_table *table, const struct node *first,
 static void put_children(struct tree_table *table, const struct node *parent, int depth)
 {
 	struct idle rest = unresolved(parent);
+	double left_ns = parent->idle.ns;
 	bool any_shown = false;
 	size_t nr_cut = 0;
 
 	for (size_t i = 0; i < parent->nr_children; i++) {
 		const struct node *node = parent->children[i];
+		/* Many threads may each have all of the idle time, which is no news. */
+		bool is_large = fmin(node->idle.ns, left_ns) >= LARGE_SHARE * table->total_ns;
 		char label[MAX_LABEL + 1];
 
 		if (!is_shown(table, node))
 			continue;
 		/* The first child of each node is always shown, so the main path is whole. */
-		if (any_shown && table->nr_rows >= MAX_ROWS) {
+		if (any_shown && table->nr_rows >= MAX_ROWS && !is_large) {
 			nr_cut++;
 			continue;
 		}
 		any_shown = true;
+		left_ns -= node->idle.ns;
 		node = last_on_row(table, node);
 		name_row(table, parent->children[i], node, label);
 		put_row(table, node, node->idle, depth, label);
@@ -243,11 +258,12 @@ static void put_figure(struct grid *grid, struct gpupmu_figure figure, double sc
 		       const char *unit)
 {
 	double last_digit = pow(10, -decimals);
+	double value = figure.value * scale / last_digit, shown = round(value);
+	/* The bound takes in the value's rounding, and is rounded up, so that it still holds. */
+	double bound = ceil(figure.bound * scale / last_digit + fabs(shown - value) - NOISE);
 
-	put_number(grid, decimals, figure.value * scale, unit);
-	/* A bound is rounded up, so that it stays one. */
-	put_number(grid, decimals, isnan(figure.value) ? NAN :
-		   ceil(figure.bound * scale / last_digit) * last_digit, unit);
+	put_number(grid, decimals, shown * last_digit, unit);
+	put_number(grid, decimals, fabs(bound) * last_digit, unit);
 }
 
 static bool print_regions(FILE *file, const struct profile *profile)
@@ -256,6 +272,7 @@ static bool print_regions(FILE *file, const struct profile *profile)
 		"CALLS", "TIME", "BUSY", "+/-", "ENERGY", "+/-", "MARKS", "REGION"
 	};
 	const struct region_total *region;
+	bool any_fitted = false;
 	struct grid grid;
 
 	if (!estimate_region(profile->estimate, 0))
@@ -276,8 +293,13 @@ static bool print_regions(FILE *file, const struct profile *profile)
 			 marks & ESTIMATE_MARK_FITTED ? ",fitted" : "");
 		grid_cell(&grid, "%s", *text ? text + 1 : "");
 		grid_cell(&grid, "%s", region->name);
+		any_fitted |= marks & ESTIMATE_MARK_FITTED;
 	}
-	return end_grid(&grid, file);
+	if (!end_grid(&grid, file))
+		return false;
+	if (any_fitted)
+		fputs("fitted: estimated over all calls, if each waits for its GPU work.\n", file);
+	return true;
 }
 
 bool print_tables(FILE *file, const struct profile *profile)

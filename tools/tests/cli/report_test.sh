@@ -82,10 +82,14 @@ the_table_has_regions_stacks_and_the_resolution()
 a_row_of_calls_keeps_the_innermost_and_those_of_python()
 {
 	make_trace
+	sed -i 's/"name":"train"/"name":"python3"/' "$tmp/run.json"
+	report
+	expect_in "$tmp/out" "To see Python's functions"
 	sed -i 's|"read"|"py::load_batch:/src/a.py","_PyEval","py::fetch:/b.py","_PyEval",&|' \
 		"$tmp/run.json"
 	report
 	expect_in "$tmp/out" ' s  load_batch > fetch > \[blocked\]$'
+	expect "" "$(grep "To see Python's" "$tmp/out")"
 
 	make_trace
 	sed -i "s|\"main\"|\"$(printf %0300d 0)\"|" "$tmp/run.json"
@@ -154,6 +158,10 @@ names_stay_text()
 	report -f folded -b region
 	expect '加载 2000000' "$(cat "$tmp/out")"
 
+	make_trace "a$(printf '加载%.0s' $(seq 20))"
+	report
+	expect_in "$tmp/out" ' s  a(加载){10}\.\.\.$'
+
 	make_trace "$(printf 'a\377b')"
 	report -f speedscope -b region
 	grep -F '"a\\xffb"' "$tmp/out"
@@ -179,8 +187,18 @@ a_trace_that_is_cut_short_gives_what_it_has()
 		head -c "-$bytes" "$tmp/start" >"$tmp/run.json"
 		report -f folded -b region
 		expect_in "$tmp/err" 'cut short'
+		expect_in "$tmp/err" 'lacks its end, which is where any CPU stacks are'
 		expect 'load_batch 1000000' "$(cat "$tmp/out")"
 	done
+}
+
+points_that_were_taken_out_are_a_gap()
+{
+	make_trace
+	sed -i '/"ph":"C","ts":1[2-4]/d' "$tmp/run.json"
+	report
+	expect_in "$tmp/out" '^dev0 +3.70 s +1.70 s '
+	expect_in "$tmp/out" 'load of dev0 is not known for 0.30 s'
 }
 
 another_file_is_refused_with_the_cause()
@@ -194,8 +212,9 @@ another_file_is_refused_with_the_cause()
 	refused 'is empty' d
 	refused 'not a trace' '1s/.*/time_ns,gpu,tile/'
 	refused 'not a trace' s/traceEvents/events/
-	refused 'no track of a GPU.s load' '/"track"/d'
-	refused 'no reading of a GPU.s load' 's/"role":"busy"/"role":"other"/'
+	refused 'since version 1.1' '/"track"/d'
+	refused 'exported the trace again' 's/,"track":[0-9],"length".*"marks":0//'
+	refused 'busy was not recorded' 's/"role":"busy"/"role":"other"/'
 	refused 'line 9: bad JSON' '9s/:/;/'
 	refused 'line 8: .*"length" is missing' '8s/"length":/&-/'
 	refused 'line 2: .*"gpu"' '2s/"gpu":0/"gpu":64/'
@@ -210,4 +229,4 @@ run_cases the_table_has_regions_stacks_and_the_resolution \
 	flame_graphs_have_time_or_energy_by_stack_or_region gpus_and_processes_can_be_chosen \
 	a_simulated_gpu_says_so_in_each_format names_stay_text \
 	the_layout_of_a_trace_does_not_matter a_trace_that_is_cut_short_gives_what_it_has \
-	another_file_is_refused_with_the_cause
+	points_that_were_taken_out_are_a_gap another_file_is_refused_with_the_cause

@@ -9,7 +9,8 @@
 #include "gpupmu.h"
 #include "grid.h"
 #include "report/blame.h"
-#include "report/profile.h"
+#include "report/output.h"
+#include "timeline/stacks.h"
 
 #define RUN_MS		10000
 #define STEP_MS		100
@@ -108,6 +109,16 @@ static void alternate(int tid, int first, int phase)
 	}
 }
 
+/* A trace has a stack's times to the nearest sample. */
+static void sampled_stack(const char *frame, int since, int until)
+{
+	struct stack entry = { at(since), at(until), true, 1, &frame };
+
+	entry.since_ns = llround((double)entry.since_ns / STACK_PERIOD_NS) * STACK_PERIOD_NS;
+	entry.until_ns = llround((double)entry.until_ns / STACK_PERIOD_NS) * STACK_PERIOD_NS;
+	scene.profile.consumer.stack(&scene.profile.consumer, (struct thread) { 1, 1 }, &entry);
+}
+
 static void finish(void)
 {
 	struct error error;
@@ -131,19 +142,25 @@ static const struct node *find(const struct tree *tree, const char *label)
 #define REGION(label)	find(&scene.profile.regions, label)
 #define CALL(label)	find(&scene.profile.stacks, label)
 
-TEST(long_phases_get_most_of_their_idle_time_wherever_the_steps_fall)
+TEST(phases_of_1_s_get_85_percent_of_the_idle_time_wherever_the_steps_fall)
 {
 	for (int first = 0; first < STEP_MS; first++) {
 		start();
 		work(0, first);
 		work(first + 8000, RUN_MS);
 		alternate(1, first, 1000);
+		for (int ms = first; ms < first + 8000; ms += 2000) {
+			sampled_stack("load", ms, ms + 1000);
+			sampled_stack("train", ms + 1000, ms + 2000);
+		}
 		scene.own_clock = first % 2;
 		add_gpu(0, STEP_MS, scene.own_clock ? 20 : 10);
 		finish();
 		ASSERT_GE(MS(REGION("load")->idle.ns),
 			  MS(0.85 * scene.profile.regions.root.idle.ns));
+		ASSERT_GE(MS(CALL("load")->idle.ns), MS(0.85 * scene.profile.stacks.root.idle.ns));
 		ASSERT_EQ(0, MS(REGION("train")->idle.ns));
+		ASSERT_EQ(0, MS(CALL("train")->idle.ns));
 		ASSERT_EQ(100, lround(REGION("load")->idle.joules / REGION("load")->idle.ns * 1e9));
 	}
 }
@@ -243,6 +260,78 @@ TEST(threads_in_one_place_count_once)
 	add_gpu(0, STEP_MS, 0);
 	finish();
 	EXPECT_EQ(5000, MS(REGION("load")->idle.ns));
+}
+
+TEST(a_region_that_calls_itself_is_one_place)
+{
+	start();
+	for (int depth = 0; depth < 63; depth++)
+		begin(1, "walk", depth);
+	region(1, "leaf", 1000, 2000);
+	for (int depth = 1; depth < 63; depth++)
+		end(1, 2000 + depth);
+	end(1, 3000);
+	region(1, "after", 3000, 4000);
+	add_gpu(0, STEP_MS, 0);
+	finish();
+	EXPECT_EQ(3000, MS(REGION("walk")->idle.ns));
+	EXPECT_EQ(REGION("walk"), REGION("leaf")->parent);
+	EXPECT_EQ(&scene.profile.regions.root, REGION("walk")->parent);
+	EXPECT_EQ(&scene.profile.regions.root, REGION("after")->parent);
+}
+
+/* The text lasts until the next call. */
+static const char *tables(void)
+{
+	static char text[65536];
+	FILE *file = fmemopen(text, sizeof(text), "w");
+
+	if (!print_tables(file, &scene.profile) || fclose(file))
+		abort();
+	return text;
+}
+
+TEST(a_long_table_keeps_what_has_a_large_share)
+{
+	start();
+	for (int depth = 0; depth < 64; depth++)
+		begin(1, depth % 2 ? "odd" : "even", 0);
+	for (int depth = 0; depth < 64; depth++)
+		end(1, 6000);
+	region(1, "large", 6000, 9500);
+	region(1, "small", 9500, RUN_MS);
+	add_gpu(0, STEP_MS, 0);
+	finish();
+	EXPECT_NE(NULL, strstr(tables(), "3.50 s  large\n"));
+	EXPECT_NE(NULL, strstr(tables(), "  [1 more]\n"));
+
+	start();
+	for (int tid = 1; tid <= 100; tid++)
+		stack(tid, "work", false, 0, RUN_MS);
+	add_gpu(0, STEP_MS, 0);
+	finish();
+	EXPECT_NE(NULL, strstr(tables(), "  [40 more]\n"));
+}
+
+TEST(a_fitted_row_says_what_it_assumes)
+{
+	start();
+	alternate(1, 0, 35);
+	add_gpu(0, STEP_MS, 0);
+	finish();
+	EXPECT_NE(NULL, strstr(tables(), "fitted  load\n"));
+	EXPECT_NE(NULL, strstr(tables(), "if each waits for its GPU work"));
+}
+
+/* The steps allow up to 8.3%, and an even spread gives 3.3%. So 3 +/- 5 would not hold. */
+TEST(a_bound_still_holds_after_the_rounding)
+{
+	start();
+	region(1, "step", 60, 180);
+	work(0, 10);
+	add_gpu(0, STEP_MS, 0);
+	finish();
+	EXPECT_NE(NULL, strstr(tables(), " 3%   6% "));
 }
 
 TEST(threads_that_only_wait_are_left_out)
