@@ -126,7 +126,7 @@ TEST_F_TIMEOUT(fed, large_machine_in_a_group_for_each_link, 240)
 	count_each_link(_metadata, self, 0);
 }
 
-static void count_one_region(struct __test_metadata *_metadata, FIXTURE_DATA(fed) * self)
+static void count_one_query(struct __test_metadata *_metadata, FIXTURE_DATA(fed) * self)
 {
 	int energy = ADD("energy", GPUPMU_ADD_MAPPED);
 	uint64_t peeked;
@@ -147,7 +147,7 @@ static void count_one_region(struct __test_metadata *_metadata, FIXTURE_DATA(fed
 TEST_F(fed, both_ends_are_fresh_for_root)
 {
 	board_start(boards);
-	count_one_region(_metadata, self);
+	count_one_query(_metadata, self);
 }
 
 TEST_F(fed, both_ends_are_fresh_without_a_capability)
@@ -155,7 +155,7 @@ TEST_F(fed, both_ends_are_fresh_without_a_capability)
 	board_start(boards);
 	write_file(PARANOID, "0");
 	become_nobody();
-	count_one_region(_metadata, self);
+	count_one_query(_metadata, self);
 }
 
 TEST_F(fed, last_interval_is_counted_without_the_control_file)
