@@ -223,6 +223,7 @@ struct gpu_pmu_gpu {
 	struct list_head levels;		/* of the claimed events that read a mean */
 	unsigned int nr_claims;			/* claimed counters, and one more if @followed */
 	unsigned int nr_followers;		/* jobs that select it, present or not */
+	unsigned int nr_named;			/* those of them that name its number */
 	bool followed;				/* its provider is asked for its users */
 	struct gpu_pmu_gap gap;			/* the clock behind gpu/unavailable/ */
 	unsigned long causes;			/* the causes that hold for the whole GPU now */

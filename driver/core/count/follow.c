@@ -34,6 +34,8 @@ void gpu_pmu_follow(u64 gpus, int change)
 	scoped_guard(count_lock) {
 		for_each_gpu(gpu, gpus) {
 			gpu->nr_followers += change;
+			if (gpus != GPU_PMU_ALL_GPUS)
+				WRITE_ONCE(gpu->nr_named, gpu->nr_named + change);
 			gpu_pmu_follow_review(gpu);
 		}
 	}

@@ -103,7 +103,7 @@ static struct gpu_pmu_gpu *pick_gpu(const struct gpu_pmu_device *dev)
 			unused = unused ?: gpu;
 			continue;
 		}
-		if (!gpu->present && RB_EMPTY_ROOT(&gpu->counters))
+		if (!gpu->present && RB_EMPTY_ROOT(&gpu->counters) && !READ_ONCE(gpu->nr_named))
 			abandoned = abandoned ?: gpu;
 		if (strcmp(gpu->dev->bus_id, dev->bus_id))
 			continue;

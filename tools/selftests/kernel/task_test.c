@@ -354,6 +354,28 @@ TEST_F(task, a_later_gpu_is_followed_unless_others_were_selected)
 	EXPECT_TRUE(self->gpu->feed.follows_users);
 }
 
+TEST_F(task, a_number_that_a_job_has_selected_goes_to_no_other_gpu)
+{
+	struct perf_event_attr attr = task_attr(TASK(BUSY));
+	uint64_t mask = self->gpu->feed.mask;
+	union description desc;
+	int selected;
+
+	open_at(&attr, 0, -1);
+	attr.config1 = mask;
+	selected = open_at(&attr, 0, -1);
+	for (int i = 1; i < GPU_PMU_MAX_DEVICES; i++) {
+		describe_default(&desc);
+		feed_add(&desc);
+	}
+	usage_gpu_remove(self->gpu);
+
+	describe_default(&desc);
+	EXPECT_EQ(ENOSPC, send_description(feed_connect(), &desc));
+	close(selected);
+	EXPECT_EQ(mask, feed_add(&desc).mask);
+}
+
 TEST_F(task, what_a_usage_may_have_missed_is_unavailable)
 {
 	int unavailable = open_own(TASK(UNAVAILABLE));
