@@ -9,7 +9,8 @@ obj-m += gpu_pmu.o
 gpu_pmu-y := driver/core/main.o
 gpu_pmu-y += $(addprefix driver/core/perf/, batch.o command.o event.o format.o hotplug.o ioctl.o \
 	       level.o pmu.o read.o sample.o select.o task_event.o task_pmu.o wait.o)
-gpu_pmu-y += $(addprefix driver/core/task/, credit.o job.o member.o quota.o sample.o usage.o)
+gpu_pmu-y += $(addprefix driver/core/task/, credit.o job.o member.o pending.o quota.o sample.o \
+	       usage.o)
 gpu_pmu-y += $(addprefix driver/core/device/, alias.o attribute.o catalog.o device.o fed_unit.o \
 	       file.o metric_set.o sysfs.o unit.o)
 gpu_pmu-y += $(addprefix driver/core/count/, channel.o claim.o counter.o deferred.o follow.o \

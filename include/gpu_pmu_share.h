@@ -16,6 +16,8 @@ struct gpu_pmu_share {
 	__u64 memory_kept;	/* that of the members which still use the GPU */
 	__u64 shared_ns;
 	__u32 nr_members;
+	__u16 pending;		/* mask of the amounts that are pending for any member */
+	__u16 settled;		/* mask of those that are settled for all members */
 };
 
 /* Call this for each user that belongs to the job. */
@@ -26,6 +28,8 @@ static inline void gpu_pmu_share_add(struct gpu_pmu_share *share, const struct g
 	share->memory += user->memory;
 	if (!(user->flags & GPU_PMU_USER_LEFT))
 		share->memory_kept += user->memory;
+	share->pending |= user->pending;
+	share->settled = share->nr_members ? share->settled & user->settled : user->settled;
 	share->nr_members++;
 }
 
@@ -39,7 +43,8 @@ static inline void gpu_pmu_share_end(struct gpu_pmu_share *share, const struct g
 		return;
 	}
 	for (int i = 0; i < GPU_PMU_USAGE_AMOUNTS; i++)
-		share->amounts[i] = usage->amounts[i];
+		if (!(share->settled >> i & 1))
+			share->amounts[i] = usage->amounts[i];
 }
 
 #endif

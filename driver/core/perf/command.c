@@ -4,7 +4,8 @@
  *
  * "perf stat -- cmd" stops its events as soon as cmd has exited, and cannot ask for a last update.
  * So the exit waits for one. perf forks the command, opens its events, and only then lets the
- * command exec, which is how an open recognises it.
+ * command exec, which is how an open recognises it. "perf stat -p PID" has no command, and ends
+ * with that process, which therefore stands for the command.
  *
  * The exit is seen from a tracepoint, where nothing may sleep. So each command has a file of
  * wait.c, which the tracepoint's probe puts.
@@ -88,7 +89,7 @@ static struct gpu_pmu_job probe_job = {
 	.work = __DELAYED_WORK_INITIALIZER(probe_job.work, update_probe, 0),
 };
 
-static struct gpu_pmu_command *add_command(struct pid *pid)
+static struct gpu_pmu_command *alloc_command(struct pid *pid)
 {
 	struct gpu_pmu_command *command = kzalloc(sizeof(*command), GFP_KERNEL_ACCOUNT);
 	struct file *file;
@@ -100,33 +101,76 @@ static struct gpu_pmu_command *add_command(struct pid *pid)
 	}
 
 	command->pid = get_pid(pid);
-	command->refs = 1;
 	command->file = file;
+	return command;
+}
+
+static void free_command(struct gpu_pmu_command *command)
+{
+	if (command->file) {
+		wait_of(command)->flush.devices = 0;
+		fput(command->file);
+	}
+	put_pid(command->pid);
+	kfree(command);
+}
+
+/* Returns a reference to the command that @pid has, or else to @spare, which may be NULL. */
+static struct gpu_pmu_command *find_or_add_command(struct pid *pid, struct gpu_pmu_command *spare)
+{
+	struct gpu_pmu_command *command;
+
 	raw_spin_lock_irq(&commands_lock);
-	hash_add(commands, &command->entry, (unsigned long)pid);
+	command = find_command(pid) ?: spare;
+	if (command && !command->refs++)
+		hash_add(commands, &command->entry, (unsigned long)pid);
 	raw_spin_unlock_irq(&commands_lock);
 	return command;
 }
 
-/* For an open. Returns the caller's command, NULL if it has none, or an ERR_PTR(). */
-struct gpu_pmu_command *gpu_pmu_command_get(void)
+static struct gpu_pmu_command *get_command(struct pid *pid)
 {
-	struct pid *pid = IS_ENABLED(CONFIG_TRACEPOINTS) ? get_child_before_exec() : NULL;
-	struct gpu_pmu_command *command;
+	struct gpu_pmu_command *spare, *command = find_or_add_command(pid, NULL);
 
+	if (command)
+		return command;
+
+	spare = alloc_command(pid);
+	if (IS_ERR(spare))
+		return spare;
+
+	command = find_or_add_command(pid, spare);
+	if (command != spare)
+		free_command(spare);
+	return command;
+}
+
+/*
+ * For an open, which counts for the task @target or has NULL there. Returns the caller's command,
+ * NULL if it has none, or an ERR_PTR().
+ */
+struct gpu_pmu_command *gpu_pmu_command_get(struct task_struct *target)
+{
+	struct gpu_pmu_command *command;
+	struct pid *pid;
+
+	if (!IS_ENABLED(CONFIG_TRACEPOINTS))
+		return NULL;
+
+	pid = get_child_before_exec();
+	if (!pid && target && !same_thread_group(target, current))
+		pid = get_task_pid(target, PIDTYPE_TGID);
 	if (!pid)
 		return NULL;
 
-	raw_spin_lock_irq(&commands_lock);
-	command = find_command(pid);
-	if (command)
-		command->refs++;
-	raw_spin_unlock_irq(&commands_lock);
-
-	/* Only the process's parent thread gets here, so nobody else can add it meanwhile. */
-	command = command ?: add_command(pid);
+	command = get_command(pid);
 	put_pid(pid);
 	return command;
+}
+
+const struct pid *gpu_pmu_command_pid(const struct gpu_pmu_command *command)
+{
+	return command ? command->pid : NULL;
 }
 
 void gpu_pmu_command_put(struct gpu_pmu_command *command)
@@ -148,12 +192,7 @@ void gpu_pmu_command_put(struct gpu_pmu_command *command)
 
 	if (command->watched)
 		queue_delayed_work(system_highpri_wq, &probe_job.work, LINGER_JIFFIES);
-	if (command->file) {
-		wait_of(command)->flush.devices = 0;
-		fput(command->file);
-	}
-	put_pid(command->pid);
-	kfree(command);
+	free_command(command);
 }
 
 /* Has the command's exit wait for @gpus. Call this once the event is known to be permitted. */

@@ -211,7 +211,7 @@ static int add_event(struct gpu_pmu_query *q, struct gpu_pmu_event *ev)
 	guard(mutex)(&gpu_pmu_mutex);
 	err = take_counters(q, ev);
 	if (!err && ev->sel.pushed) {
-		ev->command = gpu_pmu_command_get();
+		ev->command = gpu_pmu_command_get(NULL);
 		err = PTR_ERR_OR_ZERO(ev->command);
 	}
 	if (err) {

@@ -164,9 +164,9 @@ static u64 follow(struct task_open *open)
 }
 
 /* The open has succeeded already. So if memory is short, the command's exit just does not wait. */
-static struct gpu_pmu_command *watch_command(u64 gpus)
+static struct gpu_pmu_command *watch_command(struct task_struct *target, u64 gpus)
 {
-	struct gpu_pmu_command *command = gpu_pmu_command_get();
+	struct gpu_pmu_command *command = gpu_pmu_command_get(target);
 
 	if (IS_ERR(command))
 		return NULL;
@@ -186,10 +186,11 @@ static void start_job(struct task_open *open, bool privileged)
 		gpu_task_pace();
 	flush.devices = follow(open);
 	gpu_pmu_flush(&flush, 0, true);
-	command = watch_command(flush.devices);
+	command = watch_command(open->task, flush.devices);
 
 	scoped_guard(mutex, &gpu_task_mutex) {
 		if (open->ev.job) {
+			open->ev.job->command_pid = gpu_pmu_command_pid(command);
 			swap(open->ev.job->command, command);
 			gpu_task_begin(open->ev.job);
 		}
@@ -202,12 +203,12 @@ static int end_open(struct inode *inode, struct file *file)
 	struct task_open *open = file->private_data;
 	bool privileged;
 
-	if (open->task) {
+	if (open->task)
 		perf_task_context_check(open->task, open->pmu);
-		put_task_struct(open->task);
-	}
 	if (settle(&open->ev, &privileged))
 		start_job(open, privileged);
+	if (open->task)
+		put_task_struct(open->task);
 	put_open(open);
 	return 0;
 }

@@ -44,21 +44,28 @@ int gpu_pmu_await_baselines(struct gpu_pmu_flush *flush)
 	       await_first_values(flush->devices, flush->timeout_ms);
 }
 
+/*
+ * A command that was killed may still have its fatal signal pending, which would end a killable
+ * wait at once, before the last counts have come.
+ */
+static void flush_at_exit(struct gpu_pmu_wait *wait)
+{
+	gpu_task_pace();
+	gpu_pmu_flush(&wait->flush, wait->counted, false);
+	gpu_task_review();
+}
+
 static int wait_release(struct inode *inode, struct file *file)
 {
 	struct gpu_pmu_wait *wait = file->private_data;
-	struct gpu_pmu_flush *flush = &wait->flush;
 
 	if (!(current->flags & PF_EXITING)) {
-		gpu_pmu_await_baselines(flush);
-	} else if (flush->devices) {
-		gpu_task_pace();
-		/*
-		 * A command that was killed may still have its fatal signal pending, which would
-		 * end a killable wait at once, before the last counts have come.
-		 */
-		gpu_pmu_flush(flush, wait->counted, false);
-		gpu_task_review();
+		gpu_pmu_await_baselines(&wait->flush);
+	} else if (wait->flush.devices) {
+		flush_at_exit(wait);
+		/* If the daemon has stopped meanwhile, a second flush makes that a gap. */
+		if (!gpu_task_await_pending())
+			flush_at_exit(wait);
 	}
 	kfree(wait);
 	return 0;

@@ -120,6 +120,15 @@ static bool lacks(const struct gpu_task_job *job, const struct gpu_pmu_usage *us
 	}
 }
 
+/* Only the sensor of the job's own amount is worth a wait. */
+static void note_pending(struct gpu_task_job *job, const struct gpu_pmu_usage *usage, u32 amounts)
+{
+	u64 others = job->pending_gpus & ~BIT_ULL(usage->device);
+	bool pending = amounts & ~forbidden(job, usage) & BIT(job->attr.config);
+
+	gpu_task_set_pending(job, others | (pending ? BIT_ULL(usage->device) : 0));
+}
+
 /* @job->users says which of the users are the job's. If @unsure, some of the others may be too. */
 void gpu_task_credit(struct gpu_task_job *job, const struct gpu_pmu_usage *usage, bool unsure)
 {
@@ -138,8 +147,10 @@ void gpu_task_credit(struct gpu_task_job *job, const struct gpu_pmu_usage *usage
 	}
 	gpu_pmu_share_end(&share, usage);
 	job->memory[usage->device] = share.memory_kept;
-	if (!ev || usage->until_ns <= job->opened_ns)
+	if (!ev || usage->until_ns <= job->opened_ns) {
+		note_pending(job, usage, 0);
 		return;
+	}
 
 	unsure |= usage->flags & GPU_PMU_USAGE_BLIND;
 	unsure |= share.nr_members && lacks(job, usage, user_flags);
@@ -150,6 +161,8 @@ void gpu_task_credit(struct gpu_task_job *job, const struct gpu_pmu_usage *usage
 		gpu_task_sample_usage(ev, usage);
 	else if (count && is_sampling_event(ev->perf))
 		gpu_task_sample_users(ev, usage, count);
+	/* This comes last, as it may let perf go on to read. */
+	note_pending(job, usage, share.pending);
 }
 
 /* What the GPUs are doing now (gpu_task_mutex). */
@@ -189,17 +202,21 @@ static void review_job(struct gpu_task_job *job)
 {
 	u64 missed_ns = 0, gpus = job->gpus | (survey.present & gpu_task_selector(&job->attr));
 	struct gpu_task_event *ev = gpu_task_enabled_event(job);
+	u64 pending_gpus = job->pending_gpus;
 	struct gpu_pmu_gpu *gpu;
 	unsigned int i;
 
 	for_each_gpu(gpu, gpus) {
 		i = gpu->index;
 		if (!(job->gpus & survey.working & BIT_ULL(i)) ||
-		    survey.now > job->accounted_ns[i] + survey.patience_ns[i])
+		    survey.now > job->accounted_ns[i] + survey.patience_ns[i]) {
 			missed_ns += account(job, i, survey.now);
+			pending_gpus &= ~BIT_ULL(i);
+		}
 	}
 	if (ev && missed_ns)
 		add(ev, 0, missed_ns, missed_ns);
+	gpu_task_set_pending(job, pending_gpus);
 }
 
 static void review_jobs(struct work_struct *work);

@@ -47,6 +47,7 @@ static void free_job(struct gpu_task_job *job)
 {
 	if (job->opened_ns)
 		gpu_pmu_follow(gpu_task_selector(&job->attr), -1);
+	gpu_task_set_pending(job, 0);
 	list_del(&job->entry);
 	gpu_task_uncharge(job->quota, GPU_TASK_JOBS);
 	perf_put_cgroup(job->cgroup);

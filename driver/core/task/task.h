@@ -45,6 +45,9 @@ struct gpu_task_job {
 	pid_t target;				/* the process that it counts for, or zero */
 	struct cgroup *cgroup;			/* the cgroup that it counts for, or NULL */
 	struct gpu_pmu_command *command;	/* whose exit waits for fresh counts; or NULL */
+	const struct pid *command_pid;		/* that command's, which the command holds */
+	u64 pending_gpus;			/* whose sensors lag behind an ended process */
+	struct list_head pending;		/* while there are such GPUs (pending_lock) */
 	struct list_head members;		/* this and the next three: members_lock */
 	u64 forgot_ns;				/* an earlier usage may name a dropped member */
 	unsigned int nr_hidden;			/* live members that run a set-uid program */
@@ -100,6 +103,10 @@ bool gpu_task_may_lack_members(struct gpu_task_job *job, const struct gpu_pmu_us
 struct task_struct *gpu_task_get_user(const struct gpu_pmu_user *user);
 void gpu_task_members_expire(struct gpu_task_quota *quota, u64 now);
 void gpu_task_members_free(struct gpu_task_job *job);
+
+/* pending.c */
+void gpu_task_set_pending(struct gpu_task_job *job, u64 gpus);
+bool gpu_task_await_pending(void);
 
 /* job.c */
 extern struct list_head gpu_task_jobs;

@@ -15,7 +15,7 @@ static unsigned int nr_cgroups;
 static int check_user(const char *bus_id, const struct gpu_pmu_usage *usage,
 		      const struct gpu_pmu_user *user)
 {
-	if (user->flags & ~USER_FLAGS || user->reserved)
+	if (user->flags & ~USER_FLAGS || (user->pending | user->settled) >> GPU_PMU_USAGE_AMOUNTS)
 		return gpu_pmu_refuse(-EINVAL, "%s: a user has a reserved bit set", bus_id);
 	if (!memchr(user->comm, 0, sizeof(user->comm)))
 		return gpu_pmu_refuse(-EINVAL, "%s: a user's name has no end", bus_id);

@@ -70,7 +70,10 @@ enum gpu_pmu_task_event {
  * @ancestors: its parent's process id, then its grandparent's and so on; zero past the last known
  * @comm: its name, with a NUL. It may hold any other byte.
  * @flags: the GPU_PMU_USER_* flags
- * @reserved: zero
+ * @pending: if the process has ended or left, the mask of the amounts whose sensors have yet to
+ *	show its last work. The next usage then lists the process again.
+ * @settled: if the process has left, the mask of the amounts whose sensors had shown all of its
+ *	work before this interval. It has no share of those, even as the GPU's only user.
  */
 struct gpu_pmu_user {
 	__aligned_u64 amounts[GPU_PMU_USAGE_AMOUNTS];
@@ -82,7 +85,8 @@ struct gpu_pmu_user {
 	__u32 ancestors[GPU_PMU_USER_ANCESTORS];
 	char comm[16];
 	__u32 flags;
-	__u32 reserved;
+	__u16 pending;
+	__u16 settled;
 };
 
 /* Usage flag: the users could not be told, so any job may have missed something. */

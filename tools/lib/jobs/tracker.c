@@ -111,27 +111,34 @@ static void take_user(struct gpupmu_tracker *tracker, const struct gpu_pmu_usage
 	free(unlisted.path);
 }
 
+static void end_shares(struct gpupmu_job **jobs, size_t nr, const struct gpu_pmu_usage *usage)
+{
+	for (size_t i = 0; i < nr; i++)
+		gpu_pmu_share_end(&jobs[i]->portion.share, usage);
+}
+
 static void credit_all(struct gpupmu_job **jobs, size_t nr, const struct gpu_pmu_usage *usage,
 		       uint64_t ns)
 {
-	for (size_t i = 0; i < nr; i++) {
-		gpu_pmu_share_end(&jobs[i]->portion.share, usage);
+	end_shares(jobs, nr, usage);
+	for (size_t i = 0; i < nr; i++)
 		job_credit(jobs[i], usage, ns);
-	}
 }
 
 /* Nobody gets what the groups leave. Call this before those are credited. */
-static void credit_nobody(struct gpupmu_job *nobody, const struct parties *groups,
+static void credit_nobody(struct gpupmu_job *nobody, struct parties *groups,
 			  const struct gpu_pmu_usage *usage, uint64_t ns)
 {
+	bool sole = groups->nr == 1 && groups->jobs[0]->portion.share.nr_members == usage->nr_users;
 	struct gpu_pmu_share *rest = &nobody->portion.share;
 
-	if (groups->nr == 1 && groups->jobs[0]->portion.share.nr_members == usage->nr_users)
+	if (sole && !(groups->jobs[0]->portion.share.settled & usage->offered))
 		return;
 
+	end_shares(groups->jobs, groups->nr, usage);
 	nobody->portion = (struct portion) { .estimated_busy = true, .stays = true };
 	rest->nr_members = 1;
-	rest->shared_ns = groups->nr ? ns : 0;
+	rest->shared_ns = groups->nr && !sole ? ns : 0;
 	for (int i = 0; i < NR_AMOUNTS; i++) {
 		__u64 *left = &rest->amounts[i];
 

@@ -322,7 +322,6 @@ jobs_get_their_own_on_ascend()
 	holds "a_energy0 > 0 && b_energy1 > 0"
 }
 
-# An exit waits only briefly for the sensor's last step, so the job waits for that itself.
 thirty_short_ranks_are_counted_whole()
 {
 	vendor=nvidia
@@ -332,8 +331,6 @@ thirty_short_ranks_are_counted_whole()
 			for _ in 1 2 3 4 5 6; do $here/use_gpu -w 10 64 0.03 $gpu & done
 			wait
 		done >$tmp/seconds
-		sleep 0.1
-		$flush_users
 	END
 	perf stat -x ';' -o "$tmp/out/gpu" -e "$(events gpu 0 energy link_bytes_tx)" \
 		perf stat -x ';' -o "$tmp/out/job" \

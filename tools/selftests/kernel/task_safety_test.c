@@ -681,7 +681,8 @@ TEST_F(safety, malformed_usage_is_refused_and_changes_nothing)
 	EXPECT_SPOILED(EINVAL, usage->missed = BIT(GPU_PMU_USAGE_AMOUNTS));
 	EXPECT_SPOILED(EINVAL, usage->privileged = BIT(31));
 	EXPECT_SPOILED(EINVAL, user->flags = BIT(31));
-	EXPECT_SPOILED(EINVAL, user->reserved = 1);
+	EXPECT_SPOILED(EINVAL, user->pending = BIT(GPU_PMU_USAGE_AMOUNTS));
+	EXPECT_SPOILED(EINVAL, user->settled = BIT(GPU_PMU_USAGE_AMOUNTS));
 	EXPECT_SPOILED(EINVAL, memset(user->comm, 'x', sizeof(user->comm)));
 	EXPECT_SPOILED(EINVAL, *user = usage->users[0]);
 

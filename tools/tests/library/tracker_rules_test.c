@@ -560,6 +560,21 @@ TEST_F(rules, the_groups_and_nobody_add_up)
 	EXPECT_EQ(0, nr_listed(GPUPMU_JOBS_PROCESSES) + nr_listed(GPUPMU_JOBS_GROUPS));
 }
 
+TEST_F(rules, what_is_settled_for_a_sole_user_is_nobodys)
+{
+	struct gpu_pmu_user who = child(1);
+
+	use(0, who, 100, 0);
+	pass(1);
+	who.flags = GPU_PMU_USER_LEFT;
+	who.settled = 1U << GPU_PMU_TASK_ENERGY;
+	use(0, who, 0, 0);
+	pass(2);
+	READ();
+	EXPECT_FIGURE(100, 0, AMOUNT(ENERGY, 1, 0));
+	EXPECT_FIGURE(200, 0, gpupmu_job_amount(LISTED(NOBODY, 0), ENERGY, 1, 0));
+}
+
 TEST_F(rules, memory_is_bounded_and_nothing_is_lost)
 {
 	struct gpu_pmu_user brief = child(1), lasting = stranger(0);

@@ -8,10 +8,10 @@
  *    driver's samples, or else evenly. With no such user it goes to those that cannot be named,
  *    and with none of those it stays unattributed.
  * 4. Energy and link bytes are split as the busy time is, or evenly if nobody has worked.
+ * 5. A user that has left has no share of an amount whose sensor has already shown all its work.
  *
  * gpu_pmu_share.h has the rule that makes a job's share from those of its processes.
  */
-#include <string.h>
 #include <sys/param.h>
 
 #include "users.h"
@@ -47,12 +47,19 @@ static uint64_t weight_of(const struct user *user, const struct gpu_pmu_user *sh
 	}
 }
 
-/* Returns whether any user has a weight. */
+static bool is_settled(const struct gpu_pmu_user *user, int amount)
+{
+	return user->settled >> amount & 1;
+}
+
+/* Returns whether any user has a weight for the amount. */
 static bool weigh(struct weights *weights, const struct gpu_pmu_usage *usage,
-		  const struct roster *roster, enum basis basis)
+		  const struct roster *roster, int amount, enum basis basis)
 {
 	*weights = (struct weights) {};
 	for (size_t i = 0; i < roster->nr; i++) {
+		if (is_settled(&usage->users[i], amount))
+			continue;
 		weights->of[i] = weight_of(&roster->users[i], &usage->users[i], basis);
 		weights->sum += weights->of[i];
 	}
@@ -97,7 +104,7 @@ static uint64_t give_own_time(struct gpu_pmu_usage *usage, struct roster *roster
 	struct weights times;
 	uint64_t given;
 
-	weigh(&times, usage, roster, BY_TIME);
+	weigh(&times, usage, roster, BUSY, BY_TIME);
 	given = MIN(times.sum, usage->amounts[BUSY]);
 	split(usage, BUSY, given, &times);
 
@@ -114,7 +121,7 @@ static uint64_t give_own_time(struct gpu_pmu_usage *usage, struct roster *roster
 
 void divide_usage(struct gpu_pmu_usage *usage, struct roster *roster, uint64_t lag_ns)
 {
-	struct weights weights, work;
+	struct weights weights, work[NR_AMOUNTS];
 	uint64_t rest;
 
 	usage->nr_users = roster->nr;
@@ -122,22 +129,24 @@ void divide_usage(struct gpu_pmu_usage *usage, struct roster *roster, uint64_t l
 		usage->users[i] = roster->users[i].who;
 
 	renew_weights(roster);
-	if (!weigh(&work, usage, roster, BY_WORK))
-		weigh(&work, usage, roster, BY_NAMED);
+	for (int amount = BUSY + 1; amount < NR_AMOUNTS; amount++)
+		if (!weigh(&work[amount], usage, roster, amount, BY_WORK))
+			weigh(&work[amount], usage, roster, amount, BY_NAMED);
 	rest = give_own_time(usage, roster, usage->offered >> BUSY & 1 ? lag_ns : 0);
 	if (roster->nr == 1) {
-		memcpy(usage->users[0].amounts, usage->amounts, sizeof(usage->amounts));
+		for (int amount = 0; amount < NR_AMOUNTS; amount++)
+			if (!is_settled(usage->users, amount))
+				usage->users[0].amounts[amount] = usage->amounts[amount];
 		return;
 	}
 
-	if (weigh(&weights, usage, roster, BY_SAMPLES) ||
-	    weigh(&weights, usage, roster, BY_UNACCOUNTED) ||
-	    weigh(&weights, usage, roster, BY_UNNAMED))
+	if (weigh(&weights, usage, roster, BUSY, BY_SAMPLES) ||
+	    weigh(&weights, usage, roster, BUSY, BY_UNACCOUNTED) ||
+	    weigh(&weights, usage, roster, BUSY, BY_UNNAMED))
 		split(usage, BUSY, rest, &weights);
 
 	/* The GPU may not count busy time, or its sensor may not have stepped in this interval. */
-	if (!weigh(&weights, usage, roster, BY_BUSY))
-		weights = work;
 	for (int amount = BUSY + 1; amount < NR_AMOUNTS; amount++)
-		split(usage, amount, usage->amounts[amount], &weights);
+		split(usage, amount, usage->amounts[amount],
+		      weigh(&weights, usage, roster, amount, BY_BUSY) ? &weights : &work[amount]);
 }

@@ -265,6 +265,12 @@ static uint64_t steady_end_ns(const struct poller *poller)
 	return poller->follower->since_ns + MAX(period, SHORTEST_NS);
 }
 
+/* The amounts that may still lack what a user did before @ns. No sensor is awaited for long. */
+static uint16_t lagging(const struct follower *follower, uint64_t ns, uint64_t now)
+{
+	return ns + MAX_STAY_NS > now ? tally_behind(&follower->tally, ns) : 0;
+}
+
 /* When a change calls for readings: at once, and then when the sensors should have caught up. */
 static uint64_t change_end_ns(const struct follower *follower)
 {
@@ -272,12 +278,14 @@ static uint64_t change_end_ns(const struct follower *follower)
 	uint64_t end = follower->roster.changed ? follower->roster.now : POLLER_NEVER;
 
 	for (size_t i = 0; i < follower->roster.nr; i++) {
-		uint64_t left_ns = follower->roster.users[i].left_ns;
+		const struct user *user = &follower->roster.users[i];
+		/* A driver may list a process for some time after its end. */
+		uint64_t last_ns = user->who.pending ? user->ending_ns : user->left_ns;
 		/* Many a sensor is quicker than its driver promises. */
-		uint64_t early = left_ns + MIN(lag_ns, USUAL_LAG_NS);
+		uint64_t early = last_ns + MIN(lag_ns, USUAL_LAG_NS);
 
-		if (left_ns)
-			end = MIN(end, early > follower->since_ns ? early : left_ns + lag_ns);
+		if (last_ns)
+			end = MIN(end, early > follower->since_ns ? early : last_ns + lag_ns);
 	}
 	return MAX(end, follower->since_ns + SHORTEST_NS);
 }
@@ -409,6 +417,29 @@ static void borrow_busy_time(struct poller *poller, struct gpu_pmu_usage *usage)
 	usage->amounts[GPU_PMU_TASK_BUSY] = MIN(sum, usage->until_ns - usage->since_ns);
 }
 
+/* Whether some user may have had a part in the interval's busy time. */
+static bool has_worker(const struct roster *roster)
+{
+	for (size_t i = 0; i < roster->nr; i++)
+		if (!(roster->users[i].who.settled >> GPU_PMU_TASK_BUSY & 1))
+			return true;
+	return false;
+}
+
+/* A user that has left takes no more part in an amount once that amount's sensor has caught up. */
+static void settle_leavers(struct follower *follower, uint64_t now)
+{
+	struct roster *roster = &follower->roster;
+
+	for (struct user *user = roster->users; user < roster->users + roster->nr; user++) {
+		if (user->left_ns)
+			user->who.settled |= ALL_AMOUNTS & ~lagging(follower, user->left_ns, now);
+		if (user->who.settled >> GPU_PMU_TASK_BUSY & 1)
+			user->time_ns = 0;
+	}
+	roster_drop(roster);
+}
+
 static void end_interval(struct poller *poller, uint64_t now)
 {
 	struct follower *follower = poller->follower;
@@ -420,16 +451,18 @@ static void end_interval(struct poller *poller, uint64_t now)
 	if (!(usage->offered & 1U << GPU_PMU_TASK_BUSY))
 		borrow_busy_time(poller, usage);
 	/* Work with no user was done by a process that came and went between two looks. */
-	if (roster->blind || (!roster->nr && !is_idle(usage)))
+	if (roster->blind || (!has_worker(roster) && !is_idle(usage)))
 		usage->flags = GPU_PMU_USAGE_BLIND;
 	if (has_named_user(roster))
 		cut_idle_part(poller, usage);
 	note_idle_power(poller, usage);
 
+	for (struct user *user = roster->users; user < roster->users + roster->nr; user++)
+		user->who.pending = lagging(follower, user->ending_ns, now);
 	divide_usage(usage, roster, follower->tally.lag_ns + USUAL_LAG_NS);
 	poller->take_usage(poller->taker, usage);
 
-	roster_drop(roster, MAX(follower->tally.complete_ns, now - MIN(now, MAX_STAY_NS)));
+	settle_leavers(follower, now);
 	roster->changed = false;
 	roster->blind = is_blind(poller);
 	follower->since_ns = now;
@@ -444,7 +477,7 @@ static void hold_answer(struct poller *poller, uint64_t now)
 	for (size_t i = 0; i < follower->roster.nr; i++) {
 		uint64_t ending_ns = follower->roster.users[i].ending_ns;
 
-		if (ending_ns > follower->tally.complete_ns)
+		if (tally_behind(&follower->tally, ending_ns))
 			until = MAX(until, ending_ns + lag_ns);
 	}
 	/* A quick sensor is behind after that time only if it was too soon to read it again. */

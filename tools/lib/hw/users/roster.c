@@ -154,6 +154,7 @@ static void note_listed(struct user *user)
 	user->who.flags = user->has_memory ? 0 : GPU_PMU_USER_NO_MEMORY;
 	user->work = user->timed == user->listed ? WORK_TIME :
 		     (user->timed | user->weighed) == user->listed ? WORK_WEIGHT : WORK_UNKNOWN;
+	user->who.settled = 0;
 	if (user->left_ns)
 		user->ending_ns = 0;
 	user->left_ns = 0;
@@ -174,12 +175,12 @@ void roster_review(struct roster *roster)
 	}
 }
 
-void roster_drop(struct roster *roster, uint64_t ns)
+void roster_drop(struct roster *roster)
 {
 	struct user *kept = roster->users;
 
 	for (struct user *user = roster->users; user < users_end(roster); user++) {
-		if (!user->left_ns || user->left_ns > ns) {
+		if (user->who.settled != ALL_AMOUNTS) {
 			*kept++ = *user;
 		} else {
 			size_t place = roster->nr_departed++ % NR_DEPARTED;

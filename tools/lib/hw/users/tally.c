@@ -51,7 +51,8 @@ void tally_add(struct tally *tally, struct poller *poller, uint64_t began_ns)
 	tally->spared = false;
 	tally->nr_tiles = 0;
 	tally->lag_ns = 0;
-	tally->complete_ns = monotonic_ns();
+	for (int i = 0; i < NR_AMOUNTS; i++)
+		tally->complete_ns[i] = UINT64_MAX;
 
 	for (struct count *count = poller->counts; count < counts_end(poller); count++) {
 		const struct counter *counter = count->state.counter;
@@ -73,10 +74,20 @@ void tally_add(struct tally *tally, struct poller *poller, uint64_t began_ns)
 		add_count(tally, count, amount, began_ns);
 		if (!poller->asleep) {
 			tally->lag_ns = MAX(tally->lag_ns, count->refresh_ms * NS_PER_MS);
-			tally->complete_ns = MIN(tally->complete_ns, count->state.complete_ns);
+			tally->complete_ns[amount] = MIN(tally->complete_ns[amount],
+							 count->state.complete_ns);
 		}
 	}
 	tally->missed |= tally->missing;
+}
+
+uint16_t tally_behind(const struct tally *tally, uint64_t ns)
+{
+	uint16_t behind = 0;
+
+	for (int i = 0; i < NR_AMOUNTS; i++)
+		behind |= (tally->complete_ns[i] < ns) << i;
+	return behind;
 }
 
 void tally_take(struct tally *tally, struct gpu_pmu_usage *usage)

@@ -14,6 +14,7 @@
 #include "hw/poller.h"
 
 #define NR_AMOUNTS	GPU_PMU_USAGE_AMOUNTS
+#define ALL_AMOUNTS	((1U << NR_AMOUNTS) - 1)
 #define NR_DEPARTED	GPU_PMU_USAGE_MAX_USERS
 
 /* A process that uses the GPU, or whose last counts are still to come. */
@@ -57,7 +58,7 @@ struct tally {
 	uint32_t missing;		/* the amounts that were in a gap at the last poll */
 	bool spared;			/* that poll left a delicate sensor unread */
 	uint64_t lag_ns;		/* the longest refresh of the amounts' sensors */
-	uint64_t complete_ns;		/* the sums hold all that the GPU did before this time */
+	uint64_t complete_ns[NR_AMOUNTS]; /* each sum holds all that the GPU did before this time */
 };
 
 /* roster.c */
@@ -67,12 +68,14 @@ bool roster_look(struct roster *roster, struct reader *reader);
 void roster_unlist(struct roster *roster, uint32_t readers);
 /* Call this after a round of looks. */
 void roster_review(struct roster *roster);
-/* Drops the users that had left by @ns. */
-void roster_drop(struct roster *roster, uint64_t ns);
+/* Drops the users that have left, and for which all amounts are settled. */
+void roster_drop(struct roster *roster);
 
 /* tally.c */
 /* Adds what the last poll has counted. Its readings were taken after @began_ns. */
 void tally_add(struct tally *tally, struct poller *poller, uint64_t began_ns);
+/* The mask of the amounts whose sums may still lack something that the GPU did before @ns. */
+uint16_t tally_behind(const struct tally *tally, uint64_t ns);
 /* Moves the sums and the masks to @usage, and begins a new interval. */
 void tally_take(struct tally *tally, struct gpu_pmu_usage *usage);
 

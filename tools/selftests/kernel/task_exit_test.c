@@ -1,0 +1,135 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The end of a job of gpu_task, on a GPU whose sensors lag. Each case plays perf and the daemon.
+ */
+#include <kselftest_harness.h>
+#include <signal.h>
+#include <sys/wait.h>
+
+#include "job.h"
+
+#define TASK(event)	GPU_PMU_TASK_##event
+
+FIXTURE(ending) {
+	struct usage_gpu *gpu;
+	pid_t pid;
+	struct gpu_pmu_user user;
+};
+
+FIXTURE_VARIANT(ending) {
+	bool attached;
+};
+
+FIXTURE_VARIANT_ADD(ending, command) { false };
+FIXTURE_VARIANT_ADD(ending, attached) { true };
+
+FIXTURE_SETUP(ending)
+{
+	if (missing_setup())
+		SKIP(return, "%s", missing_setup());
+	self->gpu = usage_gpu_add();
+	self->pid = job_fork_sleeper();
+
+	/* perf's command is its youngest child, unless that child has called exec. */
+	if (variant->attached) {
+		pid_t younger = fork();
+		siginfo_t info;
+
+		if (!younger)
+			_exit(execlp("true", "true", NULL));
+		ASSERT_EQ(0, waitid(P_PID, younger, &info, WEXITED | WNOWAIT));
+	}
+	self->user = usage_user(self->pid, 100);
+}
+
+FIXTURE_TEARDOWN(ending)
+{
+}
+
+static int open_job(pid_t pid, enum gpu_pmu_task_event event)
+{
+	struct perf_event_attr attr = task_attr(event);
+
+	return job_open(&attr, pid);
+}
+
+/* Ends the process, and returns once the daemon has told its exit that @pending are yet to come. */
+static void end_with(FIXTURE_DATA(ending) * self, uint16_t pending)
+{
+	self->user.flags = GPU_PMU_USER_LEFT;
+	self->user.pending = pending;
+	usage_queue(self->gpu, &self->user);
+	self->gpu->nr_requests = 0;
+	kill(self->pid, SIGKILL);
+	WAIT_UNTIL(self->gpu->nr_requests);
+	self->user.pending = 0;
+}
+
+static void reap(pid_t pid)
+{
+	if (waitpid(pid, NULL, 0) != pid)
+		die("waiting for a child: %m");
+}
+
+TEST_F(ending, the_exit_waits_for_the_sensors_last_step)
+{
+	int energy = open_job(self->pid, TASK(ENERGY));
+
+	end_with(self, BIT(TASK(ENERGY)));
+	usleep(100000);
+	EXPECT_EQ(0, waitpid(self->pid, NULL, WNOHANG));
+
+	job_credit(self->gpu, self->user, 7);
+	reap(self->pid);
+	EXPECT_EQ(207, count(energy));
+	EXPECT_EQ(1, self->gpu->nr_requests);
+}
+
+/* A wait that runs out makes a second request. */
+TEST_F(ending, the_exit_waits_only_for_what_the_job_counts)
+{
+	int energy = open_job(self->pid, TASK(ENERGY));
+
+	end_with(self, BIT(TASK(BUSY)));
+	reap(self->pid);
+	EXPECT_EQ(200, count(energy));
+	EXPECT_EQ(1, self->gpu->nr_requests);
+}
+
+TEST_F(ending, a_last_step_that_never_comes_is_unavailable)
+{
+	int unavailable = open_job(self->pid, TASK(UNAVAILABLE));
+
+	open_job(self->pid, TASK(ENERGY));
+	end_with(self, BIT(TASK(ENERGY)));
+	self->gpu->stopped = true;
+	reap(self->pid);
+	EXPECT_GT(count(unavailable), 0);
+}
+
+TEST_F(ending, closing_the_event_ends_the_wait)
+{
+	int energy = open_job(self->pid, TASK(ENERGY));
+
+	open_job(self->pid, TASK(BUSY));
+	end_with(self, BIT(TASK(ENERGY)));
+	close(energy);
+	reap(self->pid);
+	EXPECT_EQ(1, self->gpu->nr_requests);
+}
+
+TEST_F(ending, a_process_that_has_left_gets_no_more_of_a_settled_amount)
+{
+	int energy = open_job(self->pid, TASK(ENERGY)), busy = open_job(self->pid, TASK(BUSY));
+
+	self->user.flags = GPU_PMU_USER_LEFT;
+	self->user.settled = BIT(TASK(ENERGY));
+	self->user.amounts[TASK(ENERGY)] = 0;
+	usage_queue(self->gpu, &self->user);
+	self->gpu->next.usage.amounts[TASK(ENERGY)] = 60;
+	usage_send(self->gpu);
+	EXPECT_EQ(0, count(energy));
+	EXPECT_EQ(100, count(busy));
+}
+
+TEST_HARNESS_MAIN
