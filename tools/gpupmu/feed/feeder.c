@@ -53,7 +53,7 @@ static bool receive_message(struct feeder *feeder)
 	       fail(&feeder->error, "cannot read " GPU_PMU_FEED_PATH ": %m");
 }
 
-/* A module that knows no such message grants no feature. */
+/* After an upgrade the module of 1.0.0 stays loaded. It refuses this message. */
 static bool agree_on_features(struct feeder *feeder)
 {
 	struct gpu_pmu_feed_features *msg = feeder->message;
