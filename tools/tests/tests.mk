@@ -45,6 +45,10 @@ $(test_programs): build/obj/helpers.a build/obj/product.a
 	@mkdir -p $(@D)
 	$(Q)$(cli_cc) $(LDFLAGS) -o $@ $(filter %.o,$^) $(filter %.a,$^) $(cli_libs) $(LDLIBS)
 
+# That test makes these calls of the library fail.
+build/tests/recorder_test: private override LDFLAGS += \
+	$(foreach call,add_selector start read stop,-Wl,--wrap=gpupmu_session_$(call))
+
 build/tests/nvml/libnvidia-ml.so.1: $(fake_nvml_objs)
 	$(msg) LD $@
 	@mkdir -p $(@D)

@@ -67,8 +67,15 @@ static bool lender_probe(struct reader *reader)
 	struct unit oa = {
 		.is = {
 			.id = GPU_PMU_UNIT_OA, .takes_sets = true,
-			.nr_properties = 2,
-			.properties = { { "pci_id", 0x9a49 }, { "markers_by_time", 1 } },
+			.nr_properties = 11,
+			.properties = {
+				{ "clock_hz", NS_PER_SECOND / TICK_NS },
+				{ "pci_id", 0x9a49 }, { "markers_by_time", 1 },
+				{ "pci_revision", 1 }, { "min_freq_mhz", 100 },
+				{ "max_freq_mhz", 1300 }, { "slice_mask", 1 },
+				{ "subslices_per_slice", 6 }, { "subslice_mask", 0x3f },
+				{ "eus_per_subslice", 16 }, { "threads_per_eu", 7 },
+			},
 			.format = lender.format, .report_size = oa_report_size(lender.format),
 			.clock_hz = NS_PER_SECOND / TICK_NS,
 			.min_period = MIN_PERIOD, .max_period = 1 << 26,
