@@ -12,6 +12,8 @@
 #include "utf8.h"
 
 #define ESTIMATE_MARKS	(GPUPMU_MARK_SAMPLED | GPUPMU_MARK_MULTIPLEXED | GPUPMU_MARK_SHORT)
+/* An estimate's slice is written at this length, so a file that is cut short still has most. */
+#define MAX_ESTIMATE_NS	NS_PER_SECOND
 
 /* A track has been an estimate from @since_ns to @until_ns, and that is not written yet. */
 struct trace_row {
@@ -198,6 +200,8 @@ static void write_point(struct consumer *self, const struct track *track, const 
 	} else {
 		row->since_ns = row->until_ns ? row->since_ns : point->since_ns;
 		row->until_ns = point->until_ns;
+		if (row->until_ns - row->since_ns >= MAX_ESTIMATE_NS)
+			write_estimate(writer, row);
 	}
 
 	/* A viewer draws a value from its time onwards. */

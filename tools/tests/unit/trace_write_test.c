@@ -111,6 +111,26 @@ TEST(gaps_and_estimates_are_slices)
 	EXPECT_STREQ("no data", text_of(events, 6, "name"));
 }
 
+TEST(an_estimate_shows_in_a_file_that_has_not_ended)
+{
+	struct json_object *events;
+
+	begin(NULL);
+	to->track(to, &power);
+	for (uint64_t i = 0; i < 3; i++)
+		to->point(to, &power, &(struct point) {
+			i * 500 * NS_PER_MS, (i + 1) * 500 * NS_PER_MS, 0, 5, GPUPMU_MARK_SAMPLED
+		});
+	sink_flush(&sink);
+
+	events = parse();
+	ASSERT_NE(NULL, events);
+	EXPECT_STREQ("estimate", text_of(events, 3, "name"));
+	EXPECT_STREQ("1000000.000", text_of(events, 3, "dur"));
+	end();
+	EXPECT_STREQ("500000.000", text_of(parse(), 6, "dur"));
+}
+
 TEST(the_file_is_whole_after_each_flush_wherever_the_disk_fills_up)
 {
 	struct rlimit limit, old;
