@@ -15,8 +15,6 @@
 
 #include "meter.h"
 
-/* A figure is short if its bound is over this share of it. */
-#define SHORT_SHARE	0.05
 /* A gap up to this long, and within one refresh, only widens the bound. */
 #define SMALL_GAP_NS	(100 * NS_PER_MS)
 /* A source's clock and its count are in step to within this. */

@@ -11,6 +11,8 @@
 
 /* Reads that are meant to be a second apart are never this close. */
 #define HURRY_NS	(875 * NS_PER_MS)
+/* A figure is short if its bound is over this share of it. */
+#define SHORT_SHARE	0.05
 
 enum span_kind {
 	SPAN_NONE,

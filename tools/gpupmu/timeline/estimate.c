@@ -13,6 +13,7 @@
 
 #include "coverage.h"
 #include "fit.h"
+#include "meter.h"
 #include "util.h"
 
 #define MAX_SERIES	(2 * (size_t)GPU_PMU_MAX_DEVICES)
@@ -26,9 +27,6 @@
 
 /* A step whose times are in doubt may have been stretched by this share, to join two clocks. */
 #define STRETCH		0.001
-
-/* Of the value, as in the library. */
-#define SHORT_BOUND	0.05
 
 /**
  * struct integral - of one track over one name's time, in the track's unit times seconds
@@ -454,7 +452,7 @@ struct gpupmu_figure estimate_mean(const struct estimate *estimate, size_t numbe
 		figure.bound = fmin(figure.bound, fmax(figure.value, 100 - figure.value));
 
 	figure.marks |= missed_ns > series->track.resolution_ns ? GPUPMU_MARK_GAP : 0;
-	figure.marks |= figure.bound > SHORT_BOUND * figure.value ? GPUPMU_MARK_SHORT : 0;
+	figure.marks |= figure.bound > SHORT_SHARE * figure.value ? GPUPMU_MARK_SHORT : 0;
 	return figure;
 }
 

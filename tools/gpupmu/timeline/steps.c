@@ -78,6 +78,18 @@ static void hand_over_gap(struct steps *steps, uint64_t until_ns)
 	});
 }
 
+/* Whether the point is a rate over a length that is in too much doubt. */
+static bool is_short(const struct steps *steps, const struct point *point, uint64_t length_ns)
+{
+	bool is_rate = steps->kind == STEP_GIVEN_AMOUNT ||
+		       (steps->kind == STEP_RATE && steps->source.level != LEVEL_READ);
+
+	/* A sampled source makes its count from the same times as its span. */
+	return is_rate && point->value > 0 && !has_own_clock(steps) &&
+	       !(steps->source.marks & GPUPMU_MARK_SAMPLED) &&
+	       2 * (double)point->doubt_ns > SHORT_SHARE * (double)length_ns;
+}
+
 static void place(struct steps *steps, const struct step *step)
 {
 	uint64_t pause_ns = has_own_clock(steps) ? steps->best_pause_ns : step->pause_ns;
@@ -93,6 +105,8 @@ static void place(struct steps *steps, const struct step *step)
 	point.until_ns = origin + step->end_ns - lead;
 	point.since_ns = first ? point.until_ns - step->length_ns : steps->until_ns;
 	point.doubt_ns = MAX(doubt, steps->doubt_ns);
+	if (is_short(steps, &point, step->length_ns))
+		point.marks |= GPUPMU_MARK_SHORT;
 	if (steps->in_gap) {
 		hand_over_gap(steps, point.since_ns);
 		point.since_ns = steps->until_ns;
@@ -110,7 +124,7 @@ static void place_held(struct steps *steps)
 }
 
 /* Ends a step at the last look. */
-static void end_step(struct steps *steps, uint64_t pause_ns, unsigned int marks)
+static void end_step(struct steps *steps, uint64_t pause_ns)
 {
 	const struct meter_reading *from = &steps->base.reading, *to = &steps->last.reading;
 	double enabled = (double)(to->enabled_ns - from->enabled_ns);
@@ -121,7 +135,7 @@ static void end_step(struct steps *steps, uint64_t pause_ns, unsigned int marks)
 	step->end_ns = span_of(steps, &steps->last);
 	step->length_ns = step->end_ns - span_of(steps, &steps->base);
 	step->pause_ns = pause_ns;
-	step->marks = steps->source.marks | steps->last.marks | marks |
+	step->marks = steps->source.marks | steps->last.marks |
 		      (running < enabled ? GPUPMU_MARK_MULTIPLEXED : 0);
 	if (steps->kind == STEP_GIVEN)
 		step->value = steps->last.value;
@@ -174,6 +188,13 @@ static void extend_gap(struct steps *steps, const struct look *look)
 	steps->in_gap = true;
 }
 
+/* The span of a source that has none is our own time, which moves even if the count is old. */
+static uint64_t shortest_ns(const struct steps *steps)
+{
+	return MAX(steps->step_ns - steps->step_ns / 8,
+		   steps->source.span == SPAN_NONE ? steps->source.refresh_ns : 0);
+}
+
 void steps_take(struct steps *steps, const struct look *look)
 {
 	uint64_t span = span_of(steps, look), pause_ns = look->ns - steps->last.ns;
@@ -201,8 +222,8 @@ void steps_take(struct steps *steps, const struct look *look)
 	if (steps->nr_awaited) {
 		steps->base = *look;
 		steps->nr_awaited -= !missed;
-	} else if (span - span_of(steps, &steps->base) >= steps->step_ns - steps->step_ns / 8) {
-		end_step(steps, pause_ns, 0);
+	} else if (span - span_of(steps, &steps->base) >= shortest_ns(steps)) {
+		end_step(steps, pause_ns);
 	}
 }
 
@@ -220,11 +241,9 @@ bool steps_cover(const struct steps *steps, uint64_t ns)
 void steps_end(struct steps *steps, uint64_t ns)
 {
 	uint64_t rest = span_of(steps, &steps->last) - span_of(steps, &steps->base);
-	bool is_loose = !has_own_clock(steps) && is_prompt(&steps->source) &&
-			rest < 2 * window_ns(steps, steps->look_ns);
 
 	if (rest && !steps->nr_awaited && !steps_cover(steps, ns))
-		end_step(steps, steps->look_ns, is_loose ? GPUPMU_MARK_SHORT : 0);
+		end_step(steps, steps->look_ns);
 	place_held(steps);
 	if (steps->in_gap || steps->until_ns + steps->track.resolution_ns + steps->doubt_ns < ns)
 		hand_over_gap(steps, ns);

@@ -165,6 +165,38 @@ TEST(a_source_with_no_clock_loses_its_first_step)
 	}
 }
 
+/* Each step is 100 ms by the sensor, but is seen up to a poll and a look late. */
+TEST(a_rate_is_short_while_its_length_is_in_doubt)
+{
+	static const struct {
+		enum span_kind span;
+		uint64_t step_ms;
+		unsigned int marks;
+	} cases[] = {
+		{ SPAN_SEEN, 50, GPUPMU_MARK_SHORT }, { SPAN_SEEN, 3000, 0 }, { SPAN_EXACT, 50, 0 },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		start(&rig, 1, cases[i].span);
+		rig.steps.step_ns = cases[i].step_ms * NS_PER_MS;
+		run(&rig, 10000);
+		ASSERT_GE(rig.nr, 3);
+		for (size_t point = 0; point < rig.nr; point++)
+			ASSERT_EQ(cases[i].marks, rig.points[point].marks);
+	}
+}
+
+TEST(a_source_with_no_span_has_no_point_between_two_of_its_values)
+{
+	start(&rig, 1, SPAN_NONE);
+	run(&rig, 5000);
+	ASSERT_GE(rig.nr, 30);
+	for (const struct point *point = rig.points; point < rig.points + rig.nr; point++) {
+		ASSERT_GE(point->until_ns - point->since_ns, PERIOD_MS * NS_PER_MS);
+		ASSERT_TRUE(point->value > 0 && point->marks == GPUPMU_MARK_SHORT);
+	}
+}
+
 /* With no allowance, 100 ppm would be 19 ms by the last point that the rig keeps. */
 TEST(a_clock_may_drift_either_way)
 {
