@@ -96,6 +96,12 @@ static bool start_command(struct recorder *recorder, struct child *child)
 		say("recording until Ctrl-C");
 		return true;
 	}
+	/* A command that started now would never hear of a Ctrl-C that the terminal has sent. */
+	if (child_done(child)) {
+		say("interrupted before %s was started", recording->command[0]);
+		child->status = 128 + child->interrupt;
+		return false;
+	}
 	if (!check(recorder, marks_open(&recorder->marks, &recorder->error)))
 		return false;
 	if (outputs_have(outputs, &trace_format)) {
@@ -176,6 +182,8 @@ static bool run(struct recorder *recorder, struct child *child)
 	ok &= streams_stop(&recorder->streams);
 	if (sampler)
 		ok &= check_tracks(recorder, sampler_stop(sampler, error));
+	if (sampler && sampler_refusal(sampler))
+		say("there is a gap: %s", sampler_refusal(sampler));
 	if (outputs->nr_lost_regions)
 		say("lost %" PRIu64 " regions, which came too fast, %s",
 		    outputs->nr_lost_regions, "were nested too deep or were of too many threads");

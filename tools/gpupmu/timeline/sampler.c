@@ -413,6 +413,14 @@ bool sampler_stop(struct sampler *sampler, struct error *error)
 	return ok;
 }
 
+const char *sampler_refusal(const struct sampler *sampler)
+{
+	for (struct lane *lane = sampler->lanes; lane < lanes_end(sampler); lane++)
+		if (gpupmu_session_refusal(lane->session))
+			return gpupmu_session_refusal(lane->session);
+	return NULL;
+}
+
 void sampler_close(struct sampler *sampler)
 {
 	if (!sampler)

@@ -45,6 +45,9 @@ bool sampler_look(struct sampler *sampler, struct error *error);
 /* Waits briefly for the sources to cover the time up to now, and hands over the last points. */
 bool sampler_stop(struct sampler *sampler, struct error *error);
 
+/* Why a driver has refused a unit while the sampler ran, which is a gap; or NULL. */
+const char *sampler_refusal(const struct sampler *sampler);
+
 /* Takes NULL. The tracks last until this call. */
 void sampler_close(struct sampler *sampler);
 

@@ -7,6 +7,8 @@
 
 # shellcheck source=tools/selftests/helpers/cli.sh
 . "$(dirname "$0")/cli.sh"
+# shellcheck source=tools/selftests/helpers/ascend.sh
+. "$(dirname "$0")/ascend.sh"
 
 # setup CHIP [TILES]: also writes the steps that a recorded script can take
 setup()
@@ -298,6 +300,35 @@ tracks_through_the_daemon()
 	expect_in "$tmp/a.csv" ',1,busy,(60|59\.9|60\.0)[0-9]*,%,'
 }
 
+# The group has more events than a core has counters.
+metrics_of_cores_take_turns()
+{
+	add_gpu a 910b 1 0x3
+	for line in 'cycles 1000000000' 'e10 250000000' 'e1799 500000000'; do
+		echo "0 0 aic_$line" >"$gpu/rate"
+	done
+	settles ratios_are_near
+}
+
+ratios_are_near()
+{
+	gpupmu record -M PipeUtilization -I 60s -o "$tmp/a.csv" -- sleep $((2 * slowness))
+	expect_in "$tmp/a.csv" ',1,aic_cube_ratio,0\.2[0-9]*,ratio,.*,multiplexed$'
+	expect_in "$tmp/a.csv" ',1,aic_scalar_id7_stall_ratio,0\.[45][0-9]*,ratio,.*,multiplexed$'
+}
+
+# The stand-in counts 1000 cycles in each period, and 1000 + ID of the event ID.
+metrics_of_cores_through_the_daemon()
+{
+	add_npu 0 910b
+	echo 0x3 >"$npu/cores"
+	echo 1000 >"$npu/rate"
+	start_daemon 'c1:00.0: dev' --simulated --sysfs "$tmp"
+	gpupmu record -M aic_cube_ratio,aiv_cores_used -o "$tmp/a.csv" -- \
+		sh -c ". $here/lib.sh; wait_until grep -q ',aiv_cores_used,4,' $tmp/a.csv"
+	expect 1.01 "$(awk -F , '$4 == "aic_cube_ratio" && $5 { print $5 }' "$tmp/a.csv" | sort -u)"
+}
+
 names_stay_text_in_csv()
 {
 	setup tgl
@@ -487,4 +518,5 @@ run_cases fixed_counters_tgl fixed_counters_dg2 every_counter_tgl every_counter_
 	no_sample_across_a_reset times_follow_the_cpu_clock trace names_stay_text_in_csv \
 	i915_perf_reader_agrees i915_perf_reader_across_a_timestamp_wrap i915_perf_reader_on_dg2 \
 	ctrl_c signal_reaches_the_command status_and_output_of_the_command full_disk refusals \
-	module_not_loaded tracks_beside_oa tracks_through_the_daemon
+	module_not_loaded tracks_beside_oa tracks_through_the_daemon metrics_of_cores_take_turns \
+	metrics_of_cores_through_the_daemon

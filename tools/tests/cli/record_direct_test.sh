@@ -95,6 +95,24 @@ ctrl_c_leaves_a_whole_trace()
 	record -f trace -- sh -c 'echo hello; kill $PPID; exec sleep 60' | jq -e .traceEvents
 }
 
+# The recorder blocks its signals, and then waits for a reader of its output.
+a_signal_before_the_start_keeps_the_command_from_running()
+{
+	need jq
+	node mi300:700
+	mkfifo "$tmp/a.json"
+	background gpupmu record --sysfs "$tmp/sys" -o "$tmp/a.json" touch "$tmp/ran" 2>"$tmp/log"
+	wait_until sh -c "ls -l /proc/$job/fd | grep -q signalfd"
+	wait_until grep -q '^SigBlk:.*[4-7c-f]...$' "/proc/$job/status"
+	kill "$job"
+	jq -e .traceEvents "$tmp/a.json"
+	status=0
+	wait "$job" || status=$?
+	expect 143 "$status"
+	expect_in "$tmp/log" 'interrupted before touch was started'
+	test ! -e "$tmp/ran"
+}
+
 a_full_disk_leaves_a_whole_trace()
 {
 	need jq
@@ -140,4 +158,5 @@ a_packages_power_does_not_pass_for_the_gpus()
 
 run_cases the_usual_tracks_and_a_region events_and_metrics_choose_others \
 	nvidias_energy_is_read_once_a_second a_failure_is_a_gap ctrl_c_leaves_a_whole_trace \
-	a_full_disk_leaves_a_whole_trace refusals a_packages_power_does_not_pass_for_the_gpus
+	a_full_disk_leaves_a_whole_trace refusals a_packages_power_does_not_pass_for_the_gpus \
+	a_signal_before_the_start_keeps_the_command_from_running

@@ -89,7 +89,7 @@ work_on_a_950() { one_piece_of_work 950 810 0.9583; }
 two_npus_and_lost_records()
 {
 	for n in 0 1; do
-		add_npu $n 910b
+		add_npu "$n" 910b
 		echo $((1000 + 1000 * n)) >"$npu/rate"
 	done
 	record "seen '^[0-9]*,1,0,aiv_vector_ratio,1'; echo 30 >$npu/drop; sleep 0.2" \
@@ -109,6 +109,14 @@ a_long_point_has_all_of_its_looks()
 	expect 0.25ratio "$(values aic_cube_ratio)"
 }
 
+a_channel_that_fails_is_a_gap_with_a_cause()
+{
+	add_npu 0 910b
+	record "echo -4 >$npu/read_error; sleep 0.2" -M aic_cube_ratio
+	expect_in "$tmp/csv" ',aic_cube_ratio,,ratio,.*gap'
+	expect_in "$tmp/said" 'there is a gap: the aic unit of dev0'
+}
+
 more_than_the_driver_can_count_is_refused()
 {
 	add_npu 0 910b
@@ -120,4 +128,4 @@ more_than_the_driver_can_count_is_refused()
 
 run_cases utilisation_follows_the_links_peak an_unknown_peak_is_no_data work_on_a_910b \
 	work_on_a_950 two_npus_and_lost_records a_long_point_has_all_of_its_looks \
-	more_than_the_driver_can_count_is_refused
+	a_channel_that_fails_is_a_gap_with_a_cause more_than_the_driver_can_count_is_refused
