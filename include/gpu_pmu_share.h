@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
  * A job's share of one GPU in one interval. The kernel and the library both use this rule: a job
- * that has all of the GPU's users gets all that the GPU counted. Otherwise the job gets the shares
- * of its own processes, which tools/lib/hw/users/divide.c has made, and those are estimates.
+ * that has all of the GPU's users gets all that the GPU counted, except for the amounts that are
+ * settled for all of them. Otherwise the job gets the shares of its own processes, which
+ * tools/lib/hw/users/divide.c has made, and those are estimates.
  *
  * Include <linux/gpu_pmu.h> first.
  */
@@ -16,8 +17,7 @@ struct gpu_pmu_share {
 	__u64 memory_kept;	/* that of the members which still use the GPU */
 	__u64 shared_ns;
 	__u32 nr_members;
-	__u16 pending;		/* mask of the amounts that are pending for any member */
-	__u16 settled;		/* mask of those that are settled for all members */
+	__u16 settled;		/* mask of the amounts that are settled for all members */
 };
 
 /* Call this for each user that belongs to the job. */
@@ -28,7 +28,6 @@ static inline void gpu_pmu_share_add(struct gpu_pmu_share *share, const struct g
 	share->memory += user->memory;
 	if (!(user->flags & GPU_PMU_USER_LEFT))
 		share->memory_kept += user->memory;
-	share->pending |= user->pending;
 	share->settled = share->nr_members ? share->settled & user->settled : user->settled;
 	share->nr_members++;
 }

@@ -168,7 +168,7 @@ struct gpu_pmu_command *gpu_pmu_command_get(struct task_struct *target)
 	return command;
 }
 
-const struct pid *gpu_pmu_command_pid(const struct gpu_pmu_command *command)
+struct pid *gpu_pmu_command_pid(const struct gpu_pmu_command *command)
 {
 	return command ? command->pid : NULL;
 }

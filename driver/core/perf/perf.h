@@ -139,7 +139,7 @@ struct file *gpu_pmu_wait_file(u64 gpus, u32 timeout_ms);
 
 /* command.c */
 struct gpu_pmu_command *gpu_pmu_command_get(struct task_struct *target);
-const struct pid *gpu_pmu_command_pid(const struct gpu_pmu_command *command);
+struct pid *gpu_pmu_command_pid(const struct gpu_pmu_command *command);
 void gpu_pmu_command_put(struct gpu_pmu_command *command);
 void gpu_pmu_command_watch(struct gpu_pmu_command *command, u64 gpus, bool for_job);
 void gpu_pmu_command_await_probe(struct gpu_pmu_command *command);

@@ -52,7 +52,6 @@ static void flush_at_exit(struct gpu_pmu_wait *wait)
 {
 	gpu_task_pace();
 	gpu_pmu_flush(&wait->flush, wait->counted, false);
-	gpu_task_review();
 }
 
 static int wait_release(struct inode *inode, struct file *file)
@@ -66,6 +65,7 @@ static int wait_release(struct inode *inode, struct file *file)
 		/* If the daemon has stopped meanwhile, a second flush makes that a gap. */
 		if (!gpu_task_await_pending())
 			flush_at_exit(wait);
+		gpu_task_review();
 	}
 	kfree(wait);
 	return 0;

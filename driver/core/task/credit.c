@@ -120,15 +120,6 @@ static bool lacks(const struct gpu_task_job *job, const struct gpu_pmu_usage *us
 	}
 }
 
-/* Only the sensor of the job's own amount is worth a wait. */
-static void note_pending(struct gpu_task_job *job, const struct gpu_pmu_usage *usage, u32 amounts)
-{
-	u64 others = job->pending_gpus & ~BIT_ULL(usage->device);
-	bool pending = amounts & ~forbidden(job, usage) & BIT(job->attr.config);
-
-	gpu_task_set_pending(job, others | (pending ? BIT_ULL(usage->device) : 0));
-}
-
 /* @job->users says which of the users are the job's. If @unsure, some of the others may be too. */
 void gpu_task_credit(struct gpu_task_job *job, const struct gpu_pmu_usage *usage, bool unsure)
 {
@@ -147,10 +138,10 @@ void gpu_task_credit(struct gpu_task_job *job, const struct gpu_pmu_usage *usage
 	}
 	gpu_pmu_share_end(&share, usage);
 	job->memory[usage->device] = share.memory_kept;
-	if (!ev || usage->until_ns <= job->opened_ns) {
-		note_pending(job, usage, 0);
+	/* A job with a set-uid program is @unsure, and so cannot hold up that program's exit. */
+	gpu_task_note_pending(job, usage, ev && !unsure ? ~forbidden(job, usage) : 0);
+	if (!ev || usage->until_ns <= job->opened_ns)
 		return;
-	}
 
 	unsure |= usage->flags & GPU_PMU_USAGE_BLIND;
 	unsure |= share.nr_members && lacks(job, usage, user_flags);
@@ -161,8 +152,6 @@ void gpu_task_credit(struct gpu_task_job *job, const struct gpu_pmu_usage *usage
 		gpu_task_sample_usage(ev, usage);
 	else if (count && is_sampling_event(ev->perf))
 		gpu_task_sample_users(ev, usage, count);
-	/* This comes last, as it may let perf go on to read. */
-	note_pending(job, usage, share.pending);
 }
 
 /* What the GPUs are doing now (gpu_task_mutex). */

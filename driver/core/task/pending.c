@@ -34,6 +34,33 @@ void gpu_task_set_pending(struct gpu_task_job *job, u64 gpus)
 		wake_up_all(&pending_wait);
 }
 
+static bool descends_from(const struct gpu_pmu_user *user, u32 pid)
+{
+	for (unsigned int i = 0; i < GPU_PMU_USER_ANCESTORS; i++)
+		if (user->ancestors[i] == pid)
+			return true;
+	return user->pid == pid;
+}
+
+/*
+ * Notes whether the amount that the job counts is pending for one of @job->users, if that amount is
+ * in the mask @amounts. A job of all processes heeds only its command's, or anybody could delay it.
+ */
+void gpu_task_note_pending(struct gpu_task_job *job, const struct gpu_pmu_usage *usage, u32 amounts)
+{
+	u64 gpus = job->pending_gpus & ~BIT_ULL(usage->device);
+	const struct gpu_pmu_user *user;
+	unsigned int i;
+
+	for_each_set_bit(i, job->users, usage->nr_users) {
+		user = &usage->users[i];
+		if (user->pending & amounts & BIT(job->attr.config) &&
+		    (job->target || job->cgroup || descends_from(user, pid_nr(job->command_pid))))
+			gpus |= BIT_ULL(usage->device);
+	}
+	gpu_task_set_pending(job, gpus);
+}
+
 static bool has_pending_counts(const struct pid *command_pid)
 {
 	struct gpu_task_job *job;
@@ -46,7 +73,10 @@ static bool has_pending_counts(const struct pid *command_pid)
 	return found;
 }
 
-/* For the exit of a command, after a flush. Returns false if the wait has run out. */
+/*
+ * For the exit of a command, after a flush. Returns false if the wait has run out. The usage that
+ * ends the wait may not have been credited to all jobs yet, so follow this with gpu_task_review().
+ */
 bool gpu_task_await_pending(void)
 {
 	return wait_event_timeout(pending_wait, !has_pending_counts(task_tgid(current)),

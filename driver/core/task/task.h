@@ -45,7 +45,7 @@ struct gpu_task_job {
 	pid_t target;				/* the process that it counts for, or zero */
 	struct cgroup *cgroup;			/* the cgroup that it counts for, or NULL */
 	struct gpu_pmu_command *command;	/* whose exit waits for fresh counts; or NULL */
-	const struct pid *command_pid;		/* that command's, which the command holds */
+	struct pid *command_pid;		/* that command's, which the command holds */
 	u64 pending_gpus;			/* whose sensors lag behind an ended process */
 	struct list_head pending;		/* while there are such GPUs (pending_lock) */
 	struct list_head members;		/* this and the next three: members_lock */
@@ -106,6 +106,8 @@ void gpu_task_members_free(struct gpu_task_job *job);
 
 /* pending.c */
 void gpu_task_set_pending(struct gpu_task_job *job, u64 gpus);
+void gpu_task_note_pending(struct gpu_task_job *job, const struct gpu_pmu_usage *usage,
+			   u32 amounts);
 bool gpu_task_await_pending(void);
 
 /* job.c */

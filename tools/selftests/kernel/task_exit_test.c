@@ -118,6 +118,34 @@ TEST_F(ending, closing_the_event_ends_the_wait)
 	EXPECT_EQ(1, self->gpu->nr_requests);
 }
 
+TEST(a_job_of_all_processes_waits_only_for_those_of_its_command)
+{
+	FIXTURE_DATA(ending) job;
+	struct perf_event_attr attr;
+
+	if (missing_setup())
+		SKIP(return, "%s", missing_setup());
+	attr = task_attr(TASK(ENERGY));
+	job.gpu = usage_gpu_add();
+	for (int descends = 0; descends < 2; descends++) {
+		int energy;
+
+		job.pid = job_fork_sleeper();
+		energy = task_open(&attr, -1, 0, -1, 0);
+		job.user = usage_user(1, 100);
+		job.user.ancestors[GPU_PMU_USER_ANCESTORS - 1] = descends ? job.pid : 0;
+		end_with(&job, BIT(TASK(ENERGY)));
+		if (descends) {
+			usleep(100000);
+			EXPECT_EQ(0, waitpid(job.pid, NULL, WNOHANG));
+			usage_send(job.gpu);
+		}
+		reap(job.pid);
+		EXPECT_EQ(1, job.gpu->nr_requests);
+		close(energy);
+	}
+}
+
 TEST_F(ending, a_process_that_has_left_gets_no_more_of_a_settled_amount)
 {
 	int energy = open_job(self->pid, TASK(ENERGY)), busy = open_job(self->pid, TASK(BUSY));

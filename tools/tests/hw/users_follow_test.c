@@ -290,6 +290,31 @@ TEST(a_process_is_identified_and_keeps_that_when_it_has_ended)
 	EXPECT_NE(0, a->last.start_time);
 }
 
+TEST(a_reaped_process_that_the_driver_still_lists_has_pending_counts)
+{
+	pid_t child = fork();
+
+	if (!child)
+		_exit(pause());
+	follow();
+	a->pid = child;
+	begin(a, 50);
+	pass(200);
+	kill(child, SIGKILL);
+	waitpid(child, NULL, 0);
+	flush_gpu();
+	EXPECT_EQ(seen.offered, a->last.pending);
+
+	/* Only its main thread may have ended then, so it is awaited anew when it leaves. */
+	pass(5000);
+	flush_gpu();
+	EXPECT_EQ(0, a->last.pending);
+	a->present = false;
+	pass(1);
+	flush_gpu();
+	EXPECT_EQ(seen.offered, a->last.pending);
+}
+
 TEST(a_reused_pid_is_another_process)
 {
 	struct gpu_pmu_user who = { .pid = getpid() };

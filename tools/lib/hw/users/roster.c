@@ -31,9 +31,11 @@ static struct user *find_user(struct roster *roster, uint32_t pid)
 static bool identify(struct roster *roster, struct user *user)
 {
 	enum process_state state = user->who.pid ? process_identify(&user->who) : PROCESS_RUNS;
+	/* A process that /proc once showed, and shows no longer, has been reaped. */
+	bool ends = state == PROCESS_ENDS || (state == PROCESS_UNSEEN && user->who.start_time);
 
 	user->identified_ns = roster->now;
-	if (state == PROCESS_ENDS && !user->ending_ns)
+	if (ends && roster->fresh && !user->ending_ns)
 		user->ending_ns = monotonic_ns();
 	return state != PROCESS_REPLACED;
 }
@@ -168,7 +170,7 @@ void roster_review(struct roster *roster)
 		} else if (!user->left_ns) {
 			/* A look takes time, and the user may have worked until its end. */
 			user->left_ns = monotonic_ns();
-			user->ending_ns = user->ending_ns ?: user->left_ns;
+			user->ending_ns = user->left_ns;
 			user->who.flags |= GPU_PMU_USER_LEFT;
 			roster->changed = true;
 		}

@@ -21,7 +21,7 @@
 struct user {
 	struct gpu_pmu_user who;
 	uint64_t identified_ns;		/* when /proc was last read for it */
-	uint64_t ending_ns;		/* when it was first seen to exit or to leave, or zero */
+	uint64_t ending_ns;		/* when it left, or a caller found it exiting; or zero */
 	uint64_t left_ns;		/* when it was seen to have left the GPU, or zero */
 
 	/* Masks of the readers whose last look listed it, gave its memory, and knew its work so. */
