@@ -68,10 +68,14 @@ energy_from_real_mi100_captures()
 	captures=${GPU_PMU_DATA:-}/amdgpu/v1_3-mi100
 	[ -e "$captures-t0.bin" ] || skip "needs the MI100 captures in \$GPU_PMU_DATA/amdgpu"
 	add_card 0x738c
-	cp "$captures-t0.bin" "$table"
+	cat "$captures-t0.bin" >"$table"
+	cat "$captures-t1.bin" >"$tmp/after"
+	# Beside a power above zero, an energy that stands still for half a second would be a gap.
+	put "$table" 22 2 0
+	put "$tmp/after" 22 2 0
 	feed_card
 
-	perf stat -e gpu/energy/ -- "$swap" "$captures-t1.bin" 2>"$tmp/out"
+	perf stat -e gpu/energy/ -- "$swap" "$tmp/after" 2>"$tmp/out"
 	expect_in "$tmp/out" '^ +370\.00 Joules +gpu/energy/'
 }
 
