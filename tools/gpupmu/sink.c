@@ -15,16 +15,34 @@
 
 #define FLUSH_AT	16384
 
-bool sink_open(struct sink *sink, const char *path, struct error *error)
+bool sink_reserve(struct sink *sink, const char *path, struct error *error)
 {
 	*sink = (struct sink) { .name = path };
 	if (!strcmp(path, "-")) {
 		sink->name = "standard output";
 		sink->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
 	} else {
-		sink->fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+		sink->fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+		sink->is_named = true;
 	}
 	return sink->fd >= 0 || fail(error, "cannot write %s: %s", sink->name, strerror(errno));
+}
+
+void sink_empty(struct sink *sink)
+{
+	/* A pipe or a device has nothing to cut, and gives EINVAL. */
+	if (sink->is_named && ftruncate(sink->fd, 0) && errno != EINVAL) {
+		sink->err = errno;
+		sink->spoiled = true;
+	}
+}
+
+bool sink_open(struct sink *sink, const char *path, struct error *error)
+{
+	if (!sink_reserve(sink, path, error))
+		return false;
+	sink_empty(sink);
+	return true;
 }
 
 void sink_end_with(struct sink *sink, const char *ending)

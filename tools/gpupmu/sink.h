@@ -11,6 +11,7 @@
 struct sink {
 	const char *name;
 	int fd;
+	bool is_named;			/* it was opened by its path, and not inherited */
 	int err;
 	char *buffer;
 	size_t len;
@@ -22,6 +23,10 @@ struct sink {
 
 /* A @path of "-" is standard output. */
 bool sink_open(struct sink *sink, const char *path, struct error *error);
+
+/* The same in two steps, so that a file keeps its contents until other files have been opened. */
+bool sink_reserve(struct sink *sink, const char *path, struct error *error);
+void sink_empty(struct sink *sink);
 
 /*
  * Gives the text that closes the file. A regular file gets it after each flush, and the next flush

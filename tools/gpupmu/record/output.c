@@ -93,15 +93,9 @@ bool outputs_take_stacks(struct outputs *outputs)
 	return false;
 }
 
-static bool open_output(struct output *output)
+static void begin_output(struct output *output)
 {
-	struct error error;
-
-	if (!sink_open(&output->sink, output->path, &error)) {
-		say("%s", error.text);
-		return false;
-	}
-
+	sink_empty(&output->sink);
 	output->state = calloc(1, output->format->state_size + 1);
 	if (output->state)
 		output->format->begin(output);
@@ -111,7 +105,6 @@ static bool open_output(struct output *output)
 
 	/* An end without its beginning would be no use. */
 	output->sink.spoiled |= output->sink.err != 0;
-	return true;
 }
 
 bool outputs_open(struct outputs *outputs, const struct gpupmu *ctx, const struct subject *subject)
@@ -128,12 +121,17 @@ bool outputs_open(struct outputs *outputs, const struct gpupmu *ctx, const struc
 	};
 	for (; outputs->nr_open < outputs->nr; outputs->nr_open++) {
 		struct output *output = &outputs->all[outputs->nr_open];
+		struct error error;
 
 		output->ctx = ctx;
 		output->subject = subject;
-		if (!open_output(output))
+		if (!sink_reserve(&output->sink, output->path, &error)) {
+			say("%s", error.text);
 			return false;
+		}
 	}
+	for (size_t i = 0; i < outputs->nr; i++)
+		begin_output(&outputs->all[i]);
 	return outputs_flush(outputs);
 }
 

@@ -132,6 +132,7 @@ refusals()
 	done <<-END
 		1|did you mean "?power|-o $tmp/a.json -e powr true
 		1|-e names no event|-e , true
+		1|cannot write .*b.csv: No such|-o $tmp/a.json -o $tmp/none/b.csv true
 		1|did you mean Summary.*--set|-M Sumary true
 		1|Job has no tracks|-M Power,job true
 		1|Roofline has no tracks|-M Roofline true
