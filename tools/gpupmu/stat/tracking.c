@@ -5,6 +5,7 @@
  */
 #include <math.h>
 
+#include "meter.h"
 #include "tracking.h"
 
 /*
@@ -14,8 +15,6 @@
 #define READ_PERIOD_NS	(1100 * NS_PER_MS)
 /* How soon the end of a process or a cgroup is noticed. */
 #define TEND_PERIOD_NS	(100 * NS_PER_MS)
-/* As in the library, a value is short if its bound is over this share of it. */
-#define SHORT_SHARE	0.05
 
 /* The names differ from the summary's, so that a sum of the rows of one name is still right. */
 const struct job_quantity job_quantities[NR_JOB_ROWS] = {
