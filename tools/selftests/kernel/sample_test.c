@@ -233,12 +233,13 @@ TEST_F(sample, period_ioctl)
 	EXPECT_EQ(EINVAL, ioctl(by_time.fd, PERF_EVENT_IOC_PERIOD, &too_fast) ? errno : 0);
 }
 
+/* Up to @max_repeats samples in a row may have the count of the sample before. */
 static void sample_a_group(struct __test_metadata *_metadata, const struct sim *sim,
-			   struct perf_event_attr attr)
+			   struct perf_event_attr attr, int max_repeats)
 {
+	int nr = 0, repeats = 0;
 	struct sample sample;
 	struct ring ring;
-	int nr = 0;
 
 	attr.sample_type = PERF_SAMPLE_READ;
 	attr.read_format = PERF_FORMAT_GROUP;
@@ -253,7 +254,9 @@ static void sample_a_group(struct __test_metadata *_metadata, const struct sim *
 	for (uint64_t last = 0; nr < 50; nr++, last = sample.values[1]) {
 		WAIT_UNTIL(ring_next(&ring, &sample));
 		ASSERT_EQ(4, sample.nr_values);
-		EXPECT_GT(sample.values[1], last);
+		repeats = sample.values[1] == last ? repeats + 1 : 0;
+		EXPECT_GE(sample.values[1], last);
+		EXPECT_LE(repeats, max_repeats);
 		EXPECT_EQ(sample.values[1], sample.values[2] + sample.values[3]);
 	}
 }
@@ -281,7 +284,7 @@ TEST_F(sample, a_members_last_sample_has_the_whole_group_fresh)
 
 TEST_F(sample, leader_samples_its_group_at_one_latch)
 {
-	sample_a_group(_metadata, &self->sim, at_rate(UNAVAILABLE, 1000));
+	sample_a_group(_metadata, &self->sim, at_rate(UNAVAILABLE, 1000), 0);
 }
 
 TEST_F(sample, so_does_cpu_clock)
@@ -289,7 +292,8 @@ TEST_F(sample, so_does_cpu_clock)
 	struct perf_event_attr attr = at_rate(PERF_COUNT_SW_CPU_CLOCK, 1000);
 
 	attr.type = PERF_TYPE_SOFTWARE;
-	sample_a_group(_metadata, &self->sim, attr);
+	/* After a slow read, a software event's samples get the last count for up to 15 ms. */
+	sample_a_group(_metadata, &self->sim, attr, 16);
 }
 
 /* Later kernels stop the whole group of an event that they throttle. */
