@@ -65,6 +65,12 @@ static void end_with(FIXTURE_DATA(ending) * self, uint16_t pending)
 	self->user.pending = 0;
 }
 
+/* Since the process was ended. A wait that runs out makes a second request. */
+static unsigned int nr_requests(const struct usage_gpu *gpu)
+{
+	return gpu->nr_requests;
+}
+
 static void reap(pid_t pid)
 {
 	if (waitpid(pid, NULL, 0) != pid)
@@ -82,10 +88,9 @@ TEST_F(ending, the_exit_waits_for_the_sensors_last_step)
 	job_credit(self->gpu, self->user, 7);
 	reap(self->pid);
 	EXPECT_EQ(207, count(energy));
-	EXPECT_EQ(1, self->gpu->nr_requests);
+	EXPECT_EQ(1, nr_requests(self->gpu));
 }
 
-/* A wait that runs out makes a second request. */
 TEST_F(ending, the_exit_waits_only_for_what_the_job_counts)
 {
 	int energy = open_job(self->pid, TASK(ENERGY));
@@ -93,7 +98,7 @@ TEST_F(ending, the_exit_waits_only_for_what_the_job_counts)
 	end_with(self, BIT(TASK(BUSY)));
 	reap(self->pid);
 	EXPECT_EQ(200, count(energy));
-	EXPECT_EQ(1, self->gpu->nr_requests);
+	EXPECT_EQ(1, nr_requests(self->gpu));
 }
 
 TEST_F(ending, a_last_step_that_never_comes_is_unavailable)
@@ -115,7 +120,7 @@ TEST_F(ending, closing_the_event_ends_the_wait)
 	end_with(self, BIT(TASK(ENERGY)));
 	close(energy);
 	reap(self->pid);
-	EXPECT_EQ(1, self->gpu->nr_requests);
+	EXPECT_EQ(1, nr_requests(self->gpu));
 }
 
 TEST(a_job_of_all_processes_waits_only_for_those_of_its_command)
@@ -141,7 +146,7 @@ TEST(a_job_of_all_processes_waits_only_for_those_of_its_command)
 			usage_send(job.gpu);
 		}
 		reap(job.pid);
-		EXPECT_EQ(1, job.gpu->nr_requests);
+		EXPECT_EQ(1, nr_requests(job.gpu));
 		close(energy);
 	}
 }
