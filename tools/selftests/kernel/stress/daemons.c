@@ -32,6 +32,7 @@ static void tell_usage(const struct feed *feed)
 		.nr_users = 1,
 	};
 	msg.usage.users[0] = usage_user(ANY_OF(job_table->pids), below(1000000));
+	msg.usage.users[0].pending = below(ALL_AMOUNTS + 1);
 	memcpy(msg.usage.amounts, msg.usage.users[0].amounts, sizeof(msg.usage.amounts));
 	if (send_usage(feed->fd, &msg))
 		die("sending a usage: %m");
