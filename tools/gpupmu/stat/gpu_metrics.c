@@ -62,7 +62,7 @@ static bool needs_peaks(const struct gpu_metrics *metrics)
 {
 	const struct metric_list *list = &metrics->device;
 
-	for (size_t i = 0; i < list->nr; i++)
+	for (size_t i = 0; !metrics->given_peak && i < list->nr; i++)
 		if (list->metrics[i].needs_peak && !list->metrics[i].missing)
 			return true;
 	return false;
@@ -113,6 +113,8 @@ double gpu_metrics_mean_peak(const struct gpu_metrics *metrics, const struct sco
 	size_t nr = scope_split(scope, PER_LINK, links);
 	double sum = 0;
 
+	if (metrics->given_peak)
+		return metrics->given_peak;
 	for (size_t i = 0; i < nr; i++) {
 		int n = links[i].place.link;
 

@@ -14,7 +14,8 @@
  * @cores: the metrics of each kind of AI Core
  * @mhz: the clock of each kind, or zero
  * @device: the metrics of the whole GPU
- * @link_peaks: of each link in B/s, or zero
+ * @given_peak: of every link in GB/s, from --link-peak; or zero. The caller sets this.
+ * @link_peaks: of each link in B/s, as the GPU tells it; or zero
  * @idle_links: the mask of the links that were down or unused when last seen
  */
 struct gpu_metrics {
@@ -22,6 +23,7 @@ struct gpu_metrics {
 	struct metric_list cores[NR_CORE_KINDS];
 	uint64_t mhz[NR_CORE_KINDS];
 	struct metric_list device;
+	double given_peak;
 	uint64_t link_peaks[GPU_PMU_MAX_INSTANCES];
 	uint64_t idle_links;
 };

@@ -58,16 +58,18 @@ bool groups_choose(struct job *job, struct error *error)
 
 bool groups_prepare(struct job *job, struct error *error)
 {
-	for (size_t i = 0; i < job->report.nr_gpus; i++)
+	for (size_t i = 0; i < job->report.nr_gpus; i++) {
+		job->metrics[i].given_peak = job->options.link_peak;
 		if (!gpu_metrics_choose(&job->metrics[i], job->gpus[i], &job->selection,
 					&job->counters, error))
 			return false;
+	}
 	return true;
 }
 
 void groups_note_links(struct job *job)
 {
-	for (size_t i = 0; !job->options.link_peak && i < job->report.nr_gpus; i++)
+	for (size_t i = 0; i < job->report.nr_gpus; i++)
 		gpu_metrics_note_links(&job->metrics[i], job->ctx, job->options.interval_ns);
 }
 
@@ -75,7 +77,7 @@ void groups_check_links(const struct job *job)
 {
 	uint64_t silent = 0;
 
-	for (size_t i = 0; !job->options.link_peak && i < job->report.nr_gpus; i++)
+	for (size_t i = 0; i < job->report.nr_gpus; i++)
 		if (gpu_metrics_lack_peaks(&job->metrics[i]))
 			silent |= gpu_bit(job->gpus[i]);
 	tell_of_lacking_peaks(silent);
@@ -111,8 +113,7 @@ static void report_metric(struct job *job, size_t number, const struct metric *m
 
 	for (size_t i = 0; i < nr; i++) {
 		struct reading reading = counters_take(&job->counters, &parts[i]);
-		double peak = job->options.link_peak ?:
-			      gpu_metrics_mean_peak(&job->metrics[number], &parts[i]);
+		double peak = gpu_metrics_mean_peak(&job->metrics[number], &parts[i]);
 
 		report_add_metric(job, &parts[i].place, metric,
 				  evaluate(metric, &scope, &reading, peak));

@@ -92,8 +92,7 @@ double formulas_factor(const struct formulas *formulas, const struct metric *met
 
 	if (metric->needs_peak) {
 		counts.links = (double)scope_split(&scope, PER_LINK, links);
-		counts.link_peak = formulas->link_peak ?:
-				   gpu_metrics_mean_peak(&formulas->metrics, &scope);
+		counts.link_peak = gpu_metrics_mean_peak(&formulas->metrics, &scope);
 	}
 	return metric_eval_device(metric, &counts);
 }

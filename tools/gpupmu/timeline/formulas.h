@@ -27,7 +27,6 @@ struct core_figure {
 /**
  * struct formulas - it starts zeroed
  * @metrics: those that were chosen
- * @link_peak: of --link-peak, or zero
  * @counters: of the AI Cores
  * @figures: what those come to; the array does not move once it has been chosen
  * @nr_figures: how many
@@ -36,7 +35,6 @@ struct core_figure {
  */
 struct formulas {
 	struct gpu_metrics metrics;
-	double link_peak;
 	struct counters counters;
 	struct core_figure *figures;
 	size_t nr_figures;

@@ -236,8 +236,7 @@ static void set_factors(struct sampler *sampler)
 	const struct track_choices *choices = &sampler->choices;
 
 	for (size_t i = 0; i < choices->nr_formulas; i++)
-		if (!choices->formulas[i].link_peak)
-			gpu_metrics_note_links(&choices->formulas[i].metrics, sampler->ctx, true);
+		gpu_metrics_note_links(&choices->formulas[i].metrics, sampler->ctx, true);
 	for (struct sampled *track = sampler->tracks; track < tracks_end(sampler); track++)
 		if (track->choice->metric)
 			track->steps.factor = formulas_factor(track->choice->formulas,
@@ -250,10 +249,10 @@ static void check_peaks(const struct track_choices *choices)
 	uint64_t silent = 0;
 
 	for (size_t i = 0; i < choices->nr_formulas; i++) {
-		const struct formulas *formulas = &choices->formulas[i];
+		const struct gpu_metrics *metrics = &choices->formulas[i].metrics;
 
-		if (!formulas->link_peak && gpu_metrics_lack_peaks(&formulas->metrics))
-			silent |= gpu_bit(formulas->metrics.gpu);
+		if (gpu_metrics_lack_peaks(metrics))
+			silent |= gpu_bit(metrics->gpu);
 	}
 	tell_of_lacking_peaks(silent);
 }

@@ -287,7 +287,7 @@ static bool add_metrics(struct chooser *chooser, const struct sampler_request *r
 	for (size_t i = 0; i < chooser->nr_gpus; i++) {
 		struct formulas *formulas = &choices->formulas[i];
 
-		formulas->link_peak = request->link_peak;
+		formulas->metrics.given_peak = request->link_peak;
 		if (!formulas_choose(formulas, chooser->gpus[i], &selection, chooser->error) ||
 		    !add_formulas(chooser, formulas))
 			return false;
