@@ -47,11 +47,6 @@ static uint64_t weight_of(const struct user *user, const struct gpu_pmu_user *sh
 	}
 }
 
-static bool is_settled(const struct gpu_pmu_user *user, int amount)
-{
-	return user->settled >> amount & 1;
-}
-
 /* Returns whether any user has a weight for the amount. */
 static bool weigh(struct weights *weights, const struct gpu_pmu_usage *usage,
 		  const struct roster *roster, int amount, enum basis basis)

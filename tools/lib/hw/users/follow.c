@@ -421,7 +421,7 @@ static void borrow_busy_time(struct poller *poller, struct gpu_pmu_usage *usage)
 static bool has_worker(const struct roster *roster)
 {
 	for (size_t i = 0; i < roster->nr; i++)
-		if (!(roster->users[i].who.settled >> GPU_PMU_TASK_BUSY & 1))
+		if (!is_settled(&roster->users[i].who, GPU_PMU_TASK_BUSY))
 			return true;
 	return false;
 }
@@ -431,10 +431,10 @@ static void settle_leavers(struct follower *follower, uint64_t now)
 {
 	struct roster *roster = &follower->roster;
 
-	for (struct user *user = roster->users; user < roster->users + roster->nr; user++) {
+	for (struct user *user = roster->users; user < users_end(roster); user++) {
 		if (user->left_ns)
 			user->who.settled |= ALL_AMOUNTS & ~lagging(follower, user->left_ns, now);
-		if (user->who.settled >> GPU_PMU_TASK_BUSY & 1)
+		if (is_settled(&user->who, GPU_PMU_TASK_BUSY))
 			user->time_ns = 0;
 	}
 	roster_drop(roster);
@@ -457,7 +457,7 @@ static void end_interval(struct poller *poller, uint64_t now)
 		cut_idle_part(poller, usage);
 	note_idle_power(poller, usage);
 
-	for (struct user *user = roster->users; user < roster->users + roster->nr; user++)
+	for (struct user *user = roster->users; user < users_end(roster); user++)
 		user->who.pending = lagging(follower, user->ending_ns, now);
 	divide_usage(usage, roster, follower->tally.lag_ns + USUAL_LAG_NS);
 	poller->take_usage(poller->taker, usage);

@@ -14,11 +14,6 @@
 /* A driver's samples may name a process for this long after it has left. */
 #define SAMPLE_AGE_NS	(5 * NS_PER_SECOND)
 
-static struct user *users_end(struct roster *roster)
-{
-	return roster->users + roster->nr;
-}
-
 static struct user *find_user(struct roster *roster, uint32_t pid)
 {
 	for (struct user *user = roster->users; user < users_end(roster); user++)

@@ -61,6 +61,16 @@ struct tally {
 	uint64_t complete_ns[NR_AMOUNTS]; /* each sum holds all that the GPU did before this time */
 };
 
+static inline struct user *users_end(struct roster *roster)
+{
+	return roster->users + roster->nr;
+}
+
+static inline bool is_settled(const struct gpu_pmu_user *user, int amount)
+{
+	return user->settled >> amount & 1;
+}
+
 /* roster.c */
 /* Has a source look at the GPU's clients. Returns false if it could not. */
 bool roster_look(struct roster *roster, struct reader *reader);
