@@ -120,13 +120,12 @@ static void end_shares(struct gpupmu_job **jobs, size_t nr, const struct gpu_pmu
 static void credit_all(struct gpupmu_job **jobs, size_t nr, const struct gpu_pmu_usage *usage,
 		       uint64_t ns)
 {
-	end_shares(jobs, nr, usage);
 	for (size_t i = 0; i < nr; i++)
 		job_credit(jobs[i], usage, ns);
 }
 
 /* Nobody gets what the groups leave. Call this before those are credited. */
-static void credit_nobody(struct gpupmu_job *nobody, struct parties *groups,
+static void credit_nobody(struct gpupmu_job *nobody, const struct parties *groups,
 			  const struct gpu_pmu_usage *usage, uint64_t ns)
 {
 	bool sole = groups->nr == 1 && groups->jobs[0]->portion.share.nr_members == usage->nr_users;
@@ -135,7 +134,6 @@ static void credit_nobody(struct gpupmu_job *nobody, struct parties *groups,
 	if (sole && !(groups->jobs[0]->portion.share.settled & usage->offered))
 		return;
 
-	end_shares(groups->jobs, groups->nr, usage);
 	nobody->portion = (struct portion) { .estimated_busy = true, .stays = true };
 	rest->nr_members = 1;
 	rest->shared_ns = groups->nr && !sole ? ns : 0;
@@ -171,6 +169,9 @@ void tracker_take(struct gpupmu_tracker *tracker, const struct gpu_pmu_usage *us
 	groups.nr = 0;
 	for (size_t i = 0; i < usage->nr_users; i++)
 		take_user(tracker, usage, &usage->users[i], &processes, &groups);
+	end_shares(processes.jobs, processes.nr, usage);
+	end_shares(groups.jobs, groups.nr, usage);
+	end_shares(tracker->added.jobs, tracker->added.nr, usage);
 	credit_nobody(*tracker->lists[GPUPMU_JOBS_NOBODY].jobs, &groups, usage, ns);
 	credit_all(processes.jobs, processes.nr, usage, ns);
 	credit_all(groups.jobs, groups.nr, usage, ns);
