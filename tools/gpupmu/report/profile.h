@@ -47,10 +47,6 @@ struct profile {
 	size_t nr_bystanders;
 };
 
-#define for_each_gpu_in(gpu, mask) \
-	for (uint64_t gpu##_left = (mask); gpu##_left && ((gpu) = __builtin_ctzll(gpu##_left), 1); \
-	     gpu##_left &= gpu##_left - 1)
-
 bool profile_start(struct profile *profile, struct error *error);
 /* After the timeline. Its tracks must last as long as the profile. */
 bool profile_finish(struct profile *profile, struct error *error);

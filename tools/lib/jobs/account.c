@@ -97,7 +97,9 @@ static struct account *add_account(struct gpupmu_job *job, unsigned int gpu, uin
 
 bool job_open_accounts(struct gpupmu_job *job)
 {
-	for_each_gpu_in(job->tracker->gpus)
+	unsigned int gpu;
+
+	for_each_gpu_in(gpu, job->tracker->gpus)
 		if (!add_account(job, gpu, job->tracker->timelines[gpu].until_ns))
 			return false;
 	return true;
@@ -305,8 +307,9 @@ static struct gpupmu_figure account_figure(struct question *q, enum gpupmu_job_v
 static uint64_t gpus_with(const struct gpupmu_job *job, enum gpupmu_job_value value, uint64_t gpus)
 {
 	uint64_t with = 0;
+	unsigned int gpu;
 
-	for_each_gpu_in(gpus)
+	for_each_gpu_in(gpu, gpus)
 		if (value >= NR_AMOUNTS || job->tracker->timelines[gpu].offered >> value & 1)
 			with |= 1ULL << gpu;
 	return with ? with | (gpus & gpupmu_job_gpus(job, 0)) : 0;

@@ -184,13 +184,14 @@ static int gather(struct gpupmu_tracker *tracker, bool fresh)
 	const struct backend *backend = tracker->ctx->backend;
 	uint64_t asked = monotonic_ns();
 	int err = describe_all(tracker) ?: fresh ? backend->follow_flush(tracker) : 0;
+	unsigned int gpu;
 
 	added_look_around(tracker);
 	err = err ?: backend->follow_drain(tracker);
 	if (err)
 		return err;
 
-	for_each_gpu_in(tracker->gpus) {
+	for_each_gpu_in(gpu, tracker->gpus) {
 		struct timeline *timeline = &tracker->timelines[gpu];
 		/* A gap that has begun lasts until a usage ends it. */
 		uint64_t patience = fresh || timeline->stalled ? 0 :
@@ -225,9 +226,10 @@ static int read_jobs(struct gpupmu_tracker *tracker, bool fresh)
 {
 	uint64_t ages_ns[GPU_PMU_MAX_DEVICES], now = monotonic_ns();
 	int err = gather(tracker, fresh);
+	unsigned int gpu;
 
 	found_expire(tracker, now);
-	for_each_gpu_in(tracker->gpus) {
+	for_each_gpu_in(gpu, tracker->gpus) {
 		struct timeline *timeline = &tracker->timelines[gpu];
 
 		ages_ns[gpu] = now - MIN(now, timeline->until_ns);
@@ -256,12 +258,13 @@ static int begin(struct gpupmu_tracker *tracker)
 		  backend->follow_drain(tracker);
 	uint64_t now = monotonic_ns();
 	struct gpupmu_job *nobody;
+	unsigned int gpu;
 
 	if (err)
 		return err;
 
 	/* The baseline of a GPU may be no usage at all, but the start of its first. */
-	for_each_gpu_in(tracker->gpus) {
+	for_each_gpu_in(gpu, tracker->gpus) {
 		struct timeline *timeline = &tracker->timelines[gpu];
 
 		timeline->until_ns = timeline->until_ns ?: now;

@@ -209,11 +209,6 @@ struct gpupmu_tracker {
 	bool short_of_memory;
 };
 
-/* Walks a mask of GPUs, as the variable "gpu". */
-#define for_each_gpu_in(mask) \
-	for (uint64_t left = (mask), gpu; left && (gpu = __builtin_ctzll(left), 1); \
-	     left &= left - 1)
-
 static inline size_t usage_size(const struct gpu_pmu_usage *usage)
 {
 	return sizeof(*usage) + usage->nr_users * sizeof(*usage->users);
