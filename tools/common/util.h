@@ -9,13 +9,12 @@
 
 #ifndef ARRAY_SIZE
 #define ARRAY_SIZE(array)	(sizeof(array) / sizeof((array)[0]))
+#endif
 
 /* Sets @gpu to each number in a mask of GPUs, from the lowest. */
 #define for_each_gpu_in(gpu, mask) \
 	for (uint64_t gpu##_left = (mask); gpu##_left && ((gpu) = __builtin_ctzll(gpu##_left), 1); \
 	     gpu##_left &= gpu##_left - 1)
-
-#endif
 
 #define NS_PER_MS		1000000ULL
 #define NS_PER_SECOND		1000000000ULL
