@@ -79,7 +79,8 @@ energy_from_real_mi100_captures()
 	expect_in "$tmp/out" '^ +370\.00 Joules +gpu/energy/'
 }
 
-# A hwmon card whose daemon reads only when it is asked. "$use J" uses so many joules.
+# A hwmon card whose daemon reads only when it is asked. "$use J" uses so many joules, and
+# $stop stops the daemon.
 feed_slow_meter()
 {
 	need_perf
@@ -94,7 +95,14 @@ feed_slow_meter()
 	END
 	chmod +x "$use"
 	start_daemon 'c1:00.0: dev' --sysfs "$tmp/sys" --simulated --interval 60000
-	daemon=$job
+	daemon=$job stop=$tmp/stop
+	# After kill has returned, a thread may still answer a request.
+	cat >"$stop" <<-END
+		#!/bin/sh
+		kill -STOP $daemon
+		while grep -h ^State: /proc/$daemon/task/*/status | grep -qv stopped; do :; done
+	END
+	chmod +x "$stop"
 }
 
 last_moment_of_a_run_is_counted()
@@ -110,7 +118,7 @@ run_begun_in_a_stall_gets_nothing_from_before()
 	feed_slow_meter
 	background perf stat -o /dev/null -e gpu/energy/ -- sh -c "touch $tmp/begun; exec sleep 999"
 	wait_until test -e "$tmp/begun"
-	kill -STOP "$daemon"
+	"$stop"
 	"$use" 1204
 
 	counts gpu/energy/,gpu/unavailable/ sh -c "kill -CONT $daemon; $flush; $use 110" >"$tmp/out"
@@ -121,7 +129,7 @@ run_begun_in_a_stall_gets_nothing_from_before()
 stopped_daemon_shows_in_the_gap_term()
 {
 	feed_slow_meter
-	counts gpu/energy/,gpu/unit=1,event=2,gap/ sh -c "kill -STOP $daemon; $use 5" >"$tmp/out"
+	counts gpu/energy/,gpu/unit=1,event=2,gap/ sh -c "$stop; $use 5" >"$tmp/out"
 	kill -CONT "$daemon"
 	expect_in "$tmp/out" '^0\.00 [1-9][0-9]{8,}$'
 }
@@ -129,7 +137,7 @@ stopped_daemon_shows_in_the_gap_term()
 gap_alias_is_printed_in_ns()
 {
 	feed_slow_meter
-	perf stat -x ';' -o "$tmp/out" -e gpu/energy_gap/ -- kill -STOP "$daemon"
+	perf stat -x ';' -o "$tmp/out" -e gpu/energy_gap/ -- "$stop"
 	kill -CONT "$daemon"
 	expect_in "$tmp/out" '^[1-9][0-9]{8,};ns;gpu/energy_gap/;'
 }
