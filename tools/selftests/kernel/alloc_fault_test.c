@@ -14,6 +14,7 @@
 #include "tally.h"
 
 #define FAILSLAB	"/sys/kernel/debug/failslab/"
+#define MIN_ORDER	"/sys/kernel/debug/fail_page_alloc/min-order"
 #define SLOW		60
 
 /*
@@ -31,6 +32,7 @@ FIXTURE(alloc) {
 	char verbose[8];
 	char ignore_wait[8];
 	char cache_filter[8];
+	char min_order[16];
 	int paranoid;
 };
 
@@ -55,6 +57,14 @@ FIXTURE_SETUP(alloc)
 	self->paranoid = (int)read_number(PARANOID);
 	write_file(FAILSLAB "verbose", "0");
 	write_file(FAILSLAB "ignore-gfp-wait", "0");
+	/*
+	 * fail-nth also counts the pages that a slab cache takes when it happens to be empty. The
+	 * numbers would shift from round to round, and some allocation would never get its turn.
+	 */
+	if (exists(MIN_ORDER)) {
+		snprintf(self->min_order, sizeof(self->min_order), "%s", read_file(MIN_ORDER));
+		write_file(MIN_ORDER, "64");
+	}
 	fail_nth = open("/proc/thread-self/fail-nth", O_RDWR);
 	ASSERT_LE(0, fail_nth);
 }
@@ -64,6 +74,8 @@ FIXTURE_TEARDOWN_PARENT(alloc)
 	write_file(FAILSLAB "verbose", self->verbose);
 	write_file(FAILSLAB "ignore-gfp-wait", self->ignore_wait);
 	write_file(FAILSLAB "cache-filter", self->cache_filter);
+	if (*self->min_order)
+		write_file(MIN_ORDER, self->min_order);
 	write_file(PARANOID, text("%d", self->paranoid));
 	oa_remove_all();
 	modules_restore();
