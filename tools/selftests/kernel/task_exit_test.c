@@ -3,6 +3,7 @@
  * The end of a job of gpu_task, on a GPU whose sensors lag. Each case plays perf and the daemon.
  */
 #include <kselftest_harness.h>
+#include <sched.h>
 #include <signal.h>
 #include <sys/wait.h>
 
@@ -89,6 +90,37 @@ TEST_F(ending, the_exit_waits_for_the_sensors_last_step)
 	reap(self->pid);
 	EXPECT_EQ(207, count(energy));
 	EXPECT_EQ(1, nr_requests(self->gpu));
+}
+
+/* Whichever task this thread wakes takes the CPU from it, in the middle of its usage. */
+static void *credit_at_lowest_priority(void *fixture)
+{
+	FIXTURE_DATA(ending) * self = fixture;
+
+	if (sched_setscheduler(0, SCHED_IDLE, &(struct sched_param) {}))
+		die("lowering the priority: %m");
+	job_credit(self->gpu, self->user, 7);
+	return NULL;
+}
+
+TEST_F(ending, the_exit_ends_only_when_every_event_has_the_last_step)
+{
+	pthread_t thread;
+	cpu_set_t cpus;
+	int busy;
+
+	run_on(0);
+	ASSERT_EQ(0, sched_getaffinity(0, sizeof(cpus), &cpus));
+	ASSERT_EQ(0, sched_setaffinity(self->pid, sizeof(cpus), &cpus));
+	open_job(self->pid, TASK(ENERGY));
+	busy = open_job(self->pid, TASK(BUSY));
+	end_with(self, BIT(TASK(ENERGY)));
+	usleep(100000);
+
+	ASSERT_EQ(0, pthread_create(&thread, NULL, credit_at_lowest_priority, self));
+	reap(self->pid);
+	EXPECT_EQ(107, count(busy));
+	pthread_join(thread, NULL);
 }
 
 TEST_F(ending, the_exit_waits_only_for_what_the_job_counts)

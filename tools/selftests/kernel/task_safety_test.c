@@ -375,6 +375,31 @@ TEST_F(safety, set_uid_exec_of_the_watched_process_ends_its_count)
 	}
 }
 
+/* A held exit would run out of time, and then make a second request. */
+TEST_F(safety, pending_counts_do_not_hold_the_exit_of_a_set_uid_program)
+{
+	struct puppet own = start(NOBODY);
+	struct gpu_pmu_user worker;
+	char byte = 0;
+
+	make_set_uid_cat();
+	gpu = usage_gpu_add();
+	become(NOBODY);
+	watch(GPU_PMU_TASK_ENERGY, own.pid);
+	worker = usage_user(have(own, job_fork_sleeper), 100);
+	have(own, exec_set_uid);
+	ASSERT_EQ(1, write(own.socket, &byte, 1));
+	ASSERT_EQ(1, read(own.socket, &byte, 1));
+
+	worker.flags = GPU_PMU_USER_LEFT;
+	worker.pending = BIT(GPU_PMU_TASK_ENERGY);
+	usage_queue(gpu, &worker);
+	gpu->nr_requests = 0;
+	end(own);
+	WAIT_UNTIL(gpu->nr_requests);
+	EXPECT_EQ(1, (unsigned int)gpu->nr_requests);
+}
+
 TEST_F(safety, reused_pid_is_another_process)
 {
 	struct puppet first = start(NOBODY), second;
