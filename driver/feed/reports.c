@@ -58,14 +58,19 @@ static u32 room(const struct feed_stream *stream)
 	return stream->capacity - (stream->tail - stream->head);
 }
 
-static u64 feed_clock(void *priv)
+/* The GPU's clock at the host's time @ns, or zero before the daemon has told of that clock. */
+static u64 clock_at(const struct feed_unit *fed, u64 ns)
 {
-	struct feed_unit *fed = priv;
-	struct feed_stream *stream = &fed->stream;
+	const struct feed_stream *stream = &fed->stream;
 
 	if (!stream->time_ns)
 		return 0;
-	return stream->gpu_time + to_ticks(fed, ktime_get_ns() - stream->time_ns);
+	return stream->gpu_time + to_ticks(fed, ns - stream->time_ns);
+}
+
+static u64 feed_clock(void *priv)
+{
+	return clock_at(priv, ktime_get_ns());
 }
 
 static void next_run(struct feed_unit *fed, u64 since_ns)
@@ -86,17 +91,17 @@ static int feed_start(void *priv, u64 *period)
 	struct feed_unit *fed = priv;
 
 	fed->stream.period = *period;
-	next_run(fed, ktime_get_ns());
+	next_run(fed, fed->unit->fed->switched_at);
 	return 0;
 }
 
 /* The timer reports that have been due in this run, and that the daemon has not told of. */
-static u64 owed(struct feed_unit *fed)
+static u64 owed(const struct feed_unit *fed, u64 until_ns)
 {
 	const struct feed_stream *stream = &fed->stream;
 	unsigned int shift = ilog2(stream->period);
-	u64 all = to_ticks(fed, ktime_get_ns() - stream->since_ns) >> shift;
-	u64 now = feed_clock(fed);
+	u64 all = to_ticks(fed, until_ns - stream->since_ns) >> shift;
+	u64 now = clock_at(fed, until_ns);
 
 	if (!stream->heard)
 		return all;
@@ -106,7 +111,7 @@ static u64 owed(struct feed_unit *fed)
 static void feed_stop(void *priv)
 {
 	struct feed_unit *fed = priv;
-	u64 lost = owed(fed);
+	u64 lost = owed(fed, fed->unit->fed->switched_at);
 
 	if (lost || fed->stream.marker_serial > fed->dev->gpu->push.answered)
 		add_break(&fed->stream, lost);

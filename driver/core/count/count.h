@@ -85,6 +85,7 @@ struct gpu_pmu_fed {
 	unsigned int demand;
 	u16 demanded[GPU_PMU_FEED_MAX_SLOTS];
 	u64 min_period, max_period;		/* of its stream, in ticks; powers of two */
+	u64 switched_at;			/* when its stream last started or stopped */
 	u32 batch_flags;			/* that all of its batches have */
 	char reason[GPU_PMU_FEED_REASON_SIZE];	/* of its last refusal, until it next works */
 };
@@ -569,7 +570,7 @@ void gpu_pmu_unit_stale(struct gpu_pmu_counter *counter);
 u64 gpu_pmu_stream_ticks(const struct gpu_pmu_stream *stream, const struct gpu_pmu_unit *unit);
 void gpu_pmu_stream_describe(struct gpu_pmu_stream *stream, const struct gpu_pmu_counter *counter,
 			     u64 period);
-void gpu_pmu_stream_orphan(struct gpu_pmu_stream *stream);
+void gpu_pmu_stream_orphan(struct gpu_pmu_stream *stream, u64 now);
 int gpu_pmu_stream_start(struct gpu_pmu_counter *counter);
 void gpu_pmu_stream_abort(struct gpu_pmu_counter *counter);
 bool gpu_pmu_stream_verify(struct gpu_pmu_counter *counter);

@@ -134,7 +134,7 @@ static int try_connect(struct gpu_pmu_counter *counter)
 	if (!signal || (gpu_pmu_signal_pushed(signal) && !gpu_pmu_counter_listed(counter)))
 		gpu_pmu_gap_mark(counter, true);
 	if (counter->stream && (!signal || !gpu->present))
-		gpu_pmu_stream_orphan(counter->stream);
+		gpu_pmu_stream_orphan(counter->stream, ktime_get_ns());
 	if (!gpu_pmu_signal_on_hw(signal) || !gpu_pmu_reachable(gpu) || counter->started)
 		return 0;
 

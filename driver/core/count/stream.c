@@ -47,8 +47,31 @@ static void lose(struct gpu_pmu_counter *counter, u64 nr, u32 why)
 		lost->total += nr;
 }
 
+/*
+ * Returns the time of a start or stop that is about to happen. A fed unit counts the reports that
+ * were due in its runs, and the core counts those in between, so both must use this same time.
+ */
+static u64 note_switch(struct gpu_pmu_counter *counter)
+{
+	struct gpu_pmu_fed *fed = counter->signal->unit->fed;
+	u64 now = ktime_get_ns();
+
+	if (fed)
+		fed->switched_at = now;
+	return now;
+}
+
+/* Returns the time of the stop. */
+static u64 stop_unit(struct gpu_pmu_counter *counter)
+{
+	u64 now = note_switch(counter);
+
+	ops(counter)->stop(priv(counter));
+	return now;
+}
+
 /* Counts the reports that were due while the stream had no daemon. Returns whether it had none. */
-static bool end_outage(struct gpu_pmu_counter *counter)
+static bool end_outage(struct gpu_pmu_counter *counter, u64 now)
 {
 	struct gpu_pmu_stream *stream = counter->stream;
 	u64 ticks, nr;
@@ -56,7 +79,7 @@ static bool end_outage(struct gpu_pmu_counter *counter)
 	if (!stream->orphaned_at)
 		return false;
 
-	ticks = mul_u64_u64_div_u64(ktime_get_ns() - stream->orphaned_at, stream->batch.clock_hz,
+	ticks = mul_u64_u64_div_u64(now - stream->orphaned_at, stream->batch.clock_hz,
 				    NSEC_PER_SEC);
 	nr = div64_u64(ticks, stream->batch.period);
 	lose(counter, nr, GPU_PMU_BATCH_LOST_HW);
@@ -66,10 +89,10 @@ static bool end_outage(struct gpu_pmu_counter *counter)
 }
 
 /* For a running stream that has no device now. A daemon's reports are lost from here on. */
-void gpu_pmu_stream_orphan(struct gpu_pmu_stream *stream)
+void gpu_pmu_stream_orphan(struct gpu_pmu_stream *stream, u64 now)
 {
 	if (stream->fed && !stream->orphaned_at)
-		stream->orphaned_at = ktime_get_ns();
+		stream->orphaned_at = now;
 }
 
 /* The period to ask of the unit, in ticks. A daemon's is rounded here, down to a power of two. */
@@ -115,13 +138,14 @@ int gpu_pmu_stream_start(struct gpu_pmu_counter *counter)
 {
 	struct gpu_pmu_stream *stream = counter->stream;
 	u64 period = gpu_pmu_stream_ticks(stream, counter->signal->unit);
+	u64 now = note_switch(counter);
 	int err;
 
 	err = ops(counter)->start(priv(counter), &period);
 	if (err)
 		return err;
 
-	end_outage(counter);
+	end_outage(counter, now);
 	gpu_pmu_stream_describe(stream, counter, period);
 	stream->batch.flags |= GPU_PMU_BATCH_START;
 	stream->draining = false;
@@ -289,12 +313,12 @@ void gpu_pmu_streams_flush(struct gpu_pmu_selection *sel)
 	/* All tiles stop first, so that one wait serves for the last reports of each. */
 	for (counter = sel->counters; counter < end; counter++)
 		if ((*counter)->started)
-			ops(*counter)->stop(priv(*counter));
+			stop_unit(*counter);
 
 	for (counter = sel->counters; counter < end; counter++) {
 		if ((*counter)->started)
 			empty(*counter, true);
-		if ((*counter)->started || end_outage(*counter))
+		if ((*counter)->started || end_outage(*counter, ktime_get_ns()))
 			write_batch(*counter, &no_reports, GPU_PMU_BATCH_STOP);
 		(*counter)->started = false;
 	}
@@ -303,9 +327,10 @@ void gpu_pmu_streams_flush(struct gpu_pmu_selection *sel)
 /* Stops a stream from a context that may not write to its reader. Its last reports are lost. */
 void gpu_pmu_stream_abort(struct gpu_pmu_counter *counter)
 {
-	ops(counter)->stop(priv(counter));
+	u64 now = stop_unit(counter);
+
 	empty(counter, false);
-	gpu_pmu_stream_orphan(counter->stream);
+	gpu_pmu_stream_orphan(counter->stream, now);
 }
 
 /* Returns how many of the GPU's streams got the marker, or the error of one that did not. */
