@@ -74,14 +74,18 @@ static void probe_exit(EXIT_PROBE_PARAMETERS(task))
 /* A work item, because patching the tracepoint takes locks that perf's callers must not. */
 static void update_probe(struct work_struct *work)
 {
-	bool wanted = READ_ONCE(nr_watched);
+	bool wanted, was_probing = probing;
 
-	if (wanted && !probing) {
+	/* In one step, or a new open could rely on a probe that is about to go. */
+	raw_spin_lock_irq(&commands_lock);
+	wanted = nr_watched;
+	WRITE_ONCE(probing, was_probing && wanted);
+	raw_spin_unlock_irq(&commands_lock);
+
+	if (wanted && !was_probing)
 		WRITE_ONCE(probing, !task_probe_set("sched_process_exit", probe_exit, true));
-	} else if (!wanted && probing) {
-		WRITE_ONCE(probing, false);
+	else if (!wanted && was_probing)
 		task_probe_set("sched_process_exit", probe_exit, false);
-	}
 	wake_up_all(&probe_wait);
 }
 
@@ -184,7 +188,7 @@ void gpu_pmu_command_put(struct gpu_pmu_command *command)
 	last = !--command->refs;
 	if (last) {
 		hash_del(&command->entry);
-		WRITE_ONCE(nr_watched, nr_watched - command->watched);
+		nr_watched -= command->watched;
 	}
 	raw_spin_unlock_irq(&commands_lock);
 	if (!last)
@@ -210,7 +214,7 @@ void gpu_pmu_command_watch(struct gpu_pmu_command *command, u64 gpus, bool for_j
 	}
 	if (!command->watched) {
 		command->watched = true;
-		WRITE_ONCE(nr_watched, nr_watched + 1);
+		nr_watched++;
 		gpu_pmu_defer(&probe_job);
 	}
 	raw_spin_unlock_irqrestore(&commands_lock, flags);
