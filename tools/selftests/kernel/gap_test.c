@@ -281,17 +281,20 @@ TEST_F(gap, rotated_event_takes_the_update_that_comes_in_its_turn)
 TEST_F(gap, stop_long_after_an_update_misses_the_time_since)
 {
 	int fds[2], bystander;
+	uint64_t began, most;
 
 	set_interval(self, 32000);
 	bystander = feed_open_event(&self->feed, UNAVAILABLE, 0, 0);
+	began = now_ns();
 	fds[0] = feed_open_event(&self->feed, UNAVAILABLE, 0, 0);
 	fds[1] = feed_open_event(&self->feed, ENERGY | GAP, 0, 0);
 	usleep(1100000);
 
 	for (int i = 0; i < 2; i++) {
 		disable(fds[i]);
+		most = now_ns() - began;
 		EXPECT_GE(count(fds[i]), 1100 * MSEC);
-		EXPECT_LE(count(fds[i]), reading(fds[i]).enabled + 100 * MSEC * slowness());
+		EXPECT_LE(count(fds[i]), most);
 	}
 	EXPECT_EQ(0, count(bystander));
 }
