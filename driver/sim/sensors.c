@@ -15,9 +15,12 @@
 #include "core/log.h"
 #include "sim.h"
 
-#define INTERVAL_MS	100
 #define MAX_LINKS	6
 #define MEMORY_TOTAL	"34359738368"
+
+/* Updates come far more often than promised, so that a VM's pause is no gap. */
+#define INTERVAL_MS	100
+#define PROMISED_MS	1000
 
 static const struct sensor {
 	const char *name;
@@ -132,7 +135,7 @@ int sim_sensors_alloc(struct sim_device *sim, struct gpu_pmu_device_info *info)
 	sensors->since_ms = now_ms();
 	sensors->running = true;
 	sim->sensors = sensors;
-	info->interval_ms = INTERVAL_MS;
+	info->interval_ms = PROMISED_MS;
 	info->notify = notify;
 	info->priv = sensors;
 	return 0;
