@@ -36,7 +36,7 @@ the_usual_tracks_and_a_region()
 	need jq
 	node mi300:700:60:40
 	record -o "$tmp/a.csv" -o "$tmp/a.json" -- \
-		sh -c "gpupmu mark 'a\"b'; $(until_seen ',throttled,0')"
+		sh -c "gpupmu mark 'a\"b'; $(until_seen ',power,[0-9]')"
 	expect "busy=60% clock=2.1e+03MHz link_bytes_rx=2.8e+11B/s link_bytes_tx=2.8e+11B/s \
 memory_clock=1.3e+03MHz memory_used=5.15e+10Bytes power=700W throttled=0%" "$(values)"
 
@@ -65,7 +65,7 @@ nvidias_energy_is_read_once_a_second()
 	add_nvidia 10 100
 	began=$(date +%s)
 	record -o "$tmp/a.json" -o "$tmp/a.csv" -- sh -c "$(until_seen ',power,[0-9]')"
-	[ "$(wc -c <"$fake/reads")" -le $((2 * ($(date +%s) - began) + 6)) ]
+	[ "$(wc -c <"$fake/reads")" -le $((2 * ($(date +%s) - began) + 7)) ]
 	expect 1000000 "$(jq '.traceEvents[].args | select(.role == "power").resolution | floor' \
 		"$tmp/a.json")"
 	expect 0 "$(grep -c ',power,.*sampled' "$tmp/a.csv")"

@@ -63,13 +63,14 @@ an_unknown_peak_is_no_data()
 }
 
 # one_piece_of_work CHIP CUBE_EVENT IMBALANCE: at 1800 MHz, one core runs for 20 us and another for
-# 10. Their cubes work for 12 us in all. The rest of the run is idle, and has no ratio.
+# 10. Their cubes work for 12 us in all. The run is one point, because a stall can shift the
+# boundary between two points, and with it the integral.
 one_piece_of_work()
 {
 	add_npu 0 "$1"
 	printf '%s\n' '0 1 aic_cycles 36000' "0 1 aic_e$2 9000" '0 3 aic_cycles 18000' \
 		"0 3 aic_e$2 12600" >"$tmp/work"
-	record "cat $tmp/work >>$npu/inject" \
+	record "cat $tmp/work >>$npu/inject" -I 60s \
 		-M aic_cube_ratio,aic_cube_time,aic_cores_used,aic_duration,aic_core_time
 
 	expect 0.4ratio "$(values aic_cube_ratio)"

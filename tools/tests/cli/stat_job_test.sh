@@ -49,13 +49,15 @@ a_command_leads_with_its_own_gpu_and_not_its_neighbours()
 {
 	two_gpus
 	background use_gpu 100 4096 1000 "$gpu0"
+	began=$(date +%s.%N)
 	csv -- use_gpu -w 100 1024 0.3 "$gpu1" >"$tmp/seconds"
+	longest="$(date +%s.%N) - $began"
 	expect Job "$(sed -n 2p "$tmp/csv" | cut -d , -f 6)"
 	each job_used 2 'value == gpu'
 	each job_energy 1 "gpu == \"\" && marks !~ /shared|gap/ && value > 0 &&
 		(bound == \"inf\" || value + bound >= 600 * $(cat "$tmp/seconds"))"
 	# The load's own 500 W, and the idle 100 W for the run and a step at each end.
-	each job_energy 1 "value <= 500 * $(cat "$tmp/seconds") + 100 * (\$1 / 1e9 + 0.2)"
+	each job_energy 1 "value <= 500 * $(cat "$tmp/seconds") + 100 * ($longest + 0.2)"
 	each job_memory_peak 1 'value == 2 ^ 30'
 	each job_shared 1 'value == "0"'
 	expect 2 "$(grep -c ,energy, "$tmp/csv")"
