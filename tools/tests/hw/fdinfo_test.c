@@ -416,6 +416,21 @@ TEST(an_old_process_is_found_as_soon_as_it_opens_the_node)
 	}
 }
 
+TEST(a_young_process_on_another_gpu_does_not_explain_an_old_ones_open)
+{
+	add_gpu("i915");
+	begin_in_crowd();
+	spawn(PID(1001));
+	look(reader, 100);
+
+	set_info(PID(1001), 3, 1, 1, "drm-engine-render:\t1 ns\n");
+	close(open(in_tree("dev/dri/renderD129"), O_RDONLY));
+	set_work(PID(50), 2, 10);
+	open_node();
+	ASSERT_EQ(1, look(reader, 100));
+	EXPECT_EQ(10 * MS, seen(PID(50))->time_ns);
+}
+
 TEST(a_young_process_is_found_soon_and_cheaply)
 {
 	begin_in_crowd();

@@ -117,6 +117,12 @@ static void refill(struct sweep *sweep, uint64_t ms)
 				       1000 * budgets[i].most);
 }
 
+/* Of a name such as renderD128. */
+static int minor_in_name(const char *name)
+{
+	return (int)strtol(name + strcspn(name, "0123456789"), NULL, 10);
+}
+
 static int minor_of_file(int dir, const char *path)
 {
 	struct statx st;
@@ -145,7 +151,7 @@ static int minor_of(const struct machine *machine, int dir, const char *link)
 	if (!name)
 		return -ENODEV;
 	if (!machine->is_real)
-		return (int)strtol(name + strcspn(name, "0123456789"), NULL, 10);
+		return minor_in_name(name);
 	return minor_of_file(dir, link);
 }
 
@@ -398,14 +404,38 @@ static void go_round(struct sweep *sweep, uint64_t now)
 	}
 }
 
-static bool heard_of_open(const struct sweep *sweep)
+/* A node's place in a mask. A GPU's card node and its render node may have the same place. */
+static uint64_t node_bit(unsigned int minor)
 {
-	char events[4096];
-	bool heard = false;
+	return 1ULL << minor % 64;
+}
 
-	while (read(sweep->inotify, events, sizeof(events)) > 0)
-		heard = true;
-	return heard;
+/* Returns the mask of the nodes that have been opened, or of all if inotify has lost count. */
+static uint64_t hear_opens(const struct sweep *sweep)
+{
+	char events[4096] __attribute__((aligned(__alignof__(struct inotify_event))));
+	const struct inotify_event *event;
+	uint64_t nodes = 0;
+	ssize_t len;
+
+	while ((len = read(sweep->inotify, events, sizeof(events))) > 0) {
+		for (char *at = events; at < events + len; at += sizeof(*event) + event->len) {
+			event = (const struct inotify_event *)at;
+			if (!event->len)
+				nodes |= event->mask & IN_Q_OVERFLOW ? UINT64_MAX : 0;
+			else if (!(event->mask & IN_ISDIR))
+				nodes |= node_bit(minor_in_name(event->name));
+		}
+	}
+	return nodes;
+}
+
+/* Whether there are new descriptors, from number @first on, and some for each of @nodes. */
+static bool explains_opens(const struct sweep *sweep, size_t first, uint64_t nodes)
+{
+	for (size_t i = first; i < sweep->nr_descriptors; i++)
+		nodes &= ~node_bit(sweep->descriptors[i].minor);
+	return !nodes && sweep->nr_descriptors > first;
 }
 
 static int by_pid(const void *a, const void *b)
@@ -415,8 +445,8 @@ static int by_pid(const void *a, const void *b)
 
 static void step(struct sweep *sweep, bool expect)
 {
-	bool opened = heard_of_open(sweep) || expect;
-	uint64_t now = monotonic_ns();
+	uint64_t nodes = hear_opens(sweep), now = monotonic_ns();
+	bool opened = nodes || expect;
 	size_t known;
 
 	if (opened)
@@ -428,7 +458,7 @@ static void step(struct sweep *sweep, bool expect)
 	search_young(sweep, opened, now);
 	if (opened)
 		search_holders(sweep);
-	if (opened && sweep->nr_descriptors == known)
+	if (opened && !explains_opens(sweep, known, nodes))
 		hurry(sweep);
 	go_round(sweep, now);
 	/* Of those that are found together, a parent is to come before its children. */
