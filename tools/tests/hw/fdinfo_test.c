@@ -416,13 +416,45 @@ TEST(an_old_process_is_found_as_soon_as_it_opens_the_node)
 	}
 }
 
-TEST(a_young_process_on_another_gpu_does_not_explain_an_old_ones_open)
+TEST(an_old_process_is_found_when_a_young_process_opens_the_same_node)
 {
-	add_gpu("i915");
 	begin_in_crowd();
 	spawn(PID(1001));
 	look(reader, 100);
 
+	set_work(PID(1001), 1, 10);
+	open_node();
+	set_work(PID(50), 2, 10);
+	open_node();
+	ASSERT_EQ(2, look(reader, 100));
+	EXPECT_EQ(10 * MS, seen(PID(50))->time_ns);
+}
+
+/* Before each of @nr looks, the young process 1001 closes the first GPU's node and reopens it. */
+static void reopen_often(int nr)
+{
+	static int fd = 10;
+
+	while (nr--) {
+		unlink(in_tree(text("proc/%d/fd/%d", PID(1001), fd++)));
+		set_info(PID(1001), fd, 0, fd, "drm-engine-render:\t0 ns\n");
+		open_node();
+		look(reader, 100);
+	}
+}
+
+TEST(a_storm_of_explained_opens_is_cheap_and_leaves_a_budget_for_others)
+{
+	add_gpu("i915");
+	begin_in_crowd();
+	spawn(PID(1001));
+	reopen_often(250);
+	nr_links = 0;
+	reopen_often(100);
+	EXPECT_LT(nr_links, 10 * 400 + 2 * CROWD * CROWD_FDS);
+	EXPECT_FALSE(reader->hidden_clients);
+
+	/* The young process's open of another GPU does not explain the old process's. */
 	set_info(PID(1001), 3, 1, 1, "drm-engine-render:\t1 ns\n");
 	close(open(in_tree("dev/dri/renderD129"), O_RDONLY));
 	set_work(PID(50), 2, 10);
@@ -431,7 +463,7 @@ TEST(a_young_process_on_another_gpu_does_not_explain_an_old_ones_open)
 	EXPECT_EQ(10 * MS, seen(PID(50))->time_ns);
 }
 
-TEST(a_young_process_is_found_soon_and_cheaply)
+TEST(a_young_process_is_found_soon)
 {
 	begin_in_crowd();
 	spawn(PID(1001));
@@ -448,9 +480,7 @@ TEST(a_young_process_is_found_soon_and_cheaply)
 		look(reader, 100);
 	set_work(PID(1003), 2, 10);
 	open_node();
-	nr_links = 0;
 	ASSERT_EQ(2, look(reader, 100));
-	EXPECT_LT(nr_links, 100);
 }
 
 TEST(a_storm_of_opens_has_a_bounded_cost)

@@ -6,7 +6,7 @@
  *  - the processes that are new, and those that are still young, ever more rarely;
  *  - after inotify has told of an open, all the young and all that have a node already;
  *  - a few of all the processes, in turn. That goes as fast as the budget allows at the start, and
- *    after an open that the searches above do not explain.
+ *    after an open. Half of that budget is kept for opens that the searches above do not explain.
  *
  * Most processes sleep, and so open nothing. A process is passed over if its CPU time is the same
  * as at its last search. That time lags by up to a tick, so it is not trusted just after an open.
@@ -438,6 +438,15 @@ static bool explains_opens(const struct sweep *sweep, size_t first, uint64_t nod
 	return !nodes && sweep->nr_descriptors > first;
 }
 
+/*
+ * inotify merges the opens of one node, so an open that is explained may hide another by an old
+ * process. The search for that process is made whenever the budget can spare it.
+ */
+static bool can_spare_a_hurry(const struct sweep *sweep)
+{
+	return sweep->credit[FOR_HURRY] > 1000 * budgets[FOR_HURRY].most / 2;
+}
+
 static int by_pid(const void *a, const void *b)
 {
 	return ((const struct descriptor *)a)->pid - ((const struct descriptor *)b)->pid;
@@ -458,7 +467,7 @@ static void step(struct sweep *sweep, bool expect)
 	search_young(sweep, opened, now);
 	if (opened)
 		search_holders(sweep);
-	if (opened && !explains_opens(sweep, known, nodes))
+	if (opened && (can_spare_a_hurry(sweep) || !explains_opens(sweep, known, nodes)))
 		hurry(sweep);
 	go_round(sweep, now);
 	/* Of those that are found together, a parent is to come before its children. */
