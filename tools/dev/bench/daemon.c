@@ -26,6 +26,7 @@
 #define MAX_COST	100000
 #define MAX_KIB		8192
 #define SAMPLE_HZ	1000
+#define SAMPLE_PHASES	8
 #define SUMMARY_SECONDS	10
 
 /* Offsets in revision 1.8, which has the most counters. */
@@ -170,9 +171,13 @@ static bool show_long_count(void)
 	return met;
 }
 
-/* A sample that finds no new update has a period of zero. */
-static bool show_sampled(void)
+/*
+ * Counts a second's samples that found a new update; the others have a period of zero. The event
+ * is opened @phase_ns after a whole second.
+ */
+static uint64_t count_new_samples(long phase_ns)
 {
+	struct timespec due = { (time_t)(now_ns() / (1000 * MSEC)) + 1, phase_ns };
 	struct perf_event_attr attr = gpu_attr(ENERGY, card_mask(&tree, tree.cards), 0);
 	struct sample sample;
 	struct ring ring;
@@ -181,6 +186,7 @@ static bool show_sampled(void)
 	attr.freq = 1;
 	attr.sample_freq = SAMPLE_HZ;
 	attr.sample_type = PERF_SAMPLE_PERIOD;
+	clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &due, NULL);
 	ring = ring_open(&attr, -1, 64);
 
 	/* Long enough for a poller that knew nothing of the samples to slow down. */
@@ -194,7 +200,21 @@ static bool show_sampled(void)
 
 	munmap(ring.page, ring.page->data_offset + ring.page->data_size);
 	close(ring.fd);
-	return show("samples a second that see a new table", nr, SAMPLE_HZ * 9 / 10, UINT64_MAX);
+	return nr;
+}
+
+/*
+ * If the samples fall just on the daemon's updates, some find no update and the next find two. So
+ * the figure is a mean over phases that are spread evenly over the sample period.
+ */
+static bool show_sampled(void)
+{
+	uint64_t nr = 0;
+
+	for (long i = 0; i < SAMPLE_PHASES; i++)
+		nr += count_new_samples(i * (long)(1000 * MSEC / SAMPLE_HZ / SAMPLE_PHASES));
+	return show("samples a second that see a new table", nr / SAMPLE_PHASES,
+		    SAMPLE_HZ * 9 / 10, UINT64_MAX);
 }
 
 static bool show_idle(void)
